@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+FRAMEWORKS_BIN := .venv-frameworks/bin
 # The notebooks must run on this environment's kernel, whatever else is installed.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test lab lint outputs requirements clean
+.PHONY: book test test-frameworks bench lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: .venv/.installed
@@ -12,6 +13,14 @@ book: .venv/.installed
 
 test: .venv/.installed
 	$(BIN)/pytest --nbval
+
+test-frameworks: .venv-frameworks/.installed
+	$(FRAMEWORKS_BIN)/pytest tests/frameworks
+
+# All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
+BENCHMARKS ?= benchmarks/*.py
+bench: .venv-frameworks/.installed
+	set -e; for script in $(BENCHMARKS); do PYTHONPATH=tests $(FRAMEWORKS_BIN)/python $$script; done
 
 lab: .venv/.installed
 	$(BIN)/jupyter lab notebooks
@@ -40,4 +49,9 @@ clean:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "opatlas needs Python 3.11 or later; name one with PYTHON=...")'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt -e .
+	touch $@
+
+.venv-frameworks/.installed: requirements-frameworks.txt pyproject.toml
+	test -d .venv-frameworks || $(PYTHON) -m venv .venv-frameworks
+	$(FRAMEWORKS_BIN)/pip install --quiet -r requirements-frameworks.txt -e .
 	touch $@
