@@ -1,0 +1,127 @@
+"""Turning what a user passes as data into a NumPy array that nobody else holds."""
+
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from opatlas.core import dtypes
+from opatlas.core.shapes import MAX_RANK, require_within_limits
+
+SEQUENCES = (list, tuple, range)
+_NUMBERS = (bool, int, float, complex)
+
+
+def describe(value: Any) -> str:
+    """A short account of a rejected value, for an error message."""
+    if getattr(value, "program", None) is not None:
+        return repr(value)
+    if (
+        hasattr(value, "shape")
+        and hasattr(value, "dtype")
+        and not isinstance(value, np.generic | type)
+    ):
+        return f"a tensor of dtype {value.dtype} and shape {tuple(value.shape)}"
+    return f"{type(value).__name__} {reprlib.repr(value)}"
+
+
+def library_of(value: Any) -> str | None:
+    """The framework that a tensor belongs to, found without importing any."""
+    for kind in type(value).__mro__:
+        package = kind.__module__.partition(".")[0]
+        if package in ("torch", "paddle", "jax", "jaxlib") and hasattr(value, "__array__"):
+            return package.removesuffix("lib")
+    return None
+
+
+def to_host(value: Any) -> np.ndarray:
+    """Any library's tensor, on any device, as an array that may share its memory."""
+    library = library_of(value)
+    if library not in ("torch", "paddle"):
+        return np.asarray(value)
+    value = value.detach().cpu()
+    is_bfloat16 = str(value.dtype).lower().endswith("bfloat16")  # neither can export one as such
+    if library == "torch":
+        array = (value.float() if is_bfloat16 else value).numpy(force=True)
+        return array.astype(dtypes.BFLOAT16) if is_bfloat16 else array
+    return value.numpy().view(dtypes.BFLOAT16) if is_bfloat16 else value.numpy()
+
+
+def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarray:
+    """Copy an array, a number or nested lists. An array keeps its dtype unless one is given."""
+    if type(data) in _NUMBERS or isinstance(data, SEQUENCES):
+        array, natural = _read_nested(data, name, dtype)
+    elif hasattr(data, "mask") and isinstance(data, np.ndarray):
+        raise TypeError(f"{name} must not be a masked array, since the mask would be lost")
+    elif hasattr(data, "__array__") and not isinstance(data, type):
+        array = to_host(data)
+        natural = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    else:
+        raise _not_a_tensor(data, name)
+    if natural not in dtypes.SUPPORTED:
+        raise _not_a_tensor(data, name)
+    dtype = natural if dtype is None else dtype
+    require_within_limits(array.shape, dtype, name)
+    if array.dtype == dtype:
+        return array.copy()
+    if dtype.kind in "iu" and array.size:
+        with np.errstate(invalid="ignore"):
+            for extreme in (array.min(), array.max()):
+                dtypes.exact_scalar(extreme.item(), dtype, name)
+    return dtypes.cast(array, dtype)
+
+
+def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarray, np.dtype]:
+    """Python data at full precision, and the dtype that it gets by default."""
+    _require_nesting_within_limits(data, name)
+    try:
+        array = np.array(data)
+    except ValueError:
+        raise TypeError(f"{name} must have rows of equal length, got {describe(data)}") from None
+    if array.dtype.kind not in "fcO":
+        return array, array.dtype
+    kinds = _leaf_types(data)
+    if not kinds <= set(_NUMBERS):
+        return array, array.dtype
+    if kinds and kinds <= {bool, int} and dtype not in dtypes.INEXACT:
+        try:  # NumPy gave up on integers, since one is beyond int64
+            return np.array(data, np.uint64), np.dtype(np.uint64)
+        except OverflowError:
+            rule = "must hold integers that all fit int64, or all fit uint64"
+            raise ValueError(f"{name} {rule}, got {describe(data)}") from None
+    natural = dtypes.COMPLEX64 if complex in kinds else dtypes.FLOAT32
+    if array.dtype == object:
+        wide = [dtypes.exact_scalar(n, dtypes.widest(natural), name) for n in array.flat]
+        array = np.reshape(wide, array.shape)
+    return array, natural
+
+
+def _require_nesting_within_limits(data: Any, name: str) -> None:
+    # A range, or a list that repeats one row, can stand for far more than fits in memory.
+    shape: list[int] = []
+    while isinstance(data, SEQUENCES) and len(shape) <= MAX_RANK:
+        shape.append(length(data))
+        data = data[0] if data else None
+    inner = getattr(data, "shape", ())
+    dtype = data.dtype if isinstance(data, np.ndarray) else dtypes.FLOAT64
+    require_within_limits((*shape, *inner), dtype, name)
+
+
+def length(sequence: list | tuple | range) -> int:
+    """len(), which also copes with a range too long for it."""
+    if isinstance(sequence, range) and sequence:
+        return sequence.index(sequence[-1]) + 1
+    return len(sequence)
+
+
+def _leaf_types(data: Any) -> set[type]:
+    if not isinstance(data, SEQUENCES):
+        return {type(data)}
+    kinds = set(map(type, data))
+    return kinds if kinds <= set(_NUMBERS) else set().union(*map(_leaf_types, data))
+
+
+def _not_a_tensor(data: Any, name: str) -> TypeError:
+    return TypeError(
+        f"{name} must be a tensor, an array or nested lists of numbers, got {describe(data)}"
+    )

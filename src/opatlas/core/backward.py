@@ -1,0 +1,176 @@
+"""The backward pass: walk the tape from the outputs, sending a gradient through each step."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from opatlas.core import dtypes
+from opatlas.core.arrays import describe, read_array
+from opatlas.core.operator import taping
+from opatlas.core.registry import OPERATORS
+from opatlas.core.tensor import Tensor, read_flag
+
+
+def in_order(ends: Iterable[Tensor], parents: Callable[[Tensor], list[Tensor]]) -> list[Tensor]:
+    """`ends` and all their ancestors, each after its parents. A loop, so depth has no limit."""
+    order, seen = [], set()
+    stack = [(end, False) for end in ends]
+    while stack:
+        tensor, parents_done = stack.pop()
+        if parents_done:
+            order.append(tensor)
+        elif tensor not in seen:
+            seen.add(tensor)
+            stack.append((tensor, True))
+            stack.extend((parent, False) for parent in parents(tensor))
+    return order
+
+
+def pull_back(
+    outputs: Sequence[Tensor], seeds: Sequence[Tensor], is_wanted: Callable[[Tensor], bool]
+) -> dict[Tensor, Tensor]:
+    """The gradient of each wanted tensor behind `outputs`, whose own gradients are `seeds`."""
+    on_the_way: dict[Tensor, None] = {}  # wanted, or computed from one that is; in tape order
+    for tensor in in_order(outputs, _parents):
+        if is_wanted(tensor) or any(parent in on_the_way for parent in _parents(tensor)):
+            on_the_way[tensor] = None
+
+    arrived = defaultdict(list)
+    for output, seed in zip(outputs, seeds):
+        arrived[output].append(seed)
+    found = {}
+    for tensor in reversed(on_the_way):
+        if not (parts := arrived.pop(tensor, None)):
+            continue
+        # One sum of all the parts: a running total would round at every addition.
+        g = parts[0] if len(parts) == 1 else OPERATORS["add_n"](*parts)
+        if is_wanted(tensor):
+            found[tensor] = g
+        if not any(parent in on_the_way for parent in _parents(tensor)):
+            continue
+        assert tensor.step and tensor.step.operator.gradient
+        _, args, tracked = tensor.step
+        gradients = tensor.step.operator.gradient(g, tensor, *args)
+        for position in tracked:
+            if args[position] in on_the_way and (part := gradients[position]) is not None:
+                arrived[args[position]].append(part() if callable(part) else part)
+    return found
+
+
+def _parents(tensor: Tensor) -> list[Tensor]:
+    if tensor.step is None or tensor.stop_gradient:
+        return []
+    return [tensor.step.args[position] for position in tensor.step.tracked]
+
+
+def backward(output: Tensor, grad_tensor: Any) -> None:
+    _require_tracking([output], "backward: the tensor")
+    seed = _read_seed(grad_tensor, output, "backward: grad_tensor")
+    if seed.program is not None:
+        raise TypeError(f"backward: grad_tensor must have values, got {seed}")
+    token = taping.set(False)
+    try:
+        found = pull_back([output], [seed], _keeps_grad)
+    finally:
+        taping.reset(token)
+    for tensor, g in found.items():
+        # From the second call on the total is kept wide, so that it is rounded only when read.
+        if tensor._grad_total is None:
+            tensor._grad_total = g._array
+        else:
+            wide = dtypes.cast(tensor._grad_total, dtypes.widest(tensor.dtype))
+            with np.errstate(all="ignore"):
+                tensor._grad_total = np.asarray(wide + dtypes.cast(g._array, wide.dtype))
+
+
+def _keeps_grad(tensor: Tensor) -> bool:
+    return not tensor.stop_gradient and (tensor.step is None or tensor._retains_grad)
+
+
+def grad(
+    outputs: Any, inputs: Any, grad_outputs: Any = None, create_graph: bool = False
+) -> list[Tensor]:
+    """The gradient of ``outputs`` with respect to each of ``inputs``, leaving ``x.grad`` alone.
+
+    Each argument is a tensor or a list of them. ``grad_outputs`` are the gradients that the
+    outputs start from, ones by default. An input that no output depends on gets zeros. With
+    ``create_graph=True`` the results can be differentiated in their turn.
+
+    >>> x = oa.to_tensor(2.0, stop_gradient=False)
+    >>> [slope] = oa.grad(x**3, x, create_graph=True)
+    >>> slope.item(), oa.grad(slope, x)[0].item()
+    (12.0, 12.0)
+    """
+    names = ("grad: outputs", "grad: inputs", "grad: grad_outputs")
+    create_graph = read_flag(create_graph, "grad: create_graph")
+    return differentiate(outputs, inputs, grad_outputs, create_graph, names)
+
+
+def differentiate(
+    outputs: Any, inputs: Any, seeds: Any, create_graph: bool, names: tuple[str, str, str]
+) -> list[Tensor]:
+    """What eager `grad` and static `gradients` share. `names` are their words for the arguments."""
+    outputs_name, inputs_name, seeds_name = names
+    if seeds is not None and isinstance(outputs, Tensor) and not _holds_tensors(seeds):
+        seeds = [seeds]  # nested lists of numbers: one seed, not a list of them
+    outputs, inputs = _read_tensors(outputs, outputs_name), _read_tensors(inputs, inputs_name)
+    for x in inputs:
+        _require_tracking([x], f"{inputs_name}: each")
+    _require_tracking(outputs, f"{outputs_name}: at least one")
+    if not isinstance(seeds, list | tuple):
+        seeds = [None] * len(outputs) if seeds is None else [seeds]
+    if len(seeds) != len(outputs):
+        raise ValueError(f"{seeds_name} must have {len(outputs)} entries, got {len(seeds)}")
+
+    token = taping.set(create_graph)
+    try:
+        seeds = [_read_seed(seed, y, seeds_name) for seed, y in zip(seeds, outputs)]
+        found = pull_back(outputs, seeds, set(inputs).__contains__)
+        results = [found[x] if x in found else OPERATORS["zeros_like"].function(x) for x in inputs]
+        # The flag set below must not land on the caller's own seed, or on a variable in use.
+        shared = {*seeds, *(result for result in results if getattr(result, "used", False))}
+        results = [OPERATORS["identity"](r) if r in shared else r for r in results]
+    finally:
+        taping.reset(token)
+    for result in results:
+        result.stop_gradient = not create_graph  # even a constant has a next derivative: zero
+    return results
+
+
+def _holds_tensors(value: Any) -> bool:
+    return isinstance(value, list | tuple) and any(
+        entry is None or getattr(entry, "ndim", 0) or isinstance(entry, Tensor) for entry in value
+    )
+
+
+def _read_tensors(value: Any, name: str) -> list[Tensor]:
+    tensors = list(value) if isinstance(value, list | tuple) else [value]
+    if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
+        raise TypeError(f"{name} must be a tensor or a list of tensors, got {describe(value)}")
+    return tensors
+
+
+def _require_tracking(tensors: list[Tensor], name: str) -> None:
+    floats = [tensor for tensor in tensors if tensor.dtype in dtypes.INEXACT]
+    if not floats:
+        raise TypeError(f"{name} must be floating-point, got {describe(tensors[0])}")
+    if all(tensor.stop_gradient for tensor in floats):
+        raise ValueError(
+            f"{name} must have stop_gradient=False, got {describe(floats[0])} that is a constant. "
+            "Set stop_gradient=False on an input before computing with it; to differentiate a "
+            "gradient, compute it with create_graph=True"
+        )
+
+
+def _read_seed(seed: Any, output: Tensor, name: str) -> Tensor:
+    if seed is None:
+        return OPERATORS["ones_like"].function(output)
+    if hasattr(seed, "to_dense") and hasattr(seed, "height"):
+        seed = seed.to_dense()
+    if not isinstance(seed, Tensor):
+        seed = Tensor(read_array(seed, name, output.dtype))
+    if seed.dtype != output.dtype:
+        seed = seed.astype(output.dtype)
+    return OPERATORS["same_shape"].function(seed, output, name)

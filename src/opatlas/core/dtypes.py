@@ -1,0 +1,107 @@
+"""The element types: reading their names, mixing them, and converting with one rounding."""
+
+import math
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+BOOL = np.dtype(np.bool_)
+INT64 = np.dtype(np.int64)
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+COMPLEX64 = np.dtype(np.complex64)
+COMPLEX128 = np.dtype(np.complex128)
+
+INTEGERS = tuple(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
+FLOATS = (np.dtype(np.float16), BFLOAT16, FLOAT32, FLOAT64)
+INEXACT = frozenset((*FLOATS, COMPLEX64, COMPLEX128))  # the dtypes that carry gradients
+DTYPES = {dtype.name: dtype for dtype in (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)}
+SUPPORTED = frozenset(DTYPES.values())
+
+
+def read_dtype(value: Any, name: str, default: np.dtype | None = None) -> np.dtype:
+    """Read a dtype from a name in any letter case, a NumPy or Python type, or a framework's."""
+    if value is None and default is not None:
+        return default
+    if type(value).__module__.startswith(("torch", "paddle")):
+        value = str(value).rpartition(".")[2]
+    rule = f"{name} must be one of {', '.join(DTYPES)}, got {value!r}"
+    if isinstance(value, str):
+        if value.lower() not in DTYPES:
+            raise ValueError(rule)
+        return DTYPES[value.lower()]
+    try:
+        return DTYPES[np.dtype(value).name if isinstance(value, type | np.dtype) else ""]
+    except (KeyError, TypeError):
+        raise TypeError(rule) from None
+
+
+def promote(a: np.dtype, b: np.dtype) -> np.dtype:
+    """The dtype in which a and b are combined. An integer never widens a float."""
+    if a == b:
+        return a
+    if (a in INEXACT) != (b in INEXACT):
+        return a if a in INEXACT else b
+    return np.promote_types(*(FLOAT32 if dtype == BFLOAT16 else dtype for dtype in (a, b)))
+
+
+def widest(dtype: np.dtype) -> np.dtype:
+    """The most precise dtype of the same kind."""
+    if dtype in INEXACT:
+        return COMPLEX128 if dtype.kind == "c" else FLOAT64
+    return np.dtype(np.uint64) if dtype.kind == "u" else INT64
+
+
+def cast(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Convert, rounding once to the nearest value. Returns the array itself if it has the dtype."""
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind == "c" and dtype.kind not in "cb":
+        array = array.real
+    with np.errstate(all="ignore"):
+        if dtype == BFLOAT16 and array.dtype != FLOAT32:
+            array = _float32_rounded_to_odd(array.astype(FLOAT64))
+        elif array.dtype == BFLOAT16:
+            array = array.astype(FLOAT32)
+        return array.astype(dtype)
+
+
+def _float32_rounded_to_odd(array: np.ndarray) -> np.ndarray:
+    # ml_dtypes reaches bfloat16 by way of float32, which can turn a near-tie into a tie. Cutting
+    # towards zero and setting the last bit if anything was lost keeps the near-tie on its side.
+    near = array.astype(FLOAT32)
+    bits = near.view(np.uint32) - (np.abs(near) > np.abs(array))
+    return np.asarray(bits | (near != array), np.uint32).view(FLOAT32)
+
+
+def exact_scalar(number: complex, dtype: np.dtype, name: str) -> np.ndarray:
+    """A Python number as a 0-d array of dtype, never passed through a narrower type."""
+    if dtype == BOOL:
+        return np.array(number != 0)
+    if isinstance(number, complex) and dtype.kind != "c":
+        if number.imag != 0:
+            raise ValueError(f"{name} must be real to be held in {dtype}, got {number}")
+        number = number.real
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        if not limits.min - 1 < number.real < limits.max + 1:
+            raise ValueError(
+                f"{name} must be from {limits.min} to {limits.max} to be held in {dtype}, "
+                f"got {number}"
+            )
+        return np.array(int(number.real), dtype)
+    if isinstance(number, int):
+        number = _integer_as_float(number, rounded_again=dtype != widest(dtype))
+    return cast(np.array(number), dtype)
+
+
+def _integer_as_float(number: int, rounded_again: bool) -> float:
+    spare = number.bit_length() - 53
+    if spare > 0 and rounded_again and number % (1 << spare):
+        number = (number >> spare | 1) << spare  # to odd, for the same reason as above
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf

@@ -1,0 +1,139 @@
+"""The one reader of every shape-like argument."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opatlas.core.arrays import SEQUENCES, describe, length, to_host
+from opatlas.core.dtypes import INT64
+from opatlas.core.shapes import MAX_RANK, UNKNOWN, Shape, require_within_limits
+from opatlas.core.tensor import Tensor
+
+
+class IntArray(tuple[int, ...]):
+    """A tuple of ints, read from any of the ways in which people write a shape.
+
+    ``value`` is an integer, an integer tensor (every element counts), or a list, tuple or range
+    of these (the first element of each tensor counts, with a warning if the others differ).
+    Arrays and other libraries' tensors serve as tensors. Floats and bools are refused.
+
+    >>> oa.IntArray([2, np.int32(3), oa.to_tensor([4])])
+    IntArray([2, 3, 4])
+    """
+
+    # A static program reads the tensors again at each run, so they are kept beside the numbers.
+    source: Tensor | tuple[int | Tensor, ...] | None = None
+    program: Any = None
+    _name = ""
+
+    def __new__(cls, value: Any, *, name: str = "IntArray: value") -> IntArray:
+        if isinstance(value, IntArray):
+            return value
+        source: Tensor | tuple[int | Tensor, ...] | None = None
+        if isinstance(value, SEQUENCES):
+            require_within_limits((length(value),), INT64, name)
+            numbers = [n if type(n) is int else _read_entry(n, name) for n in value]
+            if any(isinstance(entry, Tensor) for entry in value):
+                source = tuple(e if isinstance(e, Tensor) else n for e, n in zip(value, numbers))
+        else:
+            numbers = _read_all(value, name)
+            source = value if isinstance(value, Tensor) else None
+        for number in numbers:
+            if number < -(2**63) or number >= 2**63:
+                raise ValueError(f"{name} must hold numbers that fit int64, got {number}")
+        self = super().__new__(cls, numbers)
+        if source is not None:
+            self.source, self._name = source, name
+            self.program = next((t.program for t in self.tensors if t.program is not None), None)
+        return self
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        parts = self.source if isinstance(self.source, tuple) else (self.source,)
+        return [part for part in parts if isinstance(part, Tensor)]
+
+    def declared(self) -> Shape:
+        """What a static program takes as known: only the numbers that came from no tensor."""
+        if isinstance(self.source, tuple):
+            return tuple(UNKNOWN if isinstance(part, Tensor) else part for part in self.source)
+        return tuple(self) if self.source is None else (UNKNOWN,) * len(self)
+
+    def with_tensors(self, replace: Callable[[Tensor], Any]) -> IntArray:
+        """Read the source again, with each of its tensors replaced."""
+        if isinstance(self.source, tuple):
+            parts = [replace(part) if isinstance(part, Tensor) else part for part in self.source]
+            return IntArray(parts, name=self._name)
+        return self if self.source is None else IntArray(replace(self.source), name=self._name)
+
+    def __eq__(self, other: object) -> bool:
+        return tuple(self) == (tuple(other) if isinstance(other, list | tuple) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+    def __repr__(self) -> str:
+        return f"IntArray({list(self)})"
+
+
+def read_shape(value: Any, name: str) -> IntArray:
+    """An IntArray with one number per axis. A longer one is refused before it is read."""
+    count = length(value) if isinstance(value, SEQUENCES) else _element_count(value)
+    if count > MAX_RANK:
+        raise ValueError(f"{name} has {count} entries, above the rank limit of {MAX_RANK}")
+    return IntArray(value, name=name)
+
+
+def read_size(value: Any, name: str) -> IntArray:
+    """An IntArray of exactly one number, which is not negative."""
+    if isinstance(value, SEQUENCES) or _element_count(value) != 1:
+        raise TypeError(f"{name} must be a single integer, got {describe(value)}")
+    size = IntArray(value, name=name)
+    if size[0] < 0:
+        raise ValueError(f"{name} must not be negative, got {size[0]}")
+    return size
+
+
+def require_known(numbers: IntArray, name: str) -> Shape:
+    """The numbers of an argument that decides the form of a program, so cannot wait for a run."""
+    if numbers.program is not None:
+        raise TypeError(f"{name} must be known when the program is built, got {numbers.tensors[0]}")
+    return tuple(numbers)
+
+
+def _element_count(value: Any) -> int:
+    is_tensor = hasattr(value, "__array__") and not isinstance(value, type)
+    return math.prod(getattr(value, "shape", ())) if is_tensor else 1
+
+
+def _read_all(value: Any, name: str) -> list[int]:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return [int(value)]
+    if hasattr(value, "__array__") and not isinstance(value, type):
+        tensor = value if isinstance(value, Tensor) else Tensor(to_host(value))
+        if tensor.dtype.kind in "iu":
+            if -1 in tensor.shape:
+                raise ValueError(f"{name} must have a known length, got {tensor}")
+            require_within_limits(tensor.shape, INT64, name)
+            if tensor.program is not None:
+                return [UNKNOWN] * tensor.size
+            return tensor._array.ravel().tolist()
+    raise TypeError(f"{name} must hold integers, got {describe(value)}")
+
+
+def _read_entry(entry: Any, name: str) -> int:
+    numbers = _read_all(entry, name)
+    if not numbers:
+        raise ValueError(f"{name} must not list an empty tensor, got {describe(entry)}")
+    if any(number != numbers[0] for number in numbers):
+        warnings.warn(
+            f"{name} lists a tensor holding {numbers[:8]}; only its first element counts",
+            stacklevel=4,
+        )
+    return numbers[0]

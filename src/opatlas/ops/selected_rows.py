@@ -1,0 +1,57 @@
+"""A tall matrix that is mostly zeros, stored as the few rows that are not."""
+
+from typing import Any
+
+from opatlas.core.int_array import read_size, require_known
+from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.ops.copies import sizes
+from opatlas.ops.rows import add_rows, check_rows, read_ids, unique
+
+
+class SelectedRows:
+    """A tensor of ``height`` rows, all zero except that ``values[k]`` is added to ``rows[k]``.
+
+    Rows may come in any order, and more than once.
+
+    >>> sparse = oa.SelectedRows([2, 0, 2], [[1.0], [5.0], [3.0]], height=3)
+    >>> sparse.to_dense().tolist()
+    [[5.0], [0.0], [4.0]]
+    """
+
+    def __init__(self, rows: Any, values: Any, height: Any) -> None:
+        name = "SelectedRows: height"
+        (self._height,) = require_known(read_size(height, name), name)
+        self._values = as_tensor(values, "SelectedRows: values")
+        if not self._values.ndim:
+            raise ValueError("SelectedRows: values must have an axis of rows, got shape ()")
+        rows = read_ids(rows, "SelectedRows: rows")
+        self._rows = check_rows(rows, sizes(self._values)[0], self._height)
+
+    @property
+    def rows(self) -> Tensor:
+        """Which row each entry of ``values`` belongs to, as int64."""
+        return self._rows
+
+    @property
+    def values(self) -> Tensor:
+        """The stored rows."""
+        return self._values
+
+    @property
+    def height(self) -> int:
+        """How many rows the dense tensor has."""
+        return self._height
+
+    def merged(self) -> "SelectedRows":
+        """The same tensor with each row stored once, in ascending order."""
+        rows, places = unique(self.rows)
+        return SelectedRows(rows, add_rows(self.values, places, sizes(rows)[0]), self.height)
+
+    def to_dense(self) -> Tensor:
+        """The whole tensor, zeros and all."""
+        return add_rows(self.values, self.rows, self.height)
+
+    def __repr__(self) -> str:
+        parts = [f"rows={self.rows!r}", f"values={self.values!r}".replace("\n", "\n       ")]
+        lines = ",\n".join([*parts, f"height={self.height},"]).replace("\n", "\n    ")
+        return f"SelectedRows(\n    {lines}\n)"

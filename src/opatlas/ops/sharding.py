@@ -1,0 +1,183 @@
+"""split_ids sends each id to shard `id mod n`. merge_ids brings the shards' answers back."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from opatlas.core import dtypes
+from opatlas.core.arrays import describe
+from opatlas.core.int_array import read_size, require_known
+from opatlas.core.operator import Case, Gradients, Operator
+from opatlas.core.samples import sample
+from opatlas.core.shapes import UNKNOWN, Spec, clash
+from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.ops.full import zeros_like
+from opatlas.ops.rows import count_ids, read_ids, take_rows
+from opatlas.ops.selected_rows import SelectedRows
+
+MAX_SHARDS = 1_000_000
+
+
+def positions_by_shard(ids: np.ndarray, num_shards: int) -> list[np.ndarray]:
+    """For each shard, where its ids stand among all the ids, in order."""
+    # Paddle reads an id as unsigned 64-bit, so -1 is 2**64 - 1.
+    shard = ids.ravel().astype(np.uint64) % np.uint64(num_shards)
+    shard = shard.astype(np.min_scalar_type(num_shards - 1))  # NumPy radix-sorts narrow integers
+    order = np.argsort(shard, kind="stable")
+    ends = np.bincount(shard, minlength=num_shards).cumsum().tolist()
+    return [order[start:end] for start, end in itertools.pairwise([0, *ends])]
+
+
+def _infer_split(ids: Spec, num_shards: int) -> list[Spec]:
+    count_ids(ids, "split_ids: ids")
+    # How many ids a shard gets depends on their values, which a shape rule does not see.
+    return [Spec((UNKNOWN, 1)[: len(ids.shape)], ids.dtype)] * num_shards
+
+
+def _id_cases(dtype: np.dtype) -> Iterator[tuple[np.ndarray, int]]:
+    dtype = dtype if dtype.kind in "iu" else dtypes.INT64
+    yield np.array([[0], [2], [2], [3], [5], [5], [6]], dtype), 3
+    yield np.array([4, 9, 1, 6, 4, 12, 7], dtype), 3
+    yield np.array([3, 1, 3], dtype), 1
+    yield np.array([3, 1, 3], dtype), 8
+    yield np.zeros((0, 1), dtype), 2
+    yield np.array([np.iinfo(dtype).max, 1, np.iinfo(dtype).min, np.iinfo(dtype).max - 1], dtype), 7
+    if dtype.kind == "i":
+        yield np.array([-1, -2, 5, -3], dtype), 3
+
+
+SPLIT_IDS = Operator(
+    "split_ids",
+    forward=lambda ids, n: [ids[positions] for positions in positions_by_shard(ids, n)],
+    infer=_infer_split,
+    cases=_id_cases,
+    rejected=[
+        (ValueError, (np.arange(3), 0)),
+        (ValueError, (np.arange(3), -1)),
+        (ValueError, (np.arange(4).reshape(2, 2), 2)),
+        (TypeError, (np.arange(3.0), 2)),
+        (TypeError, (np.arange(3), 2.5)),
+    ],
+    equation=lambda ids, num_shards: f"shard = id % {int(num_shards)}",
+)
+
+SHARD_POSITIONS = Operator(
+    "shard_positions",
+    forward=positions_by_shard,
+    infer=lambda ids, n: [Spec((UNKNOWN,), dtypes.INT64)] * n,
+    cases=_id_cases,
+)
+shard_positions = SHARD_POSITIONS.entry(SHARD_POSITIONS)
+
+
+@SPLIT_IDS.entry
+def split_ids(ids: Any, num_shards: Any) -> list[Any]:
+    """Deal ids out to ``num_shards`` shards by ``id % num_shards``, keeping order and duplicates.
+
+    An id is read as unsigned 64-bit. Ids of shape (N,) give shards of shape (k,), and (N, 1)
+    gives (k, 1). A :class:`SelectedRows` is dealt out by its rows, each with its values.
+
+    >>> [shard.tolist() for shard in oa.split_ids([4, 9, 1, 6, 4], 3)]
+    [[9, 6], [4, 1, 4], []]
+    """
+    name = "split_ids: num_shards"
+    (count,) = require_known(read_size(num_shards, name), name)
+    _require_shard_count(count, name)
+    if not isinstance(ids, SelectedRows):
+        return SPLIT_IDS(read_ids(ids, "split_ids: ids"), count)
+    return [
+        SelectedRows(take_rows(ids.rows, positions), take_rows(ids.values, positions), ids.height)
+        for positions in shard_positions(ids.rows, count)
+    ]
+
+
+def _require_shard_count(count: int, name: str) -> None:
+    if not 1 <= count <= MAX_SHARDS:
+        raise ValueError(f"{name} must be from 1 to the limit of {MAX_SHARDS:,}, got {count}")
+
+
+def _model_shard(shards: Sequence[Any]) -> Any:
+    """The shard whose rows the others must match. An empty one, often just [], has no say."""
+    return next((shard for shard in shards if shard.shape[0]), max(shards, key=_rank))
+
+
+def _rank(shard: Spec) -> int:
+    return len(shard.shape)
+
+
+def _infer_merge(ids: Spec, *shards: Spec) -> Spec:
+    if not all(shard.shape for shard in shards):
+        raise ValueError("merge_ids: shards must each have an axis of rows, got one of shape ()")
+    model = _model_shard(shards)
+    for number, shard in enumerate(shards):
+        if shard.shape[0] and clash(shard.shape[1:], model.shape[1:]):
+            got = f"{model.shape[1:]} and, in shard {number}, {shard.shape[1:]}"
+            raise ValueError(f"merge_ids: shards must have rows of one shape, got {got}")
+        if shard.shape[0] and shard.dtype != model.dtype:
+            got = f"{model.dtype} and, in shard {number}, {shard.dtype}"
+            raise TypeError(f"merge_ids: shards must have one dtype, got {got}")
+    return Spec((count_ids(ids, "merge_ids: ids"), *model.shape[1:]), model.dtype)
+
+
+def _merge(ids: np.ndarray, *shards: np.ndarray) -> np.ndarray:
+    model = _model_shard(shards)
+    out = np.empty((len(ids), *model.shape[1:]), model.dtype)
+    for number, positions in enumerate(positions_by_shard(ids, len(shards))):
+        if len(shards[number]) != len(positions):
+            raise ValueError(
+                f"merge_ids: shards must have one row for each of their ids; shard {number} has "
+                f"{len(positions)} ids, got {len(shards[number])} rows"
+            )
+        if len(positions):
+            out[positions] = shards[number]
+    return out
+
+
+def _merge_gradient(g: Tensor, out: Tensor, ids: Tensor, *shards: Tensor) -> Gradients:
+    """The rows of g go back the way that the ids went."""
+    return [None] + [
+        take_rows(g, positions) if shard.shape[0] else zeros_like(shard)
+        for shard, positions in zip(shards, shard_positions(ids, len(shards)))
+    ]
+
+
+def _merge_cases(dtype: np.dtype) -> Iterator[Case]:
+    for ids, count in _id_cases(dtypes.INT64):
+        rows = sample((len(ids), 2), dtype)
+        yield ids, [rows[positions] for positions in positions_by_shard(ids, count)]
+
+
+MERGE_IDS = Operator(
+    "merge_ids",
+    forward=_merge,
+    infer=_infer_merge,
+    gradient=_merge_gradient,
+    cases=_merge_cases,
+    rejected=[
+        (ValueError, (np.arange(2), [])),
+        (ValueError, (np.arange(2), [np.ones((2, 3)), np.ones((0, 3))])),
+        (ValueError, (np.arange(2), [np.ones((1, 3)), np.ones((1, 2))])),
+        (TypeError, (np.arange(2), [np.ones((1, 3)), np.ones((1, 3), np.float32)])),
+    ],
+    moves=("shards",),
+    equation=lambda ids, shards: f"out[i] = the next unused row of shard ids[i] % {len(shards)}",
+)
+
+
+@MERGE_IDS.entry
+def merge_ids(ids: Any, shards: Any) -> Tensor:
+    """Undo :func:`split_ids`: put the rows that each shard looked up in the order of ``ids``.
+
+    ``shards[s]`` has one row for each id that ``split_ids(ids, len(shards))`` gives shard s, in
+    that order. Gradients flow back to the shards.
+
+    >>> oa.merge_ids([1, 0, 3], [[0.5], [1.5, 3.5]])
+    Tensor([1.5, 0.5, 3.5], dtype=float32)
+    """
+    if not isinstance(shards, list | tuple):
+        raise TypeError(f"merge_ids: shards must be a list of tensors, got {describe(shards)}")
+    _require_shard_count(len(shards), "merge_ids: the number of shards")
+    tensors = [as_tensor(shard, f"merge_ids: shards[{s}]") for s, shard in enumerate(shards)]
+    return MERGE_IDS(read_ids(ids, "merge_ids: ids"), *tensors)

@@ -1,0 +1,51 @@
+"""Rewriting a program in simpler operators."""
+
+from typing import Any
+
+from opatlas.core.tensor import Tensor
+from opatlas.static.program import Program, read_program
+from opatlas.static.variable import substitute
+
+
+def decompose(program: Program) -> Program:
+    """A new program in which each ``tile`` is a ``reshape``, an ``expand`` and a ``reshape``.
+
+    Every variable keeps its name, so fetch ``y.name`` from it, or use ``new_program[y.name]``.
+
+    >>> with oa.static.program_guard(program := oa.static.Program()):
+    ...     y = oa.tile(oa.static.data("x", [3]), [2])
+    >>> print(oa.static.decompose(program))
+    x         = data()                     # float32 (3,)
+    reshape_0 = reshape(x, [1, 3])         # float32 (1, 3)
+    expand_0  = expand(reshape_0, [2, 3])  # float32 (2, 3)
+    tile_0    = reshape(expand_0, [6])     # float32 (6,)
+    """
+    rewritten = Program()
+    rewritten._counts.update(_first_free_numbers(read_program(program, "decompose: program")))
+    twins: dict[Tensor, Any] = {}
+    results: dict[int, Any] = {}
+    for variable in program:
+        twin: Any
+        if (step := variable.step) is None:
+            twin = rewritten.placeholder(variable.name, variable.spec)
+        else:
+            if id(step) not in results:
+                args = substitute(step, lambda tensor: twins.get(tensor, tensor))
+                operator: Any = step.operator.decompose or step.operator
+                results[id(step)] = operator(*args)
+            twin = results[id(step)] if variable.slot is None else results[id(step)][variable.slot]
+        twin.stop_gradient = variable.stop_gradient
+        twins[variable] = twin
+    for variable in program:
+        twins[variable].name = variable.name
+    rewritten.variables = {variable.name: variable for variable in rewritten}
+    return rewritten
+
+
+def _first_free_numbers(program: Program) -> dict[str, int]:
+    """For each operator, a number from which new names cannot collide with the old ones."""
+    free: dict[str, int] = {}
+    for stem, _, number in (name.rpartition("_") for name in program.variables):
+        if number.isdecimal():
+            free[stem] = max(free.get(stem, 0), int(number) + 1)
+    return free

@@ -1,0 +1,88 @@
+"""A variable is a tensor of a static program: a shape and a dtype, but no values yet."""
+
+import math
+from typing import Any, NoReturn
+
+import numpy as np
+
+from opatlas.core.dtypes import INEXACT
+from opatlas.core.int_array import IntArray
+from opatlas.core.shapes import Shape, Spec
+from opatlas.core.tensor import Step, Tensor
+
+
+class Variable(Tensor):
+    """A placeholder from :func:`data`, or the result of an operator called on one.
+
+    It has a ``name``, a ``dtype`` and a ``shape`` in which -1 is a size not known yet.
+    """
+
+    def __init__(
+        self, program: Any, name: str, spec: Spec, step: Step | None = None, slot: int | None = None
+    ) -> None:
+        self.program = program
+        self.name = name
+        self.spec = spec
+        self.step = step
+        self.slot = slot  # which of the step's results this is, if it has several
+        self.used = False
+        self._stop_gradient = not (step and step.tracked and spec.dtype in INEXACT)
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(map(int, self.spec.shape))
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.spec.dtype
+
+    @property
+    def size(self) -> int:
+        return int(math.prod(self.spec.shape))
+
+    @property
+    def _array(self) -> NoReturn:  # type: ignore[override]
+        raise TypeError(
+            f"{self} has no value until its program runs: "
+            "fetch it with Executor().run(program, feed, fetch_list)"
+        )
+
+    def _set_stop_gradient(self, value: bool) -> None:
+        if self.used and self._stop_gradient and not value:
+            raise ValueError(
+                f"{self}: stop_gradient must be set to False before the variable is used, "
+                "or the steps so far would send it no gradient"
+            )
+        self._stop_gradient = value
+
+    def backward(self, grad_tensor: Any = None) -> NoReturn:
+        raise TypeError(f"backward: {self} has no value; use opatlas.static.gradients")
+
+    def __len__(self) -> int:
+        return self.shape[0] if self.shape and self.shape[0] >= 0 else super().__len__()
+
+    def __repr__(self) -> str:
+        return f"Variable({self.name!r}, shape={self.shape}, dtype={self.dtype})"
+
+
+def tensors_of(step: Step | None) -> list[Tensor]:
+    """Every tensor that a step reads, those inside its shape-like arguments included."""
+    found = []
+    for arg in step.args if step else ():
+        if isinstance(arg, Tensor):
+            found.append(arg)
+        elif isinstance(arg, IntArray):
+            found += arg.tensors
+    return found
+
+
+def substitute(step: Step, replace: Any) -> list[Any]:
+    """A step's arguments, with `replace(tensor)` for each tensor."""
+    return [
+        replace(arg)
+        if isinstance(arg, Tensor)
+        else arg.with_tensors(replace)
+        if isinstance(arg, IntArray)
+        else arg
+        for arg in step.args
+    ]

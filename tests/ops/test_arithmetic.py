@@ -1,0 +1,111 @@
+import math
+import operator
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra import numpy as hnp
+
+import opatlas as oa
+from loops import assert_same
+
+BINARY = "add sub mul truediv pow eq ne lt le gt ge".split()  # noqa: SIM905
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_binary_operators_from_either_side(name):
+    f, a, b = getattr(operator, name), [1.0, 2.0, 4.0], 2.0
+    x = oa.to_tensor(a)
+    assert f(x, b).tolist() == f(np.array(a), oa.to_tensor(b)).tolist() == [f(n, b) for n in a]
+    assert f(b, x).tolist() == [f(b, n) for n in a]
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sin", "cos"])
+def test_unary_functions(name):
+    x = oa.to_tensor(0.7, "float64")
+    expected = pytest.approx(getattr(math, name)(0.7), rel=1e-14)
+    assert getattr(oa, name)(x).item() == getattr(x, name)().item() == expected
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "dtype"),
+    [
+        ("float16", 0.5, "float16"),
+        ("bfloat16", 2, "bfloat16"),
+        ("int8", 2, "int8"),
+        ("int32", 0.5, "float32"),
+        ("float64", 1j, "complex128"),
+        ("bool", True, "int64"),
+        ("float32", np.ones(1, np.int64), "float32"),
+        ("float32", np.ones(1), "float64"),
+        ("bfloat16", np.ones(1, np.float16), "float32"),
+    ],
+)
+def test_mixing_dtypes(a, b, dtype):
+    assert (oa.ones([1], a) * b).dtype == (b * oa.ones([1], a)).dtype == dtype
+
+
+def test_a_python_float_is_not_rounded_to_float32_on_its_way_to_float64():
+    assert (oa.ones([], "float64") * 0.1).item() == 0.1
+
+
+def test_each_gradient_has_its_input_dtype():
+    x, y = (oa.to_tensor([2.0], dtype, stop_gradient=False) for dtype in ("float16", "float64"))
+    (x * y).backward()
+    assert (x.grad.dtype, y.grad.dtype) == (x.dtype, y.dtype)
+
+
+def test_powers_at_zero_to_any_order():
+    x = oa.to_tensor(0.0, stop_gradient=False)
+    y, derivatives = x**2, []
+    for _ in range(4):
+        [y] = oa.grad(y, x, create_graph=True)
+        derivatives.append(y.item())
+    assert derivatives == [0, 2, 0, 0]
+
+
+def test_a_negative_integer_power():
+    with pytest.raises(ValueError, match="pow: y must not be negative"):
+        oa.to_tensor([2]) ** -1
+
+
+def test_matmul():
+    a, v = oa.to_tensor([[1, 2], [3, 4]]), [5, 6]
+    assert (a @ a).tolist() == [[7, 10], [15, 22]]
+    assert ((a @ v).tolist(), (v @ a).tolist(), (a[0] @ v).tolist()) == ([17, 39], [23, 34], 17)
+
+
+def test_reductions():
+    x = oa.to_tensor([[1, 2, 3], [4, 5, 250]], "uint8")
+    assert x.sum().tolist() == x.sum([]).tolist() == 265
+    assert x.sum(-1, keepdim=True).tolist() == [[6], [259]]
+    assert x.mean(0).tolist() == [2.5, 3.5, 126.5]
+
+
+@given(hnp.basic_indices((3, 4, 2), allow_newaxis=True))
+def test_indexing_reads_as_numpy_does(key):
+    array = np.arange(24.0).reshape(3, 4, 2)
+    x = oa.to_tensor(array, stop_gradient=False)
+    assert_same(x[key], array[key])
+    x[key].backward(array[key])
+    assert_same(x.grad, np.where(np.isin(array, array[key]), array, 0))
+
+
+@pytest.mark.parametrize(
+    ("before", "shape", "after"),
+    [
+        ((2, 3), [0, -1], (2, 3)),
+        ((2, 3, 4), [-1, 0], (8, 3)),
+        ((2, 0), [0, 5], (0, 5)),
+        ((2, 0), [0, -1], (0, 2)),
+        ((2, 0), [-1, 3], (0, 3)),
+    ],
+)
+def test_reshape_reads_zero_and_minus_one_as_paddle_does(before, shape, after):
+    out = oa.reshape(np.arange(math.prod(before)).reshape(before), shape)
+    assert out.shape == after
+    assert [out[i].item() for i in np.ndindex(after)] == list(range(out.size))
+
+
+def test_expand():
+    assert oa.expand([[1], [2]], [2, -1, 2]).tolist() == [[[1, 1], [2, 2]]] * 2
