@@ -8,7 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 # --all, since an incremental build misses changes in src/.
 book: .venv/.installed
-	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
+	OPATLAS_NO_WIDGETS=1 $(BIN)/jupyter-book build . --all --warningiserror --keep-going --quiet
 	@echo "Open file://$(CURDIR)/_build/html/index.html"
 
 test: .venv/.installed
@@ -33,7 +33,7 @@ lint: .venv/.installed
 # Re-run the notebooks and store their outputs: all, or `make outputs NOTEBOOKS=notebooks/tile.ipynb`.
 NOTEBOOKS ?= notebooks/*.ipynb
 outputs: .venv/.installed
-	$(BIN)/jupyter nbconvert --to notebook --execute --inplace --log-level WARN \
+	OPATLAS_NO_WIDGETS=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --log-level WARN \
 		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False \
 		--CoalesceStreamsPreprocessor.enabled=True $(NOTEBOOKS)
 
@@ -49,6 +49,8 @@ clean:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "opatlas needs Python 3.11 or later; name one with PYTHON=...")'
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt -e .
+	@# Build the font cache now, or matplotlib may announce it in the middle of a chapter.
+	@$(BIN)/python -c 'import matplotlib.font_manager'
 	touch $@
 
 .venv-frameworks/.installed: requirements-frameworks.txt pyproject.toml

@@ -2,6 +2,7 @@
 
 from opatlas import static
 from opatlas.checks.gradient import assert_grad, check_grad
+from opatlas.checks.kernel import assert_op, check_op
 from opatlas.core.backward import grad
 from opatlas.core.int_array import IntArray
 from opatlas.core.tensor import Tensor, to_tensor
@@ -14,6 +15,8 @@ from opatlas.ops.reshape import expand, reshape
 from opatlas.ops.selected_rows import SelectedRows
 from opatlas.ops.sharding import merge_ids, split_ids
 from opatlas.ops.tile import tile
+from opatlas.pictures.show import show, show_difference, show_grad, show_steps
+from opatlas.routing.route import route
 
 __version__ = "0.1.0"
 
@@ -22,9 +25,11 @@ __all__ = [
     "SelectedRows",
     "Tensor",
     "assert_grad",
+    "assert_op",
     "bfloat16_from_bits",
     "bfloat16_to_bits",
     "check_grad",
+    "check_op",
     "cos",
     "exp",
     "expand",
@@ -38,6 +43,11 @@ __all__ = [
     "ones",
     "ones_like",
     "reshape",
+    "route",
+    "show",
+    "show_difference",
+    "show_grad",
+    "show_steps",
     "sin",
     "split_ids",
     "static",

@@ -1,0 +1,113 @@
+"""An explorer: change an operator's settings, and watch both of its pictures follow."""
+
+import ast
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from opatlas.pictures.picture import Picture, class_name, live_or_still
+from opatlas.pictures.show import show, show_grad
+from opatlas.pictures.svg import safe
+
+_STYLE = """
+& fieldset{border:0;padding:0;margin:0 0 10px;display:flex;flex-wrap:wrap;gap:6px;min-width:0}
+& legend{font-size:14px;margin-bottom:6px}
+& label{font:13px/1.4 ui-monospace,Menlo,Consolas,monospace;border:1px solid #8a929e;
+border-radius:6px;padding:5px 9px;margin:0;cursor:pointer}
+& label:has(:checked){border-color:currentColor;box-shadow:0 0 0 1px currentColor}
+& input{margin:0 6px 0 0;vertical-align:-1px}
+&>div{display:none}
+""".replace("\n", "")
+
+
+class Explorer:
+    """Show ``f(*arguments(**setting))`` forward and backward, for settings that the reader picks.
+
+    With a running kernel each setting is a field to type in. Without one, as in the built book,
+    the reader chooses among the prepared ``settings``, of which the first is shown at the start.
+
+    >>> Explorer(oa.tile, lambda n: (np.zeros(2), [n]), [dict(n=2), dict(n=-1)])
+    <Explorer: n=2; n=-1>
+    """
+
+    def __init__(
+        self,
+        f: Callable[..., Any],
+        arguments: Callable[..., Sequence[Any]],
+        settings: Sequence[dict[str, Any]],
+    ) -> None:
+        if not settings:
+            raise ValueError("Explorer: settings must hold at least one setting, got none")
+        self._f, self._arguments, self._settings = f, arguments, settings
+
+    def __repr__(self) -> str:
+        return f"<Explorer: {'; '.join(map(_spell, self._settings))}>"
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        bundle: dict[str, Any] = {"text/plain": repr(self), "text/html": self._chooser()}
+        # A stored output leaves the widget out: its id is random, and it dies with the kernel.
+        if not os.environ.get("OPATLAS_NO_WIDGETS") and (widget := self._widget()):
+            bundle = widget._repr_mimebundle_() | bundle
+        return bundle
+
+    def _draw(self, setting: dict[str, Any]) -> tuple[str, list[Picture]]:
+        try:
+            args = self._arguments(**setting)
+            pictures = [show(self._f, *args), show_grad(self._f, *args)]
+        except (TypeError, ValueError, IndexError, OverflowError, MemoryError) as error:
+            return _message(f"{type(error).__name__}: {error}"), []
+        return "".join(picture.live() for picture in pictures), pictures
+
+    def _chooser(self) -> str:
+        drawn = [self._draw(setting) for setting in self._settings]
+        panes = "".join(f'<div class="s{k}">{html}</div>' for k, (html, _) in enumerate(drawn))
+        name = class_name(panes)
+        choices = "".join(
+            f'<label><input type="radio" name="{name}" value="{k}"{" checked" * (k == 0)}>'
+            f"{safe(_spell(setting))}</label>"
+            for k, setting in enumerate(self._settings)
+        )
+        reveal = ",".join(f'&:has([value="{k}"]:checked)>.s{k}' for k in range(len(drawn)))
+        style = f"{_STYLE}{reveal}{{display:block}}".replace("&", f".{name}")
+        live = (
+            f'<div class="opatlas-explorer {name}"><style>{style}</style>'
+            f"<fieldset><legend>Choose a setting</legend>{choices}</fieldset>{panes}</div>"
+        )
+        return live_or_still(live, drawn[0][1])
+
+    def _widget(self) -> Any:
+        try:
+            import ipywidgets
+        except ImportError:  # the prepared settings still work
+            return None
+        fields = {
+            name: ipywidgets.Text(repr(value), description=name, continuous_update=False)
+            for name, value in self._settings[0].items()
+        }
+        view = ipywidgets.HTML(layout={"width": "auto"})
+
+        def redraw(change: Any = None) -> None:
+            setting = {}
+            for name, field in fields.items():
+                try:
+                    setting[name] = ast.literal_eval(field.value.strip())
+                except (SyntaxError, ValueError, TypeError):
+                    rule = "must be written as in Python, like 3, [2, 3] or 'int32'"
+                    view.value = _message(f"{name} {rule}, got {field.value}")
+                    return
+            view.value = self._draw(setting)[0]
+
+        for field in fields.values():
+            field.observe(redraw, "value")
+        redraw()
+        prompt = ipywidgets.Label("Change a setting and press Enter.")
+        return ipywidgets.VBox([prompt, *fields.values(), view])
+
+
+def _spell(setting: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in setting.items())
+
+
+def _message(words: str) -> str:
+    style = "font:13px/1.5 monospace;border-left:3px solid #d1242f;padding:4px 10px"
+    return f'<div role="status" style="{style}">{safe(words)}</div>'

@@ -1,0 +1,1 @@
+"""Drawing only: deterministic SVG and CSS, with no script."""

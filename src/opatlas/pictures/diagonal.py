@@ -1,0 +1,73 @@
+"""eye, beside what it does in a product: each 1 picks a row."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from opatlas.pictures import svg
+from opatlas.pictures.grid import Index, draw_grid, elision_note, indices, visible
+from opatlas.pictures.picture import Arrow, Picture
+from opatlas.pictures.svg import PALETTE, Cell, Drawing
+
+_WIDTH = 2  # of the matrix that eye is shown multiplying
+
+
+def draw_eye(eye: np.ndarray, label: str, notes: list[str], backward: bool) -> Picture:
+    """Forward, `eye @ x = out`. Backward, `eye.T @ g = x.grad`, since eye itself is a constant."""
+    matrix = eye.T if backward else eye
+    name, given, result = ("eye.T", "g", "x.grad") if backward else ("eye", "x", "eye @ x")
+    axes = visible(matrix.shape, 100)
+    picks = {i: np.flatnonzero(matrix[i]).tolist() for (i,) in indices(axes[:1])}
+    # Row i of the result has key 2i, and a row j that is never picked has key 2j + 1.
+    captions = {
+        2 * i: f"row {i} has its 1 in column {found[0]}, so it picks {given}[{found[0]}]"
+        if found
+        else f"row {i} has no 1, so it gives zeros"
+        for i, found in picks.items()
+    }
+
+    def carried(j: int, k: int, key: int) -> Cell:
+        number = j * _WIDTH + k
+        text = chr(ord("a") + number) if number < 26 else f"#{number}"
+        text = str(number + 1) if backward else text
+        return Cell(text, PALETTE[j % len(PALETTE)], captions[key], key, [key])
+
+    def matrix_cell(index: Index) -> Cell:
+        i, j = index
+        fill = PALETTE[j % len(PALETTE)] if matrix[index] else svg.GREY
+        text = svg.number(matrix[index].real.astype(int))
+        return Cell(text, fill, captions[2 * i], 2 * i, [2 * i])
+
+    def given_cell(index: Index) -> Cell:
+        j, k = index
+        if (pickers := np.flatnonzero(matrix[:, j])).size:
+            key = 2 * int(pickers[0])
+            captions.setdefault(key, f"row {pickers[0]} picks {given}[{j}]")
+            return carried(j, k, key)
+        captions[2 * j + 1] = f"column {j} has no 1, so {given}[{j}] is dropped"
+        cell = carried(j, k, 2 * j + 1)
+        return Cell(cell.text, svg.WHITE, cell.title, cell.key, cell.lit_by, "dashed")
+
+    def result_cell(index: Index) -> Cell:
+        i, k = index
+        if picks[i]:
+            return carried(picks[i][0], k, 2 * i)
+        return Cell("0", svg.GREY, captions[2 * i], 2 * i, [2 * i], "dashed")
+
+    def beside(name: str, axis: int, cell: Callable[[Index], Cell]) -> Drawing:
+        return draw_grid(name, (matrix.shape[axis], _WIDTH), [axes[axis], [*range(_WIDTH)]], cell)
+
+    product = [
+        draw_grid(name, matrix.shape, axes, matrix_cell),
+        Arrow("@", bare=True).across(),
+        beside(given, 1, given_cell),
+    ]
+    parts: list[Drawing | Arrow] = [svg.row(product, 12), Arrow("=", bare=True)]
+    if backward:
+        notes = ["eye is a constant and gets no gradient. This is the gradient of x in eye @ x."]
+    return Picture(
+        f"{'the gradient through ' * backward}{label}, picking rows of {given}",
+        [*parts, beside(result, 0, result_cell)],
+        notes + elision_note([axes]),
+        captions,
+    )

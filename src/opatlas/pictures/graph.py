@@ -1,0 +1,80 @@
+"""A static program as a graph, read from top to bottom, with a shape on every edge."""
+
+from statistics import fmean
+
+from opatlas.pictures import svg
+from opatlas.pictures.picture import Picture
+from opatlas.pictures.svg import CELL, CHAR, PALETTE, Cell, Drawing
+from opatlas.static.listing import call
+from opatlas.static.program import Program
+from opatlas.static.variable import Variable, tensors_of
+
+MAX_NODES = 40
+_PITCH, _STUB, _GAP = 88, 24, 16  # from layer to layer; the part of an edge that has the shape
+
+
+def draw_program(program: Program) -> Picture:
+    variables = list(program)[:MAX_NODES]
+    keys = {variable: key for key, variable in enumerate(variables)}
+    reads = [[keys[t] for t in tensors_of(v.step) if isinstance(t, Variable)] for v in variables]
+    readers = [[r for r in keys.values() if key in reads[r]] for key in keys.values()]
+    depths: list[int] = []
+    for sources in reads:
+        depths.append(max((depths[source] + 1 for source in sources), default=0))
+    for key in reversed(keys.values()):  # then as late as possible, which keeps edges short
+        depths[key] = min((depths[reader] - 1 for reader in readers[key]), default=depths[key])
+    last_needed = [max((depths[r] - 1 for r in rs), default=0) for rs in readers]
+
+    # An edge that skips a layer takes a narrow place in it, so that it crosses no node.
+    layers: list[dict[int, float]] = []
+    above: dict[int, float] = {}
+    for depth in range(max(depths, default=-1) + 1):
+        wanted = {k: x for k, x in above.items() if last_needed[k] >= depth}
+        for key in (key for key in keys.values() if depths[key] == depth):
+            wanted[key] = fmean([above[source] for source in reads[key]] or [1e9])
+        widths = {k: _room(variables[k]) if depths[k] == depth else 2 for k in wanted}
+        x, above = -(sum(widths.values()) + _GAP * (len(widths) - 1)) / 2, {}
+        for key in sorted(wanted, key=wanted.__getitem__):
+            above[key] = x + widths[key] / 2
+            x += widths[key] + _GAP
+        layers.append(above)
+
+    captions = {k: f"{v.name} = {call(v)}  # {v.dtype} {v.shape}" for v, k in keys.items()}
+    edges, nodes, half = [], [], 0.0
+    for depth, layer in enumerate(layers):
+        y = depth * _PITCH
+        for key, x in layer.items():
+            variable, is_node = variables[key], depths[key] == depth
+            half = max(half, abs(x) + (_room(variable) / 2 if is_node else 2))
+            path = f"M{x:.1f} {y + CELL * is_node}V{y + CELL + _STUB}"
+            for source in dict.fromkeys(reads[key]) if is_node else [key]:
+                start, middle = layers[depth - 1][source], y - (_PITCH - CELL - _STUB) / 2
+                path += (
+                    f"M{start:.1f} {y - _PITCH + CELL + _STUB}"
+                    f"C{start:.1f} {middle:g} {x:.1f} {middle:g} {x:.1f} {y - 5 * is_node}"
+                    + "v4m-4-6l4 6l4-6"
+                    * is_node
+                )
+            edges.append(f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="1.3"/>')
+            if is_node:
+                width, fill = svg.cell_width([variable.name[:30]]), PALETTE[bool(variable.step)]
+                cell = Cell(variable.name[:30], fill, captions[key], key, [key, *readers[key]])
+                nodes.append(cell.draw(round(x - width / 2), y, width))
+                nodes.append(
+                    svg.text(round(x) + 6, y + CELL + 16, str(variable.shape), "start", 12)
+                )
+
+    graph = Drawing(0, 0, svg.muted("".join(edges)) + "".join(nodes)).at(round(half), 0)
+    height = len(layers) * _PITCH - (_PITCH - CELL - _STUB)
+    rest = len(program.variables) - len(variables)
+    return Picture(
+        f"a program of {len(program.variables)} variables",
+        [Drawing(2 * half, height, graph) if variables else svg.empty_box()],
+        [f"The last {rest:,} variables are left out."] if rest else [],
+        captions,
+    )
+
+
+def _room(variable: Variable) -> float:
+    """A node is centred on its edge, and the shape stands to the right of that."""
+    return max(svg.cell_width([variable.name[:30]]), 2 * (len(str(variable.shape)) * CHAR + 2))

@@ -1,0 +1,127 @@
+"""A tensor as a grid of cells: nested for higher ranks, and with its middle left out if large."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+
+from opatlas.core.shapes import Shape
+from opatlas.pictures import svg
+from opatlas.pictures.svg import CELL, Cell, Drawing
+
+MAX_CELLS = 300  # in one picture, which keeps it under 300 kB
+ELIDED = "Large tensors are drawn with their middle left out (…)."
+_SPACE, _BLOCK_GAP, _ROW_WIDTH = 3, 9, 380
+
+Index = tuple[int, ...]
+Axis = list[int | None]  # the positions drawn, with None for those left out
+
+
+def visible(shape: Shape, budget: int) -> list[Axis]:
+    """The positions to draw on each axis: all of them if they fit, and otherwise both ends."""
+    kept = [n if n <= 16 else 8 for n in shape]
+    while math.prod(kept) > budget:
+        axis = kept.index(max(kept))
+        kept[axis] = kept[axis] - 2 if kept[axis] > 3 else kept[axis] - 1
+    return [
+        [*range(n)] if k == n else [*range(k - k // 2), None, *range(n - k // 2, n)]
+        for k, n in zip(kept, shape)
+    ]
+
+
+def indices(axes: Sequence[Axis]) -> list[Index]:
+    return list(itertools.product(*([i for i in axis if i is not None] for axis in axes)))
+
+
+def shares(shapes: Sequence[Shape]) -> list[list[Axis]]:
+    """`visible` for each tensor of a picture. The small ones leave more room for the large."""
+    room, axes = MAX_CELLS, {}
+    for done, k in enumerate(sorted(range(len(shapes)), key=lambda k: math.prod(shapes[k]))):
+        axes[k] = visible(shapes[k], max(room // (len(shapes) - done), 1))
+        room -= len(indices(axes[k]))
+    return [axes[k] for k in range(len(shapes))]
+
+
+def elision_note(all_axes: Sequence[Sequence[Axis]]) -> list[str]:
+    return [ELIDED] if any(None in axis for axes in all_axes for axis in axes) else []
+
+
+def draw_grid(
+    name: str,
+    shape: Shape,
+    axes: Sequence[Axis],
+    cell_at: Callable[[Index], Cell],
+    blocks: Sequence[int] = (),
+) -> Drawing:
+    """A titled tensor. `blocks` gives, for each axis, the spacing of wider gaps, or 0."""
+    if 0 in shape:
+        return svg.column([svg.heading(name, shape), svg.empty_box()], 5)
+    cells = {index: cell_at(index) for index in indices(axes)}
+    width = svg.cell_width(cell.text for cell in cells.values())
+    body = _nest((), axes, cells, width, blocks or [0] * len(shape))
+    return svg.column([svg.heading(name, shape), body], 4)
+
+
+def _nest(
+    prefix: Index,
+    axes: Sequence[Axis],
+    cells: Mapping[Index, Cell],
+    width: int,
+    blocks: Sequence[int],
+) -> Drawing:
+    depth = len(prefix)
+    if len(axes) - depth <= 2:
+        return _matrix(prefix, axes[depth:], cells, width, blocks[depth:])
+    boxes = []
+    for i in axes[depth]:
+        if i is None:
+            boxes.append(Drawing(20, 16, svg.text(10, 12, "…")))
+            continue
+        label = svg.element("", (*prefix, i))
+        title = Drawing(len(label) * 7, 12, svg.muted(svg.text(0, 10, label, "start", 11)))
+        inner = svg.column([title, _nest((*prefix, i), axes, cells, width, blocks)], 2)
+        size = inner.width + 14, inner.height + 13
+        boxes.append(Drawing(*size, svg.frame(*size) + inner.at(7, 6)))
+    per_row = max(1, int(_ROW_WIDTH // (boxes[0].width + 8)))
+    rows = [svg.row(boxes[k : k + per_row], 8) for k in range(0, len(boxes), per_row)]
+    return svg.column(rows, 8)
+
+
+def _matrix(
+    prefix: Index,
+    axes: Sequence[Axis],
+    cells: Mapping[Index, Cell],
+    width: int,
+    blocks: Sequence[int],
+) -> Drawing:
+    rank = len(axes)
+    single: Axis = [0]
+    rows, columns = [single, single, *axes][-2:]
+    row_block, column_block = [0, 0, *blocks][-2:]
+    left = 6 + 6 * max(len(str(i)) for i in rows if i is not None) if rank == 2 else 0
+    width = max(width, 6 * max(len(str(j)) for j in columns if j is not None) + 2)
+    xs, right = _offsets(columns, left, width, column_block)
+    ys, bottom = _offsets(rows, 15 if rank else 0, CELL, row_block)
+
+    rulers, marks = [], []
+    for j, x in zip(columns, xs) if rank else ():
+        rulers.append(svg.text(x + width / 2, 10, str(j), size=10) if j is not None else "")
+    for i, y in zip(rows, ys):
+        if rank == 2 and i is not None:
+            rulers.append(svg.text(left - 5, y + 21, str(i), "end", 10))
+        for j, x in zip(columns, xs):
+            if i is not None and j is not None:
+                marks.append(cells[prefix + (i, j)[2 - rank :]].draw(x, y, width))
+            elif i is not None:
+                rulers.append(svg.text(x + 8, y + 19, "…"))
+            elif j is not None:
+                rulers.append(svg.text(x + width / 2, y + 13, "⋮"))
+    return Drawing(right, bottom, svg.muted("".join(rulers)) + "".join(marks))
+
+
+def _offsets(axis: Axis, start: float, size: float, block: int) -> tuple[list[float], float]:
+    offsets = []
+    for i in axis:
+        start += _BLOCK_GAP if block and i and i % block == 0 else 0
+        offsets.append(start)
+        start += (16 if i is None else size) + _SPACE
+    return offsets, start - _SPACE

@@ -1,0 +1,163 @@
+"""A route drawn forward, and its gradient drawn backward on the same layout."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from opatlas.pictures import svg
+from opatlas.pictures.grid import draw_grid, elision_note, indices, shares
+from opatlas.pictures.labels import MAX_TERMS, Labels, copy_blocks, name_of, names_of
+from opatlas.pictures.picture import Arrow, Picture
+from opatlas.pictures.svg import Cell, Drawing
+from opatlas.routing.call import Port, count
+from opatlas.routing.route import Route, port_of
+
+MAX_PANELS = 8  # on each side
+
+
+class _Layout:
+    """What both directions share: which cells are drawn, and which of them light each other."""
+
+    def __init__(self, route: Route) -> None:
+        self.route, self.labels = route, Labels(route.inputs)
+        self.inputs, self.outputs = route.inputs[:MAX_PANELS], route.outputs[:MAX_PANELS]
+        ports = self.inputs + self.outputs
+        self.axes = dict(zip(map(id, ports), shares([port.values.shape for port in ports])))
+        self.arriving = {target: route.arriving(target) for target in self._drawn(self.outputs)}
+        copied = [sources[0] for sources in self.arriving.values() if len(sources) == 1]
+        self.leaving: dict[int, list[int]] = {s: [] for s in self._drawn(self.inputs) + copied}
+        wanted = np.isin(route.edge_sources, list(self.leaving))
+        for s, t in zip(route.edge_sources[wanted].tolist(), route.edge_targets[wanted].tolist()):
+            self.leaving[s].append(t)
+
+        # An input element shares a key with its copies. A sum or a constant has a key of its own.
+        self.source_keys = {source: key for key, source in enumerate(self.leaving)}
+        others = [target for target, sources in self.arriving.items() if len(sources) != 1]
+        self.target_keys = {target: key for key, target in enumerate(others, len(self.leaving))}
+
+    def _drawn(self, ports: list[Port]) -> list[int]:
+        return [port.number(index) for port in ports for index in indices(self.axes[id(port)])]
+
+    def input_cell(self, source: int, text: str, title: str) -> Cell:
+        key = self.source_keys[source]
+        sums = [self.target_keys[t] for t in self.leaving[source] if t in self.target_keys]
+        cell = Cell(text, self.labels.colour(source), title, key, [key, *sums])
+        return cell if self.leaving[source] else replace(cell, fill=svg.WHITE, outline="dashed")
+
+    def output_cell(self, target: int, title: str, text: str | None) -> Cell:
+        sources = self.arriving[target]
+        lit_by = [self.source_keys[s] for s in sources if s in self.source_keys]
+        lit_by += [self.target_keys[target]] if target in self.target_keys else []
+        value = _value(self.outputs, target)
+        cell = self.labels.cell(sources, value, title=title, key=lit_by[-1], lit_by=lit_by)
+        return cell if text is None else replace(cell, text=text)
+
+    def side(self, ports: list[Port], name: str, cell: Callable[[int], Cell]) -> Drawing:
+        """The ports one above the other. In `name`, {} stands for each port's own."""
+
+        def panel(port: Port) -> Drawing:
+            title = name.format(port.name) if "{}" in name else port.name.replace("out", name)
+            shape, axes = port.values.shape, self.axes[id(port)]
+            blocks = () if ports is self.inputs else copy_blocks(origins(self.route, port))
+            return draw_grid(title, shape, axes, lambda index: cell(port.number(index)), blocks)
+
+        return svg.column([panel(port) for port in ports], 14)
+
+    def notes(self) -> list[str]:
+        hidden = len(self.route.inputs) + len(self.route.outputs) - len(self.axes)
+        left_out = [f"{hidden:,} more tensors are left out."] if hidden else []
+        return elision_note(list(self.axes.values())) + left_out
+
+    def summary(self, label: str) -> str:
+        sides = [
+            ", ".join(f"{port.name} {port.values.shape}" for port in ports)
+            for ports in (self.inputs, self.outputs)
+        ]
+        return f"{label}: {' to '.join(filter(None, sides))}"
+
+
+def origins(route: Route, port: Port) -> np.ndarray:
+    """For each element of an output, the number of a source. Constants all differ."""
+    found = -1 - np.arange(count(route.outputs))
+    found[route.edge_targets] = route.edge_sources
+    return found[port.start : port.start + port.values.size].reshape(port.values.shape)
+
+
+def _value(ports: list[Port], number: int) -> np.generic:
+    port = port_of(ports, number)
+    return port.values[port.index(number)]
+
+
+def draw_forward(route: Route, label: str, notes: Sequence[str], values: bool = False) -> Picture:
+    layout = _Layout(route)
+
+    def goes(source: int) -> str:
+        where = names_of(route.outputs, layout.leaving[source], ", ", most=6 if small else 2)
+        return f"{name_of(route.inputs, source)} {f'goes to {where}' if where else 'goes nowhere'}"
+
+    def comes(target: int) -> str:
+        terms = names_of(route.inputs, layout.arriving[target], " + ", most=6 if small else 2)
+        constant = f"{svg.number(_value(route.outputs, target))}, a constant"
+        return f"{name_of(route.outputs, target)} = {terms or constant}"
+
+    def input_cell(source: int) -> Cell:
+        text = svg.number(_value(route.inputs, source)) if values else layout.labels.letter(source)
+        return layout.input_cell(source, text, name_of(route.inputs, source))
+
+    def output_cell(target: int) -> Cell:
+        text = svg.number(_value(route.outputs, target)) if values else None
+        return layout.output_cell(target, comes(target), text)
+
+    small = layout.labels.are_letters
+    captions = {key: goes(source) for source, key in layout.source_keys.items()}
+    captions |= {key: comes(target) for target, key in layout.target_keys.items()}
+    before = [layout.side(layout.inputs, "{}", input_cell)] if layout.inputs else []
+    return Picture(
+        layout.summary(label),
+        [*before, Arrow(label), layout.side(layout.outputs, "{}", output_cell)],
+        [*notes, *layout.notes(), *([] if values else layout.labels.note())],
+        captions,
+        redraw_with_values=lambda: draw_forward(route, label, notes, values=True),
+    )
+
+
+def draw_backward(route: Route, label: str) -> Picture:
+    """The cotangent g counts 1, 2, 3, ... so that every term of a sum can be told apart."""
+    layout = _Layout(route)
+
+    def g_name(target: int) -> str:
+        return name_of(route.outputs, target).replace("out", "g")
+
+    def total(source: int) -> int:
+        return sum(layout.leaving[source]) + len(layout.leaving[source])
+
+    def gathers(source: int) -> str:
+        name, targets = name_of(route.inputs, source, ".grad"), layout.leaving[source]
+        if not targets:
+            return f"{name} = 0: it went nowhere, so nothing comes back"
+        terms = svg.listed([str(target + 1) for target in targets[:most]], len(targets), " + ")
+        return f"{name} = {terms if len(targets) > 1 else g_name(targets[0])} = {total(source)}"
+
+    def returns(target: int) -> str:
+        where = names_of(route.inputs, layout.arriving[target], ", ", most=most // 2)
+        return f"{g_name(target)} " + (f"goes back to {where}" if where else "stops at a constant")
+
+    most = MAX_TERMS if layout.labels.are_letters else 4
+    captions = {key: gathers(source) for source, key in layout.source_keys.items()}
+    captions |= {key: returns(target) for target, key in layout.target_keys.items()}
+    fans = [len(targets) for targets in layout.leaving.values()]
+    rule = ["no gradient", "sent back", "sum of copies"][min(max(fans, default=0), 2)]
+    gradients = layout.side(
+        layout.inputs,
+        "{}.grad",
+        lambda s: layout.input_cell(s, str(total(s)), name_of(route.inputs, s, ".grad")),
+    )
+    g = layout.side(layout.outputs, "g", lambda t: layout.output_cell(t, g_name(t), str(t + 1)))
+    return Picture(
+        layout.summary(f"the gradient of {label}"),
+        [*([gradients] if layout.inputs else []), Arrow(rule, backward=True), g],
+        layout.notes(),
+        captions,
+        example=next(iter(captions.values()), ""),
+    )

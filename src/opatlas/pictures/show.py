@@ -1,0 +1,155 @@
+"""The functions that users call to get a picture."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from opatlas.core.arrays import describe
+from opatlas.core.int_array import IntArray
+from opatlas.ops.eye import eye
+from opatlas.ops.rows import read_ids
+from opatlas.ops.selected_rows import SelectedRows
+from opatlas.ops.sharding import merge_ids, split_ids
+from opatlas.pictures.chain import draw_chain
+from opatlas.pictures.diagonal import draw_eye
+from opatlas.pictures.difference import draw_routes
+from opatlas.pictures.lanes import draw_lanes
+from opatlas.pictures.picture import Picture
+from opatlas.pictures.routes import draw_backward, draw_forward
+from opatlas.routing.call import Call
+from opatlas.routing.route import Route, route_call
+
+Function = Callable[..., Any]
+MAX_STEPS = 12
+
+
+def show(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
+    """Draw where ``f(*args, **kwargs)`` puts each element. ``f`` is as for :func:`route`.
+
+    >>> oa.show(oa.tile, np.zeros((2, 3)), [2, 3])
+    <Picture: tile(x, [2, 3]): x (2, 3) to out (4, 9)>
+    """
+    return _draw(f, args, kwargs, backward=False)
+
+
+def show_grad(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
+    """Draw the backward pass on the same layout, for an output gradient g of 1, 2, 3, ...
+
+    It is worked out from the route, so it shows the true gradient, whatever ``f``'s own is.
+
+    >>> oa.show_grad(np.roll, np.zeros(3), 1)
+    <Picture: the gradient of roll(a, 1): a (3,) to out (3,)>
+    """
+    return _draw(f, args, kwargs, backward=True)
+
+
+def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: bool) -> Picture:
+    if f is split_ids or f is merge_ids:
+        return (_draw_split if f is split_ids else _draw_merge)(backward, *args, **kwargs)
+    call = Call(f, args, kwargs)
+    route = route_call(call)
+    equation = call.operator and call.operator.equation
+    notes = [equation(*args, **kwargs)] if equation else []
+    if f is eye:
+        return draw_eye(route.outputs[0].values, call.spelled(), notes, backward)
+    if backward:
+        return draw_backward(route, call.spelled())
+    return draw_forward(route, call.spelled(), notes)
+
+
+def _counting(shape: tuple[int, ...]) -> np.ndarray:
+    return np.arange(1, math.prod(shape) + 1).reshape(shape)
+
+
+def _draw_split(backward: bool, ids: Any, num_shards: Any) -> Picture:
+    count = len(split_ids(ids, num_shards))
+    notes, names, rows = [f"shard = id % {count}"], ("ids", "shard {}"), None
+    if isinstance(ids, SelectedRows):
+        ids, rows = ids.rows, _counting(ids.values.shape) if backward else ids.values.numpy()
+        names = ("values.grad", "g[{}]") if backward else ("values", "shard {}")
+    elif backward:
+        notes = ["Ids are integers, so no gradient comes back to them."]
+    ids = read_ids(ids, "split_ids: ids").numpy()
+    summary = f"{'the gradient of ' * backward}split_ids: {ids.size} ids into {count} shards"
+    return draw_lanes(summary, ids, count, rows, names, rows is None or not backward, notes)
+
+
+def _draw_merge(backward: bool, ids: Any, shards: Any) -> Picture:
+    out = merge_ids(ids, shards).numpy()
+    rows, names = (
+        (_counting(out.shape), ("g", "grad {}")) if backward else (out, ("out", "shard {}"))
+    )
+    note = "Each row of g goes the way its id went." if backward else "Rows return to their ids."
+    summary = f"{'the gradient of ' * backward}merge_ids: {len(out)} rows of {len(shards)} shards"
+    ids = read_ids(ids, "merge_ids: ids").numpy()
+    return draw_lanes(summary, ids, len(shards), rows, names, backward, [note])
+
+
+def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
+    if not isinstance(functions, Mapping | list | tuple):
+        raise TypeError(f"{name} must be a list or a dict of functions, got {describe(functions)}")
+    if isinstance(functions, Mapping):
+        return [(str(label), f) for label, f in functions.items()]
+    names = [getattr(f, "__name__", "<lambda>") for f in functions]
+    return [
+        (n.replace("<lambda>", f"f{k}"), f) for k, (n, f) in enumerate(zip(names, functions), 1)
+    ]
+
+
+def _route_one(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], name: str) -> Route:
+    route = route_call(Call(f, args, kwargs))
+    if len(route.outputs) != 1:
+        raise ValueError(f"{name} must each return one array, got {len(route.outputs)}")
+    return route
+
+
+def show_difference(
+    functions: Sequence[Function] | Mapping[str, Function], /, *args: Any, **kwargs: Any
+) -> Picture:
+    """Draw two functions' results for the same arguments, marking the cells that differ.
+
+    ``functions`` is a list of the two, or a dict from their labels to them.
+
+    >>> oa.show_difference([np.tile, np.repeat], np.zeros(3), 2)
+    <Picture: tile (6,) beside repeat (6,). 4 of 6 elements differ (marked ×).>
+    """
+    name = "show_difference: functions"
+    if len(pair := _named(functions, name)) != 2:
+        raise ValueError(f"{name} must be two, got {len(pair)}")
+    first, second = (_route_one(f, args, kwargs, name) for _, f in pair)
+    return draw_routes(first, second, (pair[0][0], pair[1][0]))
+
+
+def show_steps(
+    steps: Sequence[Function] | Mapping[str, Function], x: Any, follow: Any = None
+) -> Picture:
+    """Draw ``x`` after each of ``steps``, with the element at index ``follow`` marked throughout.
+
+    ``steps`` is a list of functions of one array, or a dict from their labels to them.
+
+    >>> oa.show_steps([np.transpose, np.ravel], np.zeros((2, 3)), follow=(0, 1))
+    <Picture: x (2, 3) through transpose, then ravel>
+    """
+    name = "show_steps: steps"
+    named = _named(steps, name)
+    if not 1 <= len(named) <= MAX_STEPS:
+        raise ValueError(f"{name} must be from 1 to the limit of {MAX_STEPS}, got {len(named)}")
+
+    def through(count: int, x: Any) -> Any:
+        return reduce(lambda value, step: step[1](value), named[:count], x)
+
+    routes = [_route_one(partial(through, k), (x,), {}, name) for k in range(len(named) + 1)]
+    if len(routes[0].inputs) != 1:
+        raise TypeError(f"show_steps: x must be a floating-point array, got {describe(x)}")
+    if follow is not None:
+        follow, shape = (
+            IntArray(follow, name="show_steps: follow"),
+            routes[0].inputs[0].values.shape,
+        )
+        if len(follow) != len(shape) or not all(-n <= i < n for i, n in zip(follow, shape)):
+            raise IndexError(f"show_steps: follow must be an index of {shape}, got {list(follow)}")
+        follow = tuple(i % n for i, n in zip(follow, shape))
+    return draw_chain(routes, [label for label, _ in named], follow)

@@ -1,0 +1,1 @@
+"""Which element went where."""

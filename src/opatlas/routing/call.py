@@ -1,0 +1,186 @@
+"""One call of a user's function, which can be repeated with other values in its arrays."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opatlas.core import dtypes
+from opatlas.core.arrays import describe, library_of, read_array
+from opatlas.core.operator import Operator
+from opatlas.core.registry import OPERATORS
+from opatlas.core.tensor import Tensor
+
+MAX_ELEMENTS = 2**25
+
+
+@dataclass(frozen=True)
+class Port:
+    """One array that goes in or comes out. Its elements are numbered from `start`."""
+
+    name: str
+    values: np.ndarray
+    start: int
+    position: int = 0  # of the argument
+    path: tuple[int, ...] = ()  # within the argument or the result, if that is a list
+
+    def number(self, index: tuple[int, ...]) -> int:
+        flat = 0
+        for i, size in zip(index, self.values.shape):
+            flat = flat * size + i
+        return self.start + flat
+
+    def index(self, number: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(number - self.start, self.values.shape)))
+
+
+def count(ports: list[Port]) -> int:
+    return ports[-1].start + ports[-1].values.size if ports else 0
+
+
+def flatten(ports: list[Port]) -> np.ndarray:
+    """All the ports' elements in one line, by number."""
+    wide = np.complex128 if any(port.values.dtype.kind == "c" for port in ports) else np.float64
+    return np.concatenate([np.empty(0, wide), *(p.values.astype(wide).ravel() for p in ports)])
+
+
+def add_port(
+    ports: list[Port], name: str, value: Any, position: int = 0, path: tuple[int, ...] = ()
+) -> None:
+    name += "".join(f"[{i}]" for i in path)
+    if count(ports) + np.prod(getattr(value, "shape", ()), dtype=float) > MAX_ELEMENTS:
+        raise ValueError(f"route: {name} is past the limit of {MAX_ELEMENTS:,} elements in all")
+    ports.append(Port(name, read_array(value, f"route: {name}"), count(ports), position, path))
+
+
+def operator_of(f: Callable[..., Any]) -> Operator | None:
+    return next((operator for operator in OPERATORS.values() if operator.function is f), None)
+
+
+class Call:
+    """`f(*args, **kwargs)`, with the arrays whose elements are to be followed as its `inputs`."""
+
+    def __init__(
+        self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        if not callable(f):
+            raise TypeError(f"route: f must be a function, got {describe(f)}")
+        self.f, self.operator, self.keywords = f, operator_of(f), list(kwargs)
+        self.args = [*args, *kwargs.values()]
+        self.inputs: list[Port] = []
+        self._places: list[tuple[int, tuple[int, ...]]] = []
+        parameters = _parameters(f)
+        names = [*parameters, *(f"x{i}" for i in range(len(parameters), len(args)))][: len(args)]
+        for slot, name in enumerate([*names, *kwargs]):
+            position = parameters.index(name) if name in parameters else slot
+            for path, array in self._followed(name, self.args[slot]):
+                add_port(self.inputs, name, array, position, path)
+                self._places.append((slot, path))
+        ignored = [leaf for arg in self.args for _, leaf in _leaves(arg) if _is_array(leaf)]
+        if ignored and not self.inputs and self.operator is None:
+            raise TypeError(
+                "route: an argument must be a floating-point array for its elements to be "
+                f"followed, got {describe(ignored[0])}; convert it with astype(float)"
+            )
+
+    def _followed(self, name: str, arg: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
+        if self.operator is None:
+            for path, leaf in _leaves(arg):
+                if _is_array(leaf) and _is_floating(leaf):
+                    yield path, leaf
+        elif name in (self.operator.moves or ("x",)) or name == "input":
+            # Our own operators move any dtype, and take nested lists as tensors.
+            is_list = name == "shards" and isinstance(arg, list | tuple)
+            yield from [((i,), entry) for i, entry in enumerate(arg)] if is_list else [((), arg)]
+
+    def run(self, elements: np.ndarray | None = None) -> list[Port]:
+        """Call f on fresh arrays that hold `elements`, by number, or else the user's values."""
+        args = list(self.args)
+        for port, (slot, path) in zip(self.inputs, self._places):
+            array = port.values.copy()
+            if elements is not None:
+                dtype = array.dtype if array.dtype in dtypes.INEXACT else dtypes.FLOAT64
+                piece = elements[port.start : port.start + array.size]
+                array = piece.reshape(array.shape).astype(dtype)
+            args[slot] = _replaced(args[slot], path, array)
+        by_position = len(args) - len(self.keywords)
+        result = self.f(*args[:by_position], **dict(zip(self.keywords, args[by_position:])))
+        outputs: list[Port] = []
+        for path, leaf in _leaves(result):
+            add_port(outputs, "out", leaf, path=path)
+        return outputs
+
+    def spelled(self) -> str:
+        """The call as it might be typed, with names in place of the followed arrays."""
+        words = [_spell(arg) for arg in self.args]
+        for port, (slot, _) in zip(self.inputs, self._places):
+            words[slot] = port.name.partition("[")[0]
+        for slot, keyword in enumerate(self.keywords, len(words) - len(self.keywords)):
+            words[slot] = keyword if words[slot] == keyword else f"{keyword}={words[slot]}"
+        name = getattr(self.f, "__name__", "f").replace("<lambda>", "f")
+        return f"{name}({', '.join(words)})"
+
+
+def _parameters(f: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(f).parameters.values()
+    except (TypeError, ValueError):  # many compiled functions have no signature
+        return ["x"]
+    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+
+
+def _spell(arg: Any) -> str:
+    if _is_array(arg) or isinstance(arg, np.generic):
+        arg = arg.tolist() if np.prod(arg.shape) <= 8 else ...
+    if isinstance(arg, list | tuple):
+        inside = ", ".join(map(_spell, arg[:9]))
+        text = f"[{inside}]" if isinstance(arg, list) else f"({inside}{',' * (len(arg) == 1)})"
+    elif isinstance(arg, str | int | float | complex | slice | None):
+        text = repr(arg)
+    else:  # other reprs may hold an address, and a picture must be the same on every run
+        text = str(arg) if isinstance(arg, np.dtype) else getattr(arg, "__name__", "…")
+    return text if len(text) <= 40 else f"{text[:39]}…"
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | Tensor) or library_of(value) is not None
+
+
+def _is_floating(array: Any) -> bool:
+    return any(kind in str(array.dtype).lower() for kind in ("float", "complex"))
+
+
+def _leaves(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
+    if isinstance(value, list | tuple):
+        for i, entry in enumerate(value):
+            yield from _leaves(entry, (*path, i))
+    else:
+        yield path, value
+
+
+def _replaced(value: Any, path: tuple[int, ...], array: np.ndarray) -> Any:
+    if not path:
+        return _in_library_of(value, array)
+    entries = list(value)
+    entries[path[0]] = _replaced(entries[path[0]], path[1:], array)
+    return getattr(type(value), "_make", type(value))(entries)
+
+
+def _in_library_of(like: Any, array: np.ndarray) -> Any:
+    """The array as a tensor of the same library, dtype and device as `like`."""
+    if isinstance(like, Tensor):
+        return Tensor(array)
+    if (name := library_of(like)) is None:
+        return array
+    library = sys.modules[name]
+    if name == "jax":
+        return library.device_put(array, like.device)
+    carrier = array.astype(np.float32) if array.dtype == dtypes.BFLOAT16 else array
+    if name == "torch":
+        tensor = library.from_numpy(carrier).to(like.device)
+        return tensor.bfloat16() if carrier is not array else tensor
+    tensor = library.to_tensor(carrier, place=like.place)
+    return tensor.astype("bfloat16") if carrier is not array else tensor

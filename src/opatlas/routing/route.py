@@ -1,0 +1,94 @@
+"""A route: for each element of a result, the elements of the arguments that it is made of."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opatlas.core.int_array import IntArray
+from opatlas.ops.selected_rows import SelectedRows
+from opatlas.ops.sharding import positions_by_shard, split_ids
+from opatlas.routing.call import Call, Port, add_port, count
+from opatlas.routing.probes import find_edges
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Route:
+    """Which element went where. Get one from :func:`route`."""
+
+    inputs: list[Port]
+    outputs: list[Port]
+    edge_sources: np.ndarray  # element numbers; both are in order of target
+    edge_targets: np.ndarray
+
+    def sources(self, output_index: Any) -> list[tuple[int, tuple[int, ...]]]:
+        """The elements that make up one output element, as (argument position, index).
+
+        A constant has none. Where the result or an argument is a list of arrays, an index starts
+        with the position in that list, just as in ``out[1][0, 2]``.
+        """
+        index = tuple(IntArray(output_index, name="sources: output_index"))
+        for port in self.outputs:
+            shape, depth = port.values.shape, len(port.path)
+            inside = index[depth:]
+            fits = len(inside) == len(shape) and all(-n <= i < n for i, n in zip(inside, shape))
+            if fits and index[:depth] == port.path:
+                numbers = self.arriving(port.number(tuple(i % n for i, n in zip(inside, shape))))
+                found = [(port_of(self.inputs, number), number) for number in numbers]
+                return [(p.position, p.path + p.index(number)) for p, number in found]
+        raise IndexError(
+            f"sources: output_index must be within {_shapes(self.outputs)}, got {index}"
+        )
+
+    def arriving(self, target: int) -> list[int]:
+        first, last = np.searchsorted(self.edge_targets, [target, target + 1])
+        return self.edge_sources[first:last].tolist()
+
+    def __repr__(self) -> str:
+        return f"<Route from {_shapes(self.inputs)} to {_shapes(self.outputs)}>"
+
+
+def _shapes(ports: list[Port]) -> str:
+    return ", ".join(f"{port.name} {port.values.shape}" for port in ports[:8]) or "nothing"
+
+
+def port_of(ports: list[Port], number: int) -> Port:
+    return ports[bisect_right(ports, number, key=lambda port: port.start) - 1]
+
+
+def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
+    """Find where ``f(*args, **kwargs)`` takes each element of its result from.
+
+    ``f`` is an operator, or any function of NumPy, PyTorch, JAX, Paddle or opatlas arrays that
+    only copies, drops and adds elements, or fills in constants. Its floating-point arrays are
+    followed, and other arguments pass through. It is called many times, with other values.
+
+    >>> oa.route(oa.tile, np.zeros((2, 3)), [2, 2]).sources((3, 4))
+    [(0, (1, 1))]
+    """
+    if f is split_ids:
+        return _route_ids(*args, **kwargs)
+    return route_call(Call(f, args, kwargs))
+
+
+def route_call(call: Call) -> Route:
+    outputs = call.run()
+    if not count(call.inputs):
+        return Route(call.inputs, outputs, np.empty(0, int), np.empty(0, int))
+    return Route(call.inputs, outputs, *find_edges(call, outputs))
+
+
+def _route_ids(ids: Any, num_shards: Any) -> Route:
+    """An id's value decides where it goes, so labels would change the route that they measure."""
+    shards = split_ids(ids, num_shards)
+    if isinstance(ids, SelectedRows):
+        ids, shards = ids.rows, [shard.rows for shard in shards]
+    inputs: list[Port] = []
+    outputs: list[Port] = []
+    add_port(inputs, "ids", ids)
+    for number, shard in enumerate(shards):
+        add_port(outputs, "out", shard, path=(number,))
+    sources = np.concatenate(positions_by_shard(inputs[0].values, len(shards)))
+    return Route(inputs, outputs, sources, np.arange(len(sources)))
