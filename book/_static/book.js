@@ -1,0 +1,11 @@
+// Whatever scrolls sideways must be reachable by keyboard. The theme sees only to code blocks.
+function letKeyboardScroll() {
+  for (const box of document.querySelectorAll("article :is(div.math, mjx-container, .output, .stage)")) {
+    if (box.scrollWidth > box.clientWidth + 1) box.tabIndex = 0;
+  }
+}
+window.addEventListener("load", () => {
+  letKeyboardScroll();
+  window.MathJax?.startup?.promise?.then(letKeyboardScroll);
+});
+window.addEventListener("resize", letKeyboardScroll);
