@@ -1,0 +1,1 @@
+"""Checks of other people's code: gradients against differences, kernels against the operators."""
