@@ -4,7 +4,7 @@ FRAMEWORKS_BIN := .venv-frameworks/bin
 # The notebooks must run on this environment's kernel, whatever else is installed.
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test test-frameworks bench lab lint outputs requirements clean
+.PHONY: book test test-browser test-frameworks record bench lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: .venv/.installed
@@ -14,8 +14,18 @@ book: .venv/.installed
 test: .venv/.installed
 	$(BIN)/pytest --nbval
 
+test-browser: book .venv/node_modules/axe-core
+	$(BIN)/pytest tests/browser
+
+.venv/node_modules/axe-core: | .venv/.installed
+	npm install --silent --no-save --prefix .venv axe-core@4.14.1
+
 test-frameworks: .venv-frameworks/.installed
 	$(FRAMEWORKS_BIN)/pytest tests/frameworks
+
+# Run the frameworks again, and store what they did for the book. Then run `make outputs`.
+record: .venv-frameworks/.installed
+	PYTHONPATH=tests GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py
 
 # All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
 BENCHMARKS ?= benchmarks/*.py

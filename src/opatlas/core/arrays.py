@@ -1,6 +1,7 @@
 """Turning what a user passes as data into a NumPy array that nobody else holds."""
 
 import reprlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,20 @@ def describe(value: Any) -> str:
     ):
         return f"a tensor of dtype {value.dtype} and shape {tuple(value.shape)}"
     return f"{type(value).__name__} {reprlib.repr(value)}"
+
+
+def leaves(value: Any) -> list[np.ndarray]:
+    """The arrays in some arguments or results, however they are nested in lists and tuples."""
+    if isinstance(value, list | tuple):
+        return [array for part in value for array in leaves(part)]
+    return [value] if isinstance(value, np.ndarray) else []
+
+
+def each_array(change: Callable[[np.ndarray], Any], value: Any) -> Any:
+    """The same nesting of lists and tuples, with each array changed."""
+    if isinstance(value, list | tuple):
+        return type(value)([each_array(change, part) for part in value])
+    return change(value) if isinstance(value, np.ndarray) else value
 
 
 def library_of(value: Any) -> str | None:

@@ -54,6 +54,11 @@ def widest(dtype: np.dtype) -> np.dtype:
     return np.dtype(np.uint64) if dtype.kind == "u" else INT64
 
 
+def float_limits(dtype: np.dtype) -> Any:
+    """np.finfo, which also knows bfloat16."""
+    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+
+
 def cast(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Convert, rounding once to the nearest value. Returns the array itself if it has the dtype."""
     if array.dtype == dtype:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,6 +37,9 @@ class Operator:
             called only if that gradient is wanted. None if the result is a constant.
         cases: Given a dtype, valid arguments for ``function``.
         rejected: Invalid arguments for ``function``, each after the error that it must raise.
+        kernel_cases: Given a dtype and a seeded generator, the arguments that a kernel is checked
+            on, large and random ones included. None if the operator is not offered for checking.
+        lookalikes: Believable wrong kernels, each under the words that name its mistake.
         moves: The parameters of ``function`` whose elements are only copied and added.
         equation: Given the arguments of ``function``, the index equation under its picture.
         decompose: The same result from simpler operators.
@@ -48,6 +53,8 @@ class Operator:
     gradient: Callable[..., Gradients] | None = None
     cases: Callable[[np.dtype], Iterable[Case]] = lambda dtype: ()
     rejected: Sequence[tuple[type[Exception], Case]] = ()
+    kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Case]] | None = None
+    lookalikes: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     moves: tuple[str, ...] = ()
     equation: Callable[..., str] | None = None
     decompose: Callable[..., Tensor] | None = None
@@ -64,6 +71,11 @@ class Operator:
         """Decorate the function that users call."""
         self.function = function
         return function
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The names of the arguments that ``function`` takes by position."""
+        return inspect.getfullargspec(self.function).args
 
     def __call__(self, *args: Any) -> Any:
         """Run at once and note the step on the tape, or join the program of a static argument."""

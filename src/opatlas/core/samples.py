@@ -1,11 +1,22 @@
 """Inputs for the operators' cases."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
 
 from opatlas.core import dtypes
 from opatlas.core.shapes import Shape
+
+# Kernels work in blocks, and go wrong in a last block that is just full or nearly empty.
+BLOCK_EDGES = (15, 16, 17, 31, 32, 33, 63, 65, 127, 129, 255, 256, 257)
+LONG_SIZES = (513, 1023, 1024, 1025, 4097, 65537)
+
+
+def random_shape(rng: np.random.Generator, largest: int = 5) -> Shape:
+    """From one to four sizes, none of them 0."""
+    return tuple(rng.integers(1, largest + 1, rng.integers(1, 5)).tolist())
 
 
 def sample(shape: Shape, dtype: np.dtype, seed: int = 0) -> np.ndarray:

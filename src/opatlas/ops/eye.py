@@ -1,12 +1,16 @@
 """eye: out[i, j] is 1 if i == j, and otherwise 0."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from opatlas.core.dtypes import FLOAT32, read_dtype
 from opatlas.core.int_array import read_size
-from opatlas.core.operator import Operator
+from opatlas.core.operator import Case, Operator
+from opatlas.core.samples import BLOCK_EDGES
 from opatlas.core.shapes import Shape, Spec
 from opatlas.core.tensor import Tensor
 
@@ -23,6 +27,19 @@ def _forward(rows: Shape, columns: Shape, dtype: np.dtype) -> np.ndarray:
     return out
 
 
+def _kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
+    thin = [(1, 3), (3, 1), (2, 1025), (1025, 2), (3, 65537), (1025, 1026)]
+    squares = [(size, size) for size in BLOCK_EDGES]
+    for rows, columns in [*_SHAPES, *thin, *squares, *rng.integers(1, 50, (6, 2)).tolist()]:
+        yield rows, columns, dtype
+
+
+def _strided_ones(rows: int, columns: int, dtype: np.dtype, step: int, count: int) -> np.ndarray:
+    out = np.zeros(rows * columns, dtype)
+    out[::step][:count] = 1
+    return out.reshape(rows, columns)
+
+
 EYE = Operator(
     "eye",
     forward=_forward,
@@ -34,7 +51,19 @@ EYE = Operator(
         (TypeError, (2.5, 2, FLOAT32)),
         (TypeError, (True, 2, FLOAT32)),
     ],
-    equation=lambda *args: "out[i, j] = 1 if i == j else 0",
+    kernel_cases=_kernel_cases,
+    lookalikes={
+        "ignores num_columns": lambda rows, columns, dtype: np.eye(rows, dtype=dtype),
+        "steps along the diagonal by num_rows + 1; a row is num_columns long": (
+            lambda rows, columns, dtype: _strided_ones(
+                rows, columns, dtype, rows + 1, min(rows, columns)
+            )
+        ),
+        "lets the diagonal wrap round when there are more rows than columns": (
+            lambda rows, columns, dtype: _strided_ones(rows, columns, dtype, columns + 1, rows)
+        ),
+    },
+    equation=lambda *args, **kwargs: "out[i, j] = 1 if i == j else 0",
 )
 
 

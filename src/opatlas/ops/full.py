@@ -4,6 +4,8 @@ All are constants. A `_like` form reads x's shape and dtype, never its values, s
 gradient from it.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +17,7 @@ from opatlas.core.arrays import SEQUENCES, describe
 from opatlas.core.dtypes import FLOAT32, exact_scalar, read_dtype
 from opatlas.core.int_array import read_shape
 from opatlas.core.operator import Case, Operator
-from opatlas.core.samples import sample
+from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
 from opatlas.core.shapes import Shape, Spec, require_sizes
 from opatlas.core.tensor import Tensor, as_tensor
 
@@ -24,9 +26,15 @@ _SHAPES = [(), (3,), (3, 3), (3, 4), (2, 0), (2, 1, 3)]
 
 def _hard_fills(dtype: np.dtype) -> list[complex]:
     """Values that come out wrong if they pass through a narrower type."""
+    if dtype == dtypes.BOOL:
+        return [True, False]
     if dtype.kind in "iu":
-        return [7, int(np.iinfo(dtype).max), int(np.iinfo(dtype).min)]
-    return [True, False] if dtype == dtypes.BOOL else [7, 0.1, -0.0, math.inf]
+        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        fills = [7, 0, -3, 2.75, -2.75, 2**24 + 1, 1315454564656, 2**53 + 1, high, low]
+        return [fill for fill in dict.fromkeys(fills) if low <= fill <= high]
+    limits = dtypes.float_limits(dtype)
+    extremes = [float(limits.max), float(limits.smallest_normal), math.inf, -math.inf, math.nan]
+    return [7, 0.1, 0.0, -0.0, -2.5, 259, *extremes, *[0.1 - 2j] * (dtype.kind == "c")]
 
 
 def _declare(name: str, like: bool, constant: int | None = None) -> Operator:
@@ -57,7 +65,16 @@ def _declare(name: str, like: bool, constant: int | None = None) -> Operator:
         if like:
             yield sample((3, 4), FLOAT32), *fills[0], dtype
 
-    def equation(*args: Any) -> str:
+    def kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
+        yield from cases(dtype)
+        fills = [(fill,) for fill in _hard_fills(dtype)] if constant is None else [()]
+        lines = [(size,) for size in (0, 1, *BLOCK_EDGES, *LONG_SIZES)]
+        for shape in [*lines, (33, 65), (2, 1, 2, 1, 2, 3), *[random_shape(rng) for _ in range(4)]]:
+            yield sample(shape, dtype) if like else shape, *fills[0], dtype
+        for fill in fills if like else []:  # the value must not pass through x's own dtype
+            yield sample((4,), np.dtype(np.int32)), *fill, dtype
+
+    def equation(*args: Any, **kwargs: Any) -> str:
         return f"every element is the same{', whatever x holds' * like}"
 
     valid = np.ones(2) if like else (2,)
@@ -67,7 +84,24 @@ def _declare(name: str, like: bool, constant: int | None = None) -> Operator:
         rejected += [(ValueError, ((2, -1), *fill, FLOAT32)), (TypeError, ((2.5,), *fill, FLOAT32))]
     if constant is None:
         rejected += [(ValueError, (valid, n, np.dtype(np.uint8))) for n in (300, -1, math.nan)]
-    return Operator(name, forward, infer, cases=cases, rejected=rejected, equation=equation)
+    lookalikes = {
+        "takes the dtype of x, not the one asked for": lambda x, *rest: forward(
+            x, *rest[:-1], x.dtype
+        ),
+        "computes with the values of x, so a NaN or an infinity there gets through": (
+            lambda x, *rest: x * 0 if constant == 0 else x * 0 + forward(x, *rest)
+        ),
+    }
+    return Operator(
+        name,
+        forward,
+        infer,
+        cases=cases,
+        rejected=rejected,
+        kernel_cases=kernel_cases,
+        lookalikes=lookalikes if like else {},
+        equation=equation,
+    )
 
 
 FULL, FULL_LIKE = _declare("full", like=False), _declare("full_like", like=True)

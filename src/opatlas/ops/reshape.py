@@ -1,13 +1,16 @@
 """reshape and expand: new ways to index the same elements."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from opatlas.core.int_array import read_shape
-from opatlas.core.operator import Operator
-from opatlas.core.samples import sample
+from opatlas.core.operator import Case, Operator
+from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
 from opatlas.core.shapes import UNKNOWN, Shape, Spec, pad_left
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.ops.copies import sizes, sum_like
@@ -56,6 +59,31 @@ def _infer_expand(x: Spec | np.ndarray, shape: Shape) -> Spec:
     return Spec(tuple(kept), x.dtype)
 
 
+# A size that means "keep x's" is the shape rule's business, so no kernel case has one.
+def _reshape_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
+    for before, after in [
+        *[((), ()), ((), (1, 1)), ((1,), ()), ((2, 0), (0, 5)), ((2, 0), (-1, 3))],
+        *[((2, 3), (3, 2)), ((2, 3), (-1,)), ((6,), (2, 1, 3)), ((2, 3, 4), (4, -1, 2))],
+        *[((2, size), (size, 2)) for size in BLOCK_EDGES + LONG_SIZES],
+        *[(shape, (-1, shape[0])) for shape in [random_shape(rng) for _ in range(6)]],
+    ]:
+        yield sample(before, dtype), after
+
+
+def _expand_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
+    for before, after in [
+        *[((), ()), ((), (2, 3)), ((1, 3), (0, 3)), ((1, 0), (2, 0)), ((2, 3), (2, 3))],
+        *[((3,), (2, 3)), ((2, 1), (2, 3)), ((2,), (2, 2)), ((2, 1, 3), (2, 2, 4, 3))],
+        *[((size, 1), (size, 2)) for size in BLOCK_EDGES + LONG_SIZES],
+        *[((1025,), (3, 1025)), ((1, 2), (4096, 2)), ((2, 1), (2, 4096))],
+        *[
+            (tuple(int(rng.choice([1, size])) for size in shape), (2, *shape))
+            for shape in [random_shape(rng) for _ in range(6)]
+        ],
+    ]:
+        yield sample(before, dtype), after
+
+
 RESHAPE = Operator(
     "reshape",
     forward=lambda x, shape: x.reshape(_infer_reshape(x, shape).shape),
@@ -79,6 +107,12 @@ RESHAPE = Operator(
         (ValueError, (np.ones((2, 3)), shape))
         for shape in [(4,), (4, -1), (-1, -1), (-2, 3), (2, 3, 0)]
     ],
+    kernel_cases=_reshape_kernel_cases,
+    lookalikes={
+        "reads and writes down the columns; the order is along the rows": (
+            lambda x, shape: x.reshape(shape, order="F")
+        ),
+    },
     moves=("x",),
 )
 
@@ -101,6 +135,13 @@ EXPAND = Operator(
         (ValueError, (np.ones((2, 3)), shape))
         for shape in [(3,), (1, 3), (4, 3), (-2, 3), (-1, 2, 3)]
     ],
+    kernel_cases=_expand_kernel_cases,
+    lookalikes={
+        "lays the copies end to end in memory, which is right only for leading axes": np.resize,
+        "repeats each element, which is right only for trailing axes": (
+            lambda x, shape: x.repeat(math.prod(shape) // x.size).reshape(shape)
+        ),
+    },
     moves=("x",),
 )
 

@@ -1,5 +1,7 @@
 """split_ids sends each id to shard `id mod n`. merge_ids brings the shards' answers back."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,7 +12,7 @@ from opatlas.core import dtypes
 from opatlas.core.arrays import describe
 from opatlas.core.int_array import read_size, require_known
 from opatlas.core.operator import Case, Gradients, Operator
-from opatlas.core.samples import sample
+from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, sample
 from opatlas.core.shapes import UNKNOWN, Spec, clash
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.ops.full import zeros_like
@@ -48,6 +50,25 @@ def _id_cases(dtype: np.dtype) -> Iterator[tuple[np.ndarray, int]]:
         yield np.array([-1, -2, 5, -3], dtype), 3
 
 
+def _id_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, int]]:
+    dtype = dtype if dtype.kind in "iu" else dtypes.INT64
+    yield from _id_cases(dtype)
+    yield np.zeros(0, dtype), 3
+    yield np.array([[5]], dtype), 2
+    yield rng.integers(0, 100, 50, dtype), 100
+    limits = np.iinfo(dtype)
+    if limits.bits > 8:
+        yield rng.integers(0, 1000, 50, dtype), 257
+    for size in (*BLOCK_EDGES[2::5], *LONG_SIZES[2:-1]):
+        yield rng.integers(0, 100, size, dtype), int(rng.integers(2, 9))
+    for low in {0, limits.min}:
+        yield rng.integers(low, limits.max, (12, 1), dtype), 5
+
+
+def _deal(ids: np.ndarray, shard: np.ndarray, num_shards: int) -> list[np.ndarray]:
+    return [ids[shard.ravel() == number] for number in range(num_shards)]
+
+
 SPLIT_IDS = Operator(
     "split_ids",
     forward=lambda ids, n: [ids[positions] for positions in positions_by_shard(ids, n)],
@@ -60,7 +81,25 @@ SPLIT_IDS = Operator(
         (TypeError, (np.arange(3.0), 2)),
         (TypeError, (np.arange(3), 2.5)),
     ],
-    equation=lambda ids, num_shards: f"shard = id % {int(num_shards)}",
+    kernel_cases=_id_kernel_cases,
+    lookalikes={
+        "takes the remainder of a negative id; an id is read as unsigned 64-bit": (
+            lambda ids, n: _deal(ids, ids % n, n)
+        ),
+        "cuts the ids to 32 bits": lambda ids, n: _deal(ids, ids.astype(np.uint32) % n, n),
+        "sorts each shard; the ids keep their order": (
+            lambda ids, n: [np.sort(shard, axis=0) for shard in SPLIT_IDS.forward(ids, n)]
+        ),
+        "sorts each shard and drops duplicate ids; all are kept, in order": (
+            lambda ids, n: [np.unique(shard, axis=0) for shard in SPLIT_IDS.forward(ids, n)]
+        ),
+        "drops duplicate ids; all are kept": lambda ids, n: SPLIT_IDS.forward(
+            ids[np.sort(np.unique(ids, return_index=True)[1])], n
+        ),
+        "leaves out the empty shards": (
+            lambda ids, n: [shard for shard in SPLIT_IDS.forward(ids, n) if len(shard)]
+        ),
+    },
 )
 
 SHARD_POSITIONS = Operator(
@@ -149,6 +188,18 @@ def _merge_cases(dtype: np.dtype) -> Iterator[Case]:
         yield ids, [rows[positions] for positions in positions_by_shard(ids, count)]
 
 
+def _merge_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
+    row_shapes = itertools.cycle([(2,), (1,), (3,), (2,), (33,)])
+    for (ids, count), row_shape in zip(_id_kernel_cases(dtypes.INT64, rng), row_shapes):
+        rows = sample((len(ids), *row_shape), dtype)
+        yield ids, [rows[positions] for positions in positions_by_shard(ids, count)]
+
+
+def _merge_by_id(ids: np.ndarray, shards: list[np.ndarray]) -> np.ndarray:
+    last = {id_: position for position, id_ in enumerate(ids.ravel().tolist())}
+    return _merge(ids, *shards)[[last[id_] for id_ in ids.ravel().tolist()]]
+
+
 MERGE_IDS = Operator(
     "merge_ids",
     forward=_merge,
@@ -161,8 +212,14 @@ MERGE_IDS = Operator(
         (ValueError, (np.arange(2), [np.ones((1, 3)), np.ones((1, 2))])),
         (TypeError, (np.arange(2), [np.ones((1, 3)), np.ones((1, 3), np.float32)])),
     ],
+    kernel_cases=_merge_kernel_cases,
+    lookalikes={
+        "joins the shards end to end, without restoring the order of the ids": (
+            lambda ids, shards: np.concatenate(shards)
+        ),
+        "looks rows up by id, so duplicates overwrite each other": _merge_by_id,
+    },
     moves=("shards",),
-    equation=lambda ids, shards: f"out[i] = the next unused row of shard ids[i] % {len(shards)}",
 )
 
 

@@ -1,5 +1,7 @@
 """tile: out[i, j] = x[i % rows, j % columns]."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +9,7 @@ import numpy as np
 
 from opatlas.core.int_array import IntArray, read_shape
 from opatlas.core.operator import Case, Operator
-from opatlas.core.samples import sample
+from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
 from opatlas.core.shapes import Shape, Spec, pad_left, require_sizes
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.ops.copies import fill_with_copies, sizes, sum_like
@@ -49,8 +51,9 @@ def _static_rule(x: Tensor, repeats: IntArray) -> None:
         raise ValueError(f"tile: x must have stop_gradient=True if it is bool, got {x}")
 
 
-def _equation(x: Any, repeat_times: Any) -> str:
-    shape, repeats = np.shape(x), IntArray(repeat_times)
+def _equation(x: Any = None, repeat_times: Any = None, **aliases: Any) -> str:
+    shape = np.shape(aliases["input"] if x is None else x)
+    repeats = IntArray(aliases["dims"] if repeat_times is None else repeat_times)
     rank = max(len(shape), len(repeats))
     letters = list("ijklmn"[:rank]) if rank <= 6 else [f"i{axis}" for axis in range(rank)]
     terms = [
@@ -81,6 +84,29 @@ def _cases(dtype: np.dtype) -> Iterator[Case]:
         yield sample(shape, dtype), repeats
 
 
+def _kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
+    yield from _cases(dtype)
+    for shape, repeats in [
+        *[((2,), (2,)), ((2, 2), (2,)), ((2, 1), (1, 3)), ((2, 3), (3, 1)), ((0, 3), (2, 2))],
+        *[(shape, (2, 1, 4)) for shape in [(4, 4, 5), (2, 4, 5), (100, 4, 5)]],
+        ((2, 3, 4), (3, 2, 1, 1, 1)),
+        ((4, 2, 2, 2, 6), (2, 3, 4, 5, 7)),
+        ((2, 2, 2, 2, 2, 6), (2, 2, 3, 4, 5, 7)),
+        *[((size,), (2,)) for size in BLOCK_EDGES + LONG_SIZES],
+        *[((2,), (count,)) for count in (9, 17, 33, 257, 4096)],
+        *[((33, 65), (2, 3)), ((1025, 2), (2, 2)), ((2, 1025), (2, 2)), ((1, 2), (5000, 1))],
+        *[(random_shape(rng), random_shape(rng, 3)) for _ in range(8)],
+    ]:
+        yield sample(shape, dtype), repeats
+
+
+def _interleave(x: np.ndarray, repeats: Shape) -> np.ndarray:
+    out = x.reshape(pad_left(x.shape, len(repeats)))
+    for axis, count in enumerate(pad_left(repeats, x.ndim)):
+        out = out.repeat(count, axis)
+    return out
+
+
 TILE = Operator(
     "tile",
     forward=lambda x, repeats: fill_with_copies(x, _infer(x, repeats).shape),
@@ -94,6 +120,18 @@ TILE = Operator(
         (TypeError, (np.ones(2), (2.5,))),
         (TypeError, (np.ones(2), (True,))),
     ],
+    kernel_cases=_kernel_cases,
+    lookalikes={
+        "repeats each element (repeat_interleave); tile repeats the whole block": _interleave,
+        "matches short repeats with the first axes; they belong to the last": (
+            lambda x, repeats: np.tile(x, repeats + (1,) * (x.ndim - len(repeats)))
+        ),
+        "has the axes of the repeats swapped": lambda x, repeats: np.tile(x, repeats[::-1]),
+        "lays the copies end to end in memory, which is right only along the first axis": (
+            lambda x, repeats: np.resize(x, _infer(x, repeats).shape)
+        ),
+        "treats 0 copies as 1": lambda x, repeats: np.tile(x, [n or 1 for n in repeats]),
+    },
     moves=("x",),
     equation=_equation,
     decompose=_decompose,

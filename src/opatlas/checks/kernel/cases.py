@@ -1,0 +1,232 @@
+"""An operator's cases, and the variants that any operator gets: layouts, hard values, gradients."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opatlas.checks.kernel import reference
+from opatlas.core.arrays import describe, each_array, leaves
+from opatlas.core.dtypes import DTYPES, FLOAT32, INEXACT, float_limits, read_dtype
+from opatlas.core.operator import Operator
+from opatlas.core.registry import OPERATORS
+
+# Each gives the same values as `a`. They are source code, so that a snippet can quote them.
+LAYOUTS = {
+    "transposed": "{a}.T.copy().T",
+    "strided": "np.stack([np.zeros_like({a}), {a}], -1)[..., 1]",
+    "reversed": "np.flip(np.flip({a}).copy())",
+}
+SMALL, LARGE = 32, 20_000  # elements; small cases get most of the variants, and large ones none
+LONG_SUM = 256  # terms; a running total of ones stops here in bfloat16
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Case:
+    """One call of a kernel or, if there is a cotangent ``g``, of its vjp."""
+
+    name: str
+    dtype: np.dtype
+    args: tuple[Any, ...]
+    size: int = 0  # elements in and out
+    variant: str = ""
+    g: Any = None
+    id: str = ""
+
+    def __repr__(self) -> str:
+        return f"<case {self.name} {self.id}>"
+
+    @property
+    def operator(self) -> Operator:
+        return OPERATORS[self.name]
+
+    @property
+    def gradient(self) -> bool:
+        return self.g is not None
+
+    def named(self) -> dict[str, Any]:
+        cotangent = {"g": self.g} if self.gradient else {}
+        return cotangent | dict(zip(self.operator.parameters, self.args))
+
+    def arguments(self) -> tuple[Any, ...]:
+        """Fresh arguments for the kernel or the vjp, laid out in memory as the case asks."""
+        lay_out = _LAY_OUT.get(self.variant, np.copy)
+        return each_array(lambda a: lay_out(a) if a.ndim else a.copy(), (*self.named().values(),))
+
+    def call(self) -> str:
+        """The call in brief, with each array as its name and shape: ``tile(x(2, 3), (2,))``."""
+        function = f"{self.name} vjp" if self.gradient else self.name
+        return f"{function}({', '.join(_brief(*item) for item in self.named().items())})"
+
+
+_LAY_OUT = {name: eval(f"lambda a: {code.format(a='a')}") for name, code in LAYOUTS.items()}
+
+
+def checkable() -> dict[str, Operator]:
+    return {name: op for name, op in sorted(OPERATORS.items()) if op.kernel_cases}
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of an error message: the nearest known word, or else all of them."""
+    known = list(known)
+    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+
+
+def read_operator(name: Any, argument: str) -> Operator:
+    known = checkable()
+    name = next((key for key, op in known.items() if op.function is name), name)
+    if not isinstance(name, str):
+        raise TypeError(f"{argument} must be an operator's name, got {describe(name)}")
+    if name not in known:
+        hint = did_you_mean(name, known)
+        raise ValueError(f"{argument} must name an operator with cases, got {name!r}; {hint}")
+    return known[name]
+
+
+def read_dtypes(value: Any, argument: str) -> list[np.dtype] | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        value = [word.strip() for word in value.split(",")]
+    elif isinstance(value, type) or not isinstance(value, Iterable):
+        value = [value]
+    found = []
+    for entry in value:
+        if isinstance(entry, str) and entry.lower() not in DTYPES:
+            hint = did_you_mean(entry, DTYPES)
+            raise ValueError(f"{argument} must name dtypes, got {entry!r}; {hint}")
+        found.append(read_dtype(entry, argument))
+    return list(dict.fromkeys(found))
+
+
+def make_cases(operator: Operator, dtypes: list[np.dtype] | None, gradients: bool) -> list[Case]:
+    """Every case, smallest first. Complex gradients are checked only on request."""
+    cases = []
+    for dtype in DTYPES.values() if dtypes is None else dtypes:
+        backward = gradients and dtype in INEXACT and (dtypes is not None or dtype.kind != "c")
+        prefix, seen = dtype.name, Counter[str]()
+        for case in _cases_in(operator, dtype, backward):
+            named = zip(operator.parameters, case.args)
+            parts = [
+                prefix,
+                *(_brief(*item) for item in named if item[1] is not dtype),
+                case.variant,
+            ]
+            label = "-".join(filter(None, parts)).replace(" ", "") + "-vjp" * case.gradient
+            seen[label] += 1
+            cases.append(replace(case, id=label + f"-{seen[label]}" * (seen[label] > 1)))
+    return sorted(cases, key=lambda case: (case.size, case.dtype != FLOAT32, case.dtype == bool))
+
+
+def invalid_cases(operator: Operator) -> list[Case]:
+    return [Case(operator.name, FLOAT32, args, variant="invalid") for _, args in operator.rejected]
+
+
+def find_case(name: str, case_id: str) -> Case:
+    """The case with this id, whose ``arguments()`` are what the kernel was given.
+
+    >>> find_case("eye", "int32-2-3").arguments()
+    (2, 3, dtype('int32'))
+    """
+    operator = read_operator(name, "find_case: name")
+    dtypes = read_dtypes(str(case_id).partition("-")[0], "find_case: the start of case_id")
+    cases = {case.id: case for case in make_cases(operator, dtypes, bool(operator.gradient))}
+    if case_id not in cases:
+        raise ValueError(f"find_case: case_id must be the id of a case of {name}, got {case_id!r}")
+    return cases[case_id]
+
+
+def _cases_in(operator: Operator, dtype: np.dtype, backward: bool) -> Iterator[Case]:
+    assert operator.kernel_cases
+    for number, args in enumerate(operator.kernel_cases(dtype, np.random.default_rng(0))):
+        arrays = leaves(args)
+        used = [a.dtype for a in arrays] + [arg for arg in args if isinstance(arg, np.dtype)]
+        if dtype not in used:
+            continue  # the operator does not come in this dtype
+        out = reference.forward(operator, args)
+        size = sum(a.size for a in arrays + leaves(out))
+        case = Case(operator.name, dtype, args, size)
+        variants = _variants(case, number) if size < LARGE and any(a.size for a in arrays) else []
+        yield from [case, *variants]
+        if backward:
+            rng = np.random.default_rng(number)
+            whole = each_array(partial(_whole_numbers, rng), out)
+            yield replace(case, g=whole)
+            for variant in variants:
+                hard = variant.variant == "hard"
+                g = each_array(partial(_fractions, rng), out) if hard else whole
+                yield replace(variant, g=g)
+            if size < LARGE and size > LONG_SUM * sum(a.size for a in arrays) > 0:
+                yield replace(case, g=each_array(np.ones_like, out), variant="ones")
+
+
+def _variants(case: Case, number: int) -> list[Case]:
+    arrays = leaves(case.args)
+    axes = max(sum(size > 1 for size in a.shape) for a in arrays)  # the ones a layout can reorder
+    layouts = [layout for layout in LAYOUTS if axes > (layout == "transposed")]
+    names = [layouts[number % len(layouts)]] if layouts else []
+    if case.size <= SMALL and "transposed" in layouts:
+        names = layouts
+
+    def may_change(name: str, array: np.ndarray) -> bool:
+        # An integer that is not moved may be an index.
+        return array.dtype in INEXACT or (name in case.operator.moves and array.dtype != bool)
+
+    if any(may_change(name, a) for name, arg in case.named().items() for a in leaves(arg)):
+        names.append("hard")
+    if case.size > SMALL and names:
+        names = names[number % 4 :][:1]  # a layout, hard values, neither, neither
+
+    def harden(name: str, arg: Any) -> Any:
+        return each_array(lambda a: _hard(a, number) if may_change(name, a) else a, arg)
+
+    args = (
+        {"hard": tuple(harden(*item) for item in case.named().items())} if "hard" in names else {}
+    )
+    return [replace(case, variant=name, args=args.get(name, case.args)) for name in names]
+
+
+def _hard(like: np.ndarray, start: int) -> np.ndarray:
+    """Values that change if they pass through another type, or through arithmetic."""
+    dtype = like.dtype
+    values: list[Any]
+    if dtype.kind in "iu":
+        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        values = [0, -1, 2**11 + 1, 2**24 + 1, 2**32 + 5, 2**53 + 1, -(2**53) - 1, low, high]
+        values = [n for n in values if low <= n <= high]
+    else:
+        limits = float_limits(dtype)
+        values = [0.1, -1 / 3, 1 + float(limits.eps), float(limits.max), 0.0, -0.0]
+        values += [float(limits.smallest_subnormal), math.inf, -math.inf, math.nan]
+        if dtype.kind == "c":
+            values = [complex(*pair) for pair in zip(values, values[1:] + values[:1])]
+    return (
+        np.array(values, dtype).take(np.arange(like.size) + start, mode="wrap").reshape(like.shape)
+    )
+
+
+def _whole_numbers(rng: np.random.Generator, like: np.ndarray) -> np.ndarray:
+    """A cotangent whose elements differ, so that routing shows, and whose short sums are exact."""
+    values = rng.integers(1, 30, like.shape, np.int8) * np.int8(2) - np.int8(21)
+    return np.asarray(values * (1 - 2j) if like.dtype.kind == "c" else values).astype(like.dtype)
+
+
+def _fractions(rng: np.random.Generator, like: np.ndarray) -> np.ndarray:
+    """A cotangent that uses every bit, and may be very small or very large."""
+    reach = min(float_limits(like.dtype).maxexp // 4, 24)
+    scale = 2.0 ** rng.integers(-reach, reach)
+    return np.asarray(rng.uniform(-1, 2, like.shape) * scale).astype(like.dtype)
+
+
+def _brief(name: str, arg: Any) -> str:
+    if isinstance(arg, list):
+        return f"{len(arg)} {name}"
+    return f"{name}{arg.shape}" if isinstance(arg, np.ndarray) else str(arg)

@@ -1,0 +1,164 @@
+"""Naming the likely cause. A suspect is a known mistake, and predicts what a kernel would return.
+
+One small case can match by luck, so a suspect is blamed only if most of its predictions hold.
+"""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from opatlas.checks.kernel.attempt import STALE_BYTE
+from opatlas.checks.kernel.cases import LARGE, LAYOUTS, LONG_SUM, Case
+from opatlas.checks.kernel.reference import Sums
+from opatlas.checks.kernel.report import Failure
+from opatlas.core import dtypes
+from opatlas.core.arrays import each_array, leaves
+
+Arrays = Sequence[np.ndarray]
+Suspects = Iterator[tuple[str, Callable[[], Any]]]
+
+SETTLED = 50  # failures; after so many for or against, a suspect needs no more trials
+
+_CONTIGUOUS = "takes its input to be contiguous; a contiguous copy passes"
+_RUNNING_TOTAL = "keeps a running total in 16 bits, which stops growing; add in float32"
+_SLIPS: dict[str, Callable[[np.ndarray], Any]] = {
+    "has its axes swapped": lambda a: a.T,
+    "writes down the columns; the order is along the rows": lambda a: a.T.reshape(a.shape),
+    "drops axes of size 1": np.squeeze,
+    "turns a 0-d result into a 1-d one": np.atleast_1d,
+    "loses the other axes of an empty result": lambda a: a if a.size else a.ravel(),
+}
+_INEXACT_SLIPS: dict[str, Callable[[np.ndarray], Any]] = {
+    "loses the sign of -0.0, as adding it to zero would": lambda a: a + np.zeros((), a.dtype),
+    "replaces NaN and infinity": np.nan_to_num,
+    "drops the imaginary part": lambda a: a.real.astype(a.dtype),
+}
+
+
+def weigh(
+    case: Case,
+    expected: Arrays,
+    got: Arrays,
+    sums: list[Sums],
+    same: Callable[[Arrays, Arrays], bool],
+    scores: Counter[tuple[bool, str]],
+) -> dict[str, bool]:
+    """For each suspect that would get this case wrong, whether it gives what the kernel gave.
+
+    ``scores`` is kept from one failure to the next, to save asking about what is settled.
+    """
+    suspects = dict(_suspects(case, expected, got, sums))
+    evidence = {}
+    for cause in sorted(suspects, key=lambda cause: -scores[case.gradient, cause]):
+        if (score := scores[case.gradient, cause]) < -SETTLED:
+            break
+        with contextlib.suppress(Exception):  # a wrong kernel need not run on every case
+            predicted = [np.asarray(part) for part in _as_list(suspects[cause]())]
+            if not same(expected, predicted):
+                evidence[cause] = same(got, predicted)
+        if score > SETTLED and evidence.get(cause):
+            return {cause: True}
+    if fitting := [cause for cause, fits in evidence.items() if fits]:
+        scores.update((case.gradient, cause) for cause in fitting)
+    else:
+        scores.subtract((case.gradient, cause) for cause in suspects)
+    if [(a.shape, a.dtype) for a in expected] == [(b.shape, b.dtype) for b in got]:
+        wrong = np.concatenate([b[a != b] for a, b in zip(expected, got)])
+        if wrong.size and (wrong.view(np.uint8) == STALE_BYTE).mean() > 0.5:
+            evidence["never writes these elements, which keep what was in memory"] = True
+        elif wrong.size:
+            evidence["leaves these elements at zero"] = not wrong.any()
+        is_long = any(part.terms.max(initial=0) > LONG_SUM for part in sums)
+        evidence[_RUNNING_TOTAL] = is_long and case.dtype.itemsize == 2
+    return evidence
+
+
+def blame(failures: list[Failure], passed: set[str]) -> None:
+    """Give each failure the best-supported cause that fits it, if one does."""
+    for failure in failures:
+        case = failure.case
+        plain = case.id.replace(f"-{case.variant}", "")
+        failure.evidence[_CONTIGUOUS] = case.variant in LAYOUTS and plain in passed
+    for gradient in (False, True):
+        open_ = [f for f in failures if f.case.gradient == gradient]
+        while open_:
+            votes = Counter((cause, fits) for f in open_ for cause, fits in f.evidence.items())
+            lead = {cause: n - votes[cause, False] for (cause, fits), n in votes.items() if fits}
+            best = max(lead, key=lead.__getitem__, default="")
+            if lead.get(best, 0) <= 0:
+                break
+            for failure in open_:
+                failure.cause = best if failure.evidence.get(best) else None
+            open_ = [failure for failure in open_ if not failure.cause]
+
+
+def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Suspects:
+    def each(slip: Callable[[np.ndarray], Any]) -> Callable[[], Any]:
+        return lambda: [slip(array) for array in expected]
+
+    for cause, lookalike in case.operator.lookalikes.items():
+        if sums:
+            yield f"is the gradient of a kernel that {cause}", partial(_route_back, case, lookalike)
+        else:
+            yield cause, partial(lookalike, *case.args)
+    if sums:
+        means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
+        yield "takes the mean of the copies; the gradient is their sum", lambda: means
+        for which, step in [("last", 1), ("first", -1)]:
+            cause = f"lets duplicates overwrite each other, keeping the {which}; they must be added"
+            yield cause, partial(_route_back, case, case.operator.function, step)
+        yield "ignores the values of g", lambda: [s.terms.astype(case.dtype) for s in sums]
+        new_axes = (None,) * (leaves(case.g)[0].ndim - expected[0].ndim)
+        yield "keeps the leading axes that the forward added", each(lambda a: a[new_axes])
+    slips = _SLIPS | (_INEXACT_SLIPS if case.dtype in dtypes.INEXACT and case.size < LARGE else {})
+    yield from ((cause, each(slip)) for cause, slip in slips.items())
+    narrow = ["float16", "bfloat16", "float32", "float64", "int32", "int64"]
+    for name in [] if case.size > LARGE else ["complex64"] if case.dtype.kind == "c" else narrow:
+        yield (
+            f"passes the values through {name}",
+            partial(_through, name, expected, got, bool(sums)),
+        )
+
+
+def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.ndarray]:
+    def narrowed(arrays: Arrays) -> list[np.ndarray]:
+        return [array.astype(name).astype(array.dtype) for array in arrays]
+
+    # How a narrow sum rounds cannot be predicted, only that the narrow type holds the result.
+    loses = summed and not all(map(np.array_equal, expected, narrowed(expected)))
+    return narrowed(got if loses else expected)
+
+
+def _route_back(case: Case, forward: Callable[..., Any], keep: int = 0) -> list[np.ndarray]:
+    """The gradient of a forward, found by running it on numbered elements.
+
+    With ``keep`` at 1 or -1, only the last or the first of an element's copies counts.
+    """
+    inputs, ends = [], [1]  # number 0 is left for constants
+
+    def number(array: np.ndarray) -> np.ndarray:
+        if array.dtype not in dtypes.INEXACT:
+            return array
+        inputs.append(array)
+        ends.append(ends[-1] + array.size)
+        return np.arange(ends[-2], ends[-1]).reshape(array.shape)
+
+    sources = np.concatenate(
+        [np.asarray(a).ravel() for a in _as_list(forward(*each_array(number, case.args)))]
+    )
+    g = np.concatenate([part.ravel() for part in leaves(case.g)]).astype(dtypes.widest(case.dtype))
+    total = np.zeros(ends[-1], g.dtype)
+    if keep:
+        total[sources[::keep].copy()] = g[::keep].copy()
+    else:
+        np.add.at(total, sources, g)
+    parts = np.split(dtypes.cast(total, case.dtype), ends[:-1])[1:]
+    return [part.reshape(array.shape) for part, array in zip(parts, inputs)]
+
+
+def _as_list(result: Any) -> list[Any]:
+    return result if isinstance(result, list) else [result]

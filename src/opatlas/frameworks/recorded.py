@@ -1,0 +1,93 @@
+"""What the frameworks did when `make record` last ran them, so that the book needs none of them."""
+
+import json
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any
+
+RECORD = Path(__file__).with_name("recorded.json")
+_AGREED = "They agree on every call that was compared."
+_LEGEND = "x(2, 3) stands for a tensor of that shape holding 1, 2, 3, …, in float32 by default."
+
+
+def load() -> dict[str, Any]:
+    return json.loads(RECORD.read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """Headed lists of (who, what) pairs, as text or as HTML that needs no style sheet."""
+
+    spellings: list[tuple[str, str]]
+    calls: dict[str, list[tuple[str, str]]]
+    faults: list[tuple[str, str]]
+    footnote: str
+
+    def __repr__(self) -> str:
+        lines = [f"{who}: " + code.replace("\n", "\n    ") for who, code in self.spellings]
+        lines += [] if self.calls else ["", _AGREED]
+        for call, results in self.calls.items():
+            lines += ["", call, *[f"    {who}: {result}" for who, result in results]]
+        lines += [f"\n{who} gets this wrong: {fault}" for who, fault in self.faults]
+        return "\n".join([*lines, "", self.footnote]).strip()
+
+    def _repr_html_(self) -> str:
+        parts = [_row(f"<b>{escape(who)}</b>", _code(code), 7.5) for who, code in self.spellings]
+        parts.append(_heading("Where they disagree" if self.calls else _AGREED))
+        for call, results in self.calls.items():
+            answers = [f"<div>{escape(who)}: {_code(result)}</div>" for who, result in results]
+            parts.append(_row(f"<b>{_code(call)}</b>", "".join(answers), 17))
+        if self.faults:
+            parts.append(_heading("Faults that the kernel check finds"))
+        parts += [_row(f"<b>{escape(who)}</b>", escape(fault), 7.5) for who, fault in self.faults]
+        parts.append(f'<p style="margin:.6em 0"><small>{escape(self.footnote)}</small></p>')
+        return f'<div style="overflow-wrap:anywhere">{"".join(parts)}</div>'
+
+
+def in_other_frameworks(name: str) -> Comparison:
+    """An operator's spelling in each framework, and the calls on which they disagree.
+
+    >>> print(*repr(in_other_frameworks("expand")).splitlines()[:3], sep="\\n")
+    Paddle: paddle.expand(x, shape)
+    NumPy: np.broadcast_to(x, shape)
+    PyTorch: x.expand(shape)
+    """
+    record = load()
+    if not isinstance(name, str) or name not in record["operators"]:
+        known = ", ".join(record["operators"])
+        raise ValueError(f"in_other_frameworks: name must be one of {known}, got {name!r}")
+    entry = record["operators"][name]
+    calls = {call: _by_result(results) for call, results in entry["calls"].items()}
+    faults = [(who, fault) for who, found in entry["faults"].items() for fault in found]
+    versions = ", ".join(f"{who} {record['versions'][who]}" for who in entry["spellings"])
+    legend = f"{_LEGEND} " * any("x(" in call for call in [*calls, *dict(faults).values()])
+    footnote = f"{legend}Run on a CPU with {versions}; JAX has 64-bit types on."
+    return Comparison(list(entry["spellings"].items()), calls, faults, footnote)
+
+
+def _by_result(results: dict[str, str]) -> list[tuple[str, str]]:
+    groups: dict[str, list[str]] = {}
+    for who, result in results.items():
+        if who != "Paddle static" or result != results["Paddle"]:
+            groups.setdefault(result, []).append(who)
+    return [(", ".join(names), result) for result, names in groups.items()]
+
+
+def _row(left: str, right: str, width: float) -> str:
+    """Two columns where there is room, and one above the other where there is not."""
+    rule = "border-top:1px solid rgba(128,128,128,.3);padding:.35em 0"
+    return (
+        f'<div style="display:flex;flex-wrap:wrap;column-gap:1em;{rule}">'
+        f'<div style="flex:0 1 {width}em">{left}</div>'
+        f'<div style="flex:1 1 19em">{right}</div></div>'
+    )
+
+
+def _code(text: str) -> str:
+    lines = "<br>".join(map(escape, text.splitlines()))
+    return f'<code style="color:inherit;background:none;white-space:normal">{lines}</code>'
+
+
+def _heading(text: str) -> str:
+    return f'<p style="margin:1em 0 .3em"><b>{text}</b></p>'
