@@ -17,6 +17,7 @@ border-radius:6px;padding:5px 9px;margin:0;cursor:pointer}
 & label:has(:checked){border-color:currentColor;box-shadow:0 0 0 1px currentColor}
 & input{margin:0 6px 0 0;vertical-align:-1px}
 &>div{display:none}
+& .opatlas{margin-bottom:14px}
 """.replace("\n", "")
 
 

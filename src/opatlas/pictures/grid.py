@@ -34,7 +34,8 @@ def indices(axes: Sequence[Axis]) -> list[Index]:
 
 def shares(shapes: Sequence[Shape]) -> list[list[Axis]]:
     """`visible` for each tensor of a picture. The small ones leave more room for the large."""
-    room, axes = MAX_CELLS, {}
+    # A higher rank has longer indices and more frames, so fewer cells fit the same bytes.
+    room, axes = MAX_CELLS * 4 // max(4, *map(len, shapes), 0), {}
     for done, k in enumerate(sorted(range(len(shapes)), key=lambda k: math.prod(shapes[k]))):
         axes[k] = visible(shapes[k], max(room // (len(shapes) - done), 1))
         room -= len(indices(axes[k]))
@@ -76,9 +77,12 @@ def _nest(
         if i is None:
             boxes.append(Drawing(20, 16, svg.text(10, 12, "…")))
             continue
-        label = svg.element("", (*prefix, i))
+        path = (*prefix, i)
+        while len(axes) - len(path) > 2 and axes[len(path)] == [0]:  # needs no frame of its own
+            path += (0,)
+        label = svg.element("", path)
         title = Drawing(len(label) * 7, 12, svg.muted(svg.text(0, 10, label, "start", 11)))
-        inner = svg.column([title, _nest((*prefix, i), axes, cells, width, blocks)], 2)
+        inner = svg.column([title, _nest(path, axes, cells, width, blocks)], 2)
         size = inner.width + 14, inner.height + 13
         boxes.append(Drawing(*size, svg.frame(*size) + inner.at(7, 6)))
     per_row = max(1, int(_ROW_WIDTH // (boxes[0].width + 8)))

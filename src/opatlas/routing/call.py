@@ -136,7 +136,7 @@ def _spell(arg: Any) -> str:
     if _is_array(arg) or isinstance(arg, np.generic):
         arg = arg.tolist() if np.prod(arg.shape) <= 8 else ...
     if isinstance(arg, list | tuple):
-        inside = ", ".join(map(_spell, arg[:9]))
+        inside = ", ".join(map(_spell, arg[:20]))
         text = f"[{inside}]" if isinstance(arg, list) else f"({inside}{',' * (len(arg) == 1)})"
     elif isinstance(arg, str | int | float | complex | slice | None):
         text = repr(arg)

@@ -13,7 +13,7 @@ import ml_dtypes
 import numpy as np
 
 from opatlas.core.dtypes import INEXACT
-from opatlas.routing.call import Call, Port, count, flatten
+from opatlas.routing.call import MAX_ELEMENTS, Call, Port, count, flatten
 
 DIGIT_BITS = 7  # even bfloat16 holds every such digit exactly
 MAX_SUMMED = 2**14  # sums cost one call for each element
@@ -45,6 +45,8 @@ def find_edges(call: Call, outputs: list[Port]) -> Edges:
     if (odd := arrivals[~((arrivals >= 0) & (arrivals % 1 == 0))]).size:
         raise refuse(f"it scales or transforms them: ones come out as {odd[0]:.4g}")
     copied = _read_copies(probe, size, np.flatnonzero(arrivals == 1))
+    if arrivals.sum() > MAX_ELEMENTS:
+        raise ValueError(f"route: f scales, or adds more than the limit of {MAX_ELEMENTS:,} terms")
     summed = _read_sums(probe, size, np.flatnonzero(arrivals > 1))
     sources, targets = np.concatenate([copied, summed], axis=1)
     order = np.argsort(targets, kind="stable")
