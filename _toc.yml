@@ -14,11 +14,25 @@ parts:
       - file: notebooks/how_backward_works
       - file: notebooks/static_programs
       - file: notebooks/low_precision
+  - caption: Checking gradients
+    chapters:
+      - file: notebooks/finite_differences
+      - file: notebooks/finding_the_wrong_entry
+      - file: notebooks/higher_orders
   - caption: Your own code
     chapters:
       - file: notebooks/draw_any_function
+      - file: notebooks/test_your_own_kernel
+  - caption: Porting
+    chapters:
+      - file: book/translation
+      - file: book/support
+      - file: book/differences
   - caption: Reference
     chapters:
       - file: book/api
       - file: book/limits
+      - file: book/gradient-checker
+      - file: book/kernel-checker
+      - file: book/c-kernel
       - file: book/contributing
