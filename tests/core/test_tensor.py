@@ -19,6 +19,9 @@ from loops import ALL_DTYPES, assert_same
         *[(range(3), "int64"), ([True], "bool"), ([2**63, 1], "uint64")],
         ([np.ones(2), np.ones(2)], "float64"),
         ([oa.to_tensor(1.0), oa.to_tensor(2.0)], "float32"),
+        ([oa.to_tensor(1.0, "bfloat16")] * 2, "bfloat16"),
+        ([np.uint64(2**63 + 1), 3], "uint64"),
+        ([np.int32(1), 2.5], "float32"),
         (np.ones(2, ">f8"), "float64"),
         *[(np.ones(2, dtype), dtype) for dtype in ALL_DTYPES],
     ],
@@ -53,7 +56,9 @@ def test_what_is_no_tensor(data):
         oa.to_tensor(data)
 
 
-@pytest.mark.parametrize("args", [([2**64],), ([2**63, -1],), ([300], "uint8"), ([np.nan], int)])
+@pytest.mark.parametrize(
+    "args", [([2**64],), ([2**63, -1],), ([300], "uint8"), ([np.nan], int), ([1j], float)]
+)
 def test_numbers_that_would_be_lost(args):
     with pytest.raises(ValueError, match="to_tensor: data must"):
         oa.to_tensor(*args)
@@ -88,6 +93,7 @@ def test_it_behaves_as_a_python_value():
     assert [row.tolist() for row in x] == [[1, 2], [3, 4]]
     assert (len(x), int(x[1, 0]), float(x[0, 1]), "abc"[x[0, 0]]) == (2, 3, 2.0, "b")
     assert x != None and x[0, 0] == 1 and {x: 1}[x] == 1  # noqa: E711
+    assert (np.sum(x), np.mean(a=x), f"{x.mean():.2f}") == (10, 2.5, "2.50")
     with pytest.raises(ValueError, match="exactly one element"):
         bool(x)
 

@@ -135,6 +135,11 @@ def test_more_than_moving_and_adding_is_refused(f, dtype, size):
         oa.route(f, np.zeros(size, dtype))
 
 
+def test_conjugating_is_more_than_moving():
+    with pytest.raises(ValueError, match="depends on their values"):
+        oa.route(np.conj, np.ones(2, complex))
+
+
 def test_misbehaving_at_the_users_own_value_is_refused():
     with pytest.raises(ValueError, match="depends on their values"):
         oa.route(lambda x: np.where(x == 0.123, 0, x), np.array([0.123]))
@@ -145,6 +150,7 @@ def test_misbehaving_at_the_users_own_value_is_refused():
     [
         (TypeError, "f must be a function", lambda: oa.route("tile", [1.0])),
         (TypeError, "floating-point array", lambda: oa.route(np.flip, np.arange(3))),
+        (TypeError, "floating-point array", lambda: oa.route(np.flip, [1.0, 2.0])),
         (TypeError, "out must be a tensor", lambda: oa.route(lambda x: None, np.ones(1))),
         (ValueError, "limit of 16,384", lambda: oa.route(np.sum, np.ones(20_000))),
         (ValueError, "limit of 33,554,432", lambda: oa.route(oa.expand, 1.0, [2**26])),

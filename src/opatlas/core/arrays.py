@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Callable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,8 @@ def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarra
     require_within_limits(array.shape, dtype, name)
     if array.dtype == dtype:
         return array.copy()
+    if array.dtype.kind == "c" and dtype.kind not in "cb" and array.imag.any():
+        raise ValueError(f"{name} must be real to be held in {dtype}, got {describe(data)}")
     if dtype.kind in "iu" and array.size:
         with np.errstate(invalid="ignore"):
             for extreme in (array.min(), array.max()):
@@ -89,15 +92,20 @@ def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarra
 def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarray, np.dtype]:
     """Python data at full precision, and the dtype that it gets by default."""
     _require_nesting_within_limits(data, name)
+    kinds = _leaf_types(data)
+    if not kinds <= set(_NUMBERS):
+        data = map_leaves(lambda leaf: to_host(leaf) if hasattr(leaf, "__array__") else leaf, data)
     try:
         array = np.array(data)
     except ValueError:
         raise TypeError(f"{name} must have rows of equal length, got {describe(data)}") from None
     if array.dtype.kind not in "fcO":
         return array, array.dtype
-    kinds = _leaf_types(data)
+    # An integer array has no say in the width of floats, and must not be rounded to one.
     if not kinds <= set(_NUMBERS):
-        return array, array.dtype
+        data = map_leaves(lambda leaf: leaf.tolist() if _is_integer_array(leaf) else leaf, data)
+        if not (kinds := _leaf_types(data)) <= set(_NUMBERS):
+            return array, array.dtype
     if kinds and kinds <= {bool, int} and dtype not in dtypes.INEXACT:
         try:  # NumPy gave up on integers, since one is beyond int64
             return np.array(data, np.uint64), np.dtype(np.uint64)
@@ -127,6 +135,16 @@ def length(sequence: list | tuple | range) -> int:
     if isinstance(sequence, range) and sequence:
         return sequence.index(sequence[-1]) + 1
     return len(sequence)
+
+
+def map_leaves(convert: Callable[[Any], Any], data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return (list if isinstance(data, list) else tuple)(map_leaves(convert, d) for d in data)
+    return convert(data)
+
+
+def _is_integer_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind in "biu"
 
 
 def _leaf_types(data: Any) -> set[type]:

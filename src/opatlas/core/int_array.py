@@ -41,7 +41,7 @@ class IntArray(tuple[int, ...]):
             if any(isinstance(entry, Tensor) for entry in value):
                 source = tuple(e if isinstance(e, Tensor) else n for e, n in zip(value, numbers))
         else:
-            numbers = _read_all(value, name)
+            numbers = _read_all(value, name).tolist()
             source = value if isinstance(value, Tensor) else None
         for number in numbers:
             if number < -(2**63) or number >= 2**63:
@@ -112,9 +112,9 @@ def _element_count(value: Any) -> int:
     return math.prod(getattr(value, "shape", ())) if is_tensor else 1
 
 
-def _read_all(value: Any, name: str) -> list[int]:
+def _read_all(value: Any, name: str) -> np.ndarray:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
-        return [int(value)]
+        return np.array([int(value)], object)
     if hasattr(value, "__array__") and not isinstance(value, type):
         tensor = value if isinstance(value, Tensor) else Tensor(to_host(value))
         if tensor.dtype.kind in "iu":
@@ -122,18 +122,18 @@ def _read_all(value: Any, name: str) -> list[int]:
                 raise ValueError(f"{name} must have a known length, got {tensor}")
             require_within_limits(tensor.shape, INT64, name)
             if tensor.program is not None:
-                return [UNKNOWN] * tensor.size
-            return tensor._array.ravel().tolist()
+                return np.array([UNKNOWN] * tensor.size, object)
+            return tensor._array.reshape(-1)
     raise TypeError(f"{name} must hold integers, got {describe(value)}")
 
 
 def _read_entry(entry: Any, name: str) -> int:
     numbers = _read_all(entry, name)
-    if not numbers:
+    if not numbers.size:
         raise ValueError(f"{name} must not list an empty tensor, got {describe(entry)}")
-    if any(number != numbers[0] for number in numbers):
+    if numbers.min() != numbers.max():
         warnings.warn(
-            f"{name} lists a tensor holding {numbers[:8]}; only its first element counts",
+            f"{name} lists a tensor holding {numbers[:8].tolist()}; only its first element counts",
             stacklevel=4,
         )
-    return numbers[0]
+    return numbers.item(0)

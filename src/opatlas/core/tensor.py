@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import SEQUENCES, describe, read_array
+from opatlas.core.arrays import SEQUENCES, describe, map_leaves, read_array
 from opatlas.core.registry import OPERATORS
 from opatlas.core.shapes import Shape
 
@@ -59,6 +59,8 @@ class Tensor:
     _grad_total: np.ndarray | None = None
 
     def __init__(self, array: np.ndarray, step: Step | None = None) -> None:
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"Tensor: use to_tensor to make a tensor, got {describe(array)}")
         self._array = array
         self.step = step
         if step is not None:
@@ -142,6 +144,16 @@ class Tensor:
         if copy is False:
             raise ValueError("Tensor: its values can only be copied, got copy=False")
         return np.array(self._array, dtype)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        # Otherwise np.sum would call our sum method, with arguments that only NumPy's has.
+        def plain(value: Any) -> Any:
+            return map_leaves(lambda v: v.numpy() if isinstance(v, Tensor) else v, value)
+
+        return function(*plain(args), **{name: plain(value) for name, value in kwargs.items()})
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
 
     def __bool__(self) -> bool:
         return bool(self.item())

@@ -79,11 +79,15 @@ class Call:
             for path, array in self._followed(name, self.args[slot]):
                 add_port(self.inputs, name, array, position, path)
                 self._places.append((slot, path))
-        ignored = [leaf for arg in self.args for _, leaf in _leaves(arg) if _is_array(leaf)]
+        ignored = [
+            arg
+            for arg in self.args
+            if any(_is_array(leaf) or (path and type(leaf) is float) for path, leaf in _leaves(arg))
+        ]
         if ignored and not self.inputs and self.operator is None:
             raise TypeError(
                 "route: an argument must be a floating-point array for its elements to be "
-                f"followed, got {describe(ignored[0])}; convert it with astype(float)"
+                f"followed, got {describe(ignored[0])}; convert it with np.asarray(x, float)"
             )
 
     def _followed(self, name: str, arg: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
@@ -104,7 +108,7 @@ class Call:
             if elements is not None:
                 dtype = array.dtype if array.dtype in dtypes.INEXACT else dtypes.FLOAT64
                 piece = elements[port.start : port.start + array.size]
-                array = piece.reshape(array.shape).astype(dtype)
+                array = dtypes.cast(piece.reshape(array.shape).copy(), dtype)
             args[slot] = _replaced(args[slot], path, array)
         by_position = len(args) - len(self.keywords)
         result = self.f(*args[:by_position], **dict(zip(self.keywords, args[by_position:])))

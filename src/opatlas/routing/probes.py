@@ -43,7 +43,7 @@ def find_edges(call: Call, outputs: list[Port]) -> Edges:
     constants = probe(np.zeros(size))
     arrivals = np.where(constants == 0, probe(np.ones(size)).real, 0)
     if (odd := arrivals[~((arrivals >= 0) & (arrivals % 1 == 0))]).size:
-        raise refuse(f"it scales or transforms them: ones come out as {odd[0]:.4g}")
+        raise refuse(f"it scales or transforms them: ones come out as {odd[0]:.12g}")
     copied = _read_copies(probe, size, np.flatnonzero(arrivals == 1))
     if arrivals.sum() > MAX_ELEMENTS:
         raise ValueError(f"route: f scales, or adds more than the limit of {MAX_ELEMENTS:,} terms")
@@ -52,12 +52,15 @@ def find_edges(call: Call, outputs: list[Port]) -> Edges:
     order = np.argsort(targets, kind="stable")
     edges = sources[order], targets[order]
 
-    rng = np.random.default_rng(0)
+    rng, own = np.random.default_rng(0), flatten(call.inputs)
+    is_complex = np.concatenate(
+        [np.full(p.values.size, p.values.dtype.kind == "c") for p in call.inputs]
+    )
     for low, high in [(-6, -5), (-14, 8)] * (1 if size > 1000 else 4):
         trial = np.ldexp(rng.integers(-127, 128, size), rng.integers(low, high, size))
+        trial = trial + 1j * trial[::-1] * is_complex if is_complex.any() else trial
         for elements in (trial, -trial):
             _confirm(edges, constants, outputs, elements, probe(elements), slack=0)
-    own = flatten(call.inputs)
     if np.isfinite(own).all() and all(port.values.dtype in INEXACT for port in call.inputs):
         # These values, unlike the trials', may be rounded by a cast on the way.
         _confirm(edges, constants, outputs, own, flatten(outputs), slack=2**-7)
