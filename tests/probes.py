@@ -2,7 +2,9 @@
 
 import functools
 import math
+import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -46,3 +48,14 @@ def result(column, call):
     return (
         f"{out.dtype} {out.tolist() if 0 < out.size <= 4 > out.ndim else f'of shape {out.shape}'}"
     )
+
+
+def listed_differences():
+    """(call, column, result) for each cell of the tables of calls in book/differences.md."""
+    page = (Path(__file__).parents[1] / "book" / "differences.md").read_text(encoding="utf-8")
+    found = []
+    for table in re.findall(r"^\| Call .*?\n\n", page, re.M | re.S):
+        header, _, *rows = [line.strip("| ").split(" | ") for line in table.strip().splitlines()]
+        for call, *results in rows:
+            found += [(call.strip("`"), *pair) for pair in zip(header[1:], results, strict=True)]
+    return found

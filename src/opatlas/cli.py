@@ -92,8 +92,7 @@ def _list(argv: list[str]) -> int:
     _Parser(prog="opatlas list", description="List the operators.").parse_args(argv)
     for name, operator in checkable().items():
         parameters = ", ".join(operator.parameters)
-        vjp = f"vjp(g, {parameters})" if operator.gradient else ""
-        print(f"{name:<12}{f'kernel({parameters})':<38}{vjp}".rstrip())
+        print(f"{name:<11}kernel({parameters})" + ", vjp(g, ...)" * bool(operator.gradient))
     return 0
 
 

@@ -92,6 +92,8 @@ def support(name, column):
         cases = [case for case in cases if case.variant not in LAYOUTS]
     if column in ("JAX", "Paddle static"):  # each shape is compiled, so the dtypes share them out
         cases = [c for c in cases if c.size <= 6 or DTYPES[c.size % len(DTYPES)] == c.dtype]
+    if column == "JAX":  # the slowest to compile by far
+        cases = [case for case in cases if case.size <= 64 or case.size % 4 == 0]
     report = run(operator, cases, lambda case: attempt(case, kernel, vjp))
     verdicts = {feature(case): "right" for case in report.passed}
     verdicts |= dict.fromkeys(report.unsupported, "unsupported")

@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Callable
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np

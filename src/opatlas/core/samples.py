@@ -10,8 +10,8 @@ from opatlas.core import dtypes
 from opatlas.core.shapes import Shape
 
 # Kernels work in blocks, and go wrong in a last block that is just full or nearly empty.
-BLOCK_EDGES = (15, 16, 17, 31, 32, 33, 63, 65, 127, 129, 255, 256, 257)
-LONG_SIZES = (513, 1023, 1024, 1025, 4097, 65537)
+BLOCK_EDGES = (15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257)
+LONG_SIZES = (512, 1023, 1024, 1025, 4097, 65537)
 
 
 def random_shape(rng: np.random.Generator, largest: int = 5) -> Shape:

@@ -33,14 +33,14 @@ class Comparison:
         return "\n".join([*lines, "", self.footnote]).strip()
 
     def _repr_html_(self) -> str:
-        parts = [_row(f"<b>{escape(who)}</b>", _code(code), 7.5) for who, code in self.spellings]
+        parts = [_row(f"<b>{escape(who)}</b>", _code(code), 9) for who, code in self.spellings]
         parts.append(_heading("Where they disagree" if self.calls else _AGREED))
         for call, results in self.calls.items():
             answers = [f"<div>{escape(who)}: {_code(result)}</div>" for who, result in results]
             parts.append(_row(f"<b>{_code(call)}</b>", "".join(answers), 17))
         if self.faults:
             parts.append(_heading("Faults that the kernel check finds"))
-        parts += [_row(f"<b>{escape(who)}</b>", escape(fault), 7.5) for who, fault in self.faults]
+        parts += [_row(f"<b>{escape(who)}</b>", escape(fault), 9) for who, fault in self.faults]
         parts.append(f'<p style="margin:.6em 0"><small>{escape(self.footnote)}</small></p>')
         return f'<div style="overflow-wrap:anywhere">{"".join(parts)}</div>'
 

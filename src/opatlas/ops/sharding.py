@@ -58,8 +58,8 @@ def _id_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[tupl
     yield rng.integers(0, 100, 50, dtype), 100
     limits = np.iinfo(dtype)
     if limits.bits > 8:
-        yield rng.integers(0, 1000, 50, dtype), 257
-    for size in (*BLOCK_EDGES[2::5], *LONG_SIZES[2:-1]):
+        yield rng.integers(0, 1000, 50, dtype), 300
+    for size in (*BLOCK_EDGES[2::6], *LONG_SIZES[2:-1]):
         yield rng.integers(0, 100, size, dtype), int(rng.integers(2, 9))
     for low in {0, limits.min}:
         yield rng.integers(low, limits.max, (12, 1), dtype), 5

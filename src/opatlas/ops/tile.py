@@ -89,13 +89,13 @@ def _kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
     for shape, repeats in [
         *[((2,), (2,)), ((2, 2), (2,)), ((2, 1), (1, 3)), ((2, 3), (3, 1)), ((0, 3), (2, 2))],
         *[(shape, (2, 1, 4)) for shape in [(4, 4, 5), (2, 4, 5), (100, 4, 5)]],
-        ((2, 3, 4), (3, 2, 1, 1, 1)),
+        *[((2, 3), (1, 1, 1)), ((2, 3, 4), (3, 2, 1, 1, 1))],
         ((4, 2, 2, 2, 6), (2, 3, 4, 5, 7)),
         ((2, 2, 2, 2, 2, 6), (2, 2, 3, 4, 5, 7)),
         *[((size,), (2,)) for size in BLOCK_EDGES + LONG_SIZES],
-        *[((2,), (count,)) for count in (9, 17, 33, 257, 4096)],
+        *[((2,), (count,)) for count in (9, 33, 65, 257, 4096)],
         *[((33, 65), (2, 3)), ((1025, 2), (2, 2)), ((2, 1025), (2, 2)), ((1, 2), (5000, 1))],
-        *[(random_shape(rng), random_shape(rng, 3)) for _ in range(8)],
+        *[(random_shape(rng), random_shape(rng, 3)) for _ in range(6)],
     ]:
         yield sample(shape, dtype), repeats
 

@@ -2,6 +2,8 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -251,3 +253,13 @@ def test_pytest_cases_refuses_to_check_nothing():
         pytest_cases("split_ids", "float32")
     with pytest.raises(TypeError, match="vjp must be a function"):
         assert_case(find_case("tile", "float32-x(2,)-(2,)-vjp"), np.tile)
+
+
+def test_the_books_pytest_example(monkeypatch):
+    page = (Path(__file__).parents[3] / "book" / "kernel-checker.md").read_text(encoding="utf-8")
+    kernels = SimpleNamespace(tile=np.tile, tile_grad=zoo.tile_vjp)
+    monkeypatch.setitem(sys.modules, "my_kernels", kernels)
+    exec(re.search(r"```python\n(import pytest.*?)```", page, re.S)[1], names := {})
+    assert {bool(param.marks) for param in names["CASES"]} == {True, False}
+    for param in names["CASES"][:50]:
+        names["test_tile"](*param.values)

@@ -163,6 +163,12 @@ WRONG_KERNELS = {
     "repeats reversed": ("tile", lambda x, r: np.tile(x, r[::-1]), "float32", "swapped"),
     "ignores strides": ("tile", ignores_strides, "float32", "contiguous"),
     "writes to its input": ("tile", zeroes_its_input, "float32", "wrote to its input x"),
+    "ignores strides when large": (
+        "tile",
+        lambda x, r: (ignores_strides if x.size > 1024 else np.tile)(x, r),
+        "float32",
+        "contiguous",
+    ),
     "one block": ("tile", one_block_of_1024, "int8", "leaves these elements at zero"),
     "through float32": ("tile", tile_through("float32"), "float64", "through float32"),
     "through float64": ("tile", tile_through("float64"), "int64", "through float64"),
@@ -183,6 +189,13 @@ WRONG_KERNELS = {
         "int64",
         "through float32",
     ),
+    "fill through a double": (
+        "full",
+        lambda shape, value, dtype: np.full(shape, float(value)).astype(dtype),
+        "int64",
+        "through float64",
+    ),
+    "ones times the fill": ("full", lambda s, v, d: np.ones(s, d) * v, "int32", "2.75, int32"),
     "fill drops the tail": ("full", drops_the_tail, "float16", "out[32] should be 7.0"),
     "like loses the dtype": (
         "full_like",
@@ -273,6 +286,11 @@ WRONG_TILE_VJPS = {
     "overwrites": (overwrites, "float32", "duplicates overwrite"),
     "float16 running sum": (lambda g, x, r: copies(g, x, r).sum(axis=0), "float16", "but is 2048"),
     "bfloat16 running sum": (lambda g, x, r: copies(g, x, r).sum(axis=0), "bfloat16", "stops"),
+    "one block of copies": (
+        lambda g, x, r: copies(wide(g), x, r)[:64].sum(axis=0).astype(g.dtype),
+        "bfloat16",
+        "should be",
+    ),
     "ignores g": (lambda g, x, r: np.full_like(x, np.prod(r)), "float32", "ignores the values"),
     "all zeros": (lambda g, x, r: np.zeros_like(x), "bfloat16", "at zero"),
     "through float32": (

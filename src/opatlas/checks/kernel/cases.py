@@ -24,8 +24,8 @@ LAYOUTS = {
     "strided": "np.stack([np.zeros_like({a}), {a}], -1)[..., 1]",
     "reversed": "np.flip(np.flip({a}).copy())",
 }
-SMALL, LARGE = 32, 20_000  # elements; small cases get most of the variants, and large ones none
-LONG_SUM = 256  # terms; a running total of ones stops here in bfloat16
+COMMON = ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")
+SMALL, LARGE = 24, 20_000  # elements; a small case gets every variant, and a large one none
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -108,12 +108,13 @@ def read_dtypes(value: Any, argument: str) -> list[np.dtype] | None:
 
 
 def make_cases(operator: Operator, dtypes: list[np.dtype] | None, gradients: bool) -> list[Case]:
-    """Every case, smallest first. Complex gradients are checked only on request."""
+    """Every case, smallest first. A dtype that is neither named nor common gets only a few."""
     cases = []
     for dtype in DTYPES.values() if dtypes is None else dtypes:
-        backward = gradients and dtype in INEXACT and (dtypes is not None or dtype.kind != "c")
+        thorough = dtypes is not None or dtype.name in COMMON
+        backward = gradients and thorough and dtype in INEXACT
         prefix, seen = dtype.name, Counter[str]()
-        for case in _cases_in(operator, dtype, backward):
+        for case in _cases_in(operator, dtype, thorough, backward):
             named = zip(operator.parameters, case.args)
             parts = [
                 prefix,
@@ -144,7 +145,9 @@ def find_case(name: str, case_id: str) -> Case:
     return cases[case_id]
 
 
-def _cases_in(operator: Operator, dtype: np.dtype, backward: bool) -> Iterator[Case]:
+def _cases_in(
+    operator: Operator, dtype: np.dtype, thorough: bool, backward: bool
+) -> Iterator[Case]:
     assert operator.kernel_cases
     for number, args in enumerate(operator.kernel_cases(dtype, np.random.default_rng(0))):
         arrays = leaves(args)
@@ -153,9 +156,11 @@ def _cases_in(operator: Operator, dtype: np.dtype, backward: bool) -> Iterator[C
             continue  # the operator does not come in this dtype
         out = reference.forward(operator, args)
         size = sum(a.size for a in arrays + leaves(out))
+        if size > SMALL and not thorough:
+            continue
         case = Case(operator.name, dtype, args, size)
         variants = _variants(case, number) if size < LARGE and any(a.size for a in arrays) else []
-        yield from [case, *variants]
+        yield from [case, *(v for v in variants if thorough or v.variant == "hard")]
         if backward:
             rng = np.random.default_rng(number)
             whole = each_array(partial(_whole_numbers, rng), out)
@@ -164,26 +169,27 @@ def _cases_in(operator: Operator, dtype: np.dtype, backward: bool) -> Iterator[C
                 hard = variant.variant == "hard"
                 g = each_array(partial(_fractions, rng), out) if hard else whole
                 yield replace(variant, g=g)
-            if size < LARGE and size > LONG_SUM * sum(a.size for a in arrays) > 0:
+            if size < LARGE and size > SMALL * sum(a.size for a in arrays) > 0:
                 yield replace(case, g=each_array(np.ones_like, out), variant="ones")
 
 
 def _variants(case: Case, number: int) -> list[Case]:
-    arrays = leaves(case.args)
-    axes = max(sum(size > 1 for size in a.shape) for a in arrays)  # the ones a layout can reorder
-    layouts = [layout for layout in LAYOUTS if axes > (layout == "transposed")]
-    names = [layouts[number % len(layouts)]] if layouts else []
-    if case.size <= SMALL and "transposed" in layouts:
-        names = layouts
-
     def may_change(name: str, array: np.ndarray) -> bool:
         # An integer that is not moved may be an index.
         return array.dtype in INEXACT or (name in case.operator.moves and array.dtype != bool)
 
-    if any(may_change(name, a) for name, arg in case.named().items() for a in leaves(arg)):
-        names.append("hard")
-    if case.size > SMALL and names:
-        names = names[number % 4 :][:1]  # a layout, hard values, neither, neither
+    arrays = [(name, a) for name, arg in case.named().items() for a in leaves(arg)]
+    long_axes = max(sum(size > 1 for size in a.shape) for _, a in arrays)
+    possible = {
+        "strided": long_axes > 0,
+        "reversed": long_axes > 0,
+        "hard": any(may_change(*item) for item in arrays),
+    }
+    names = [
+        name
+        for turn, name in enumerate(possible)
+        if possible[name] and (case.size <= SMALL or number % 7 == turn)
+    ] + ["transposed"] * (long_axes > 1)
 
     def harden(name: str, arg: Any) -> Any:
         return each_array(lambda a: _hard(a, number) if may_change(name, a) else a, arg)

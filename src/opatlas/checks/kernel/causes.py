@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.checks.kernel.attempt import STALE_BYTE
-from opatlas.checks.kernel.cases import LARGE, LAYOUTS, LONG_SUM, Case
+from opatlas.checks.kernel.cases import LARGE, LAYOUTS, Case
 from opatlas.checks.kernel.reference import Sums
 from opatlas.checks.kernel.report import Failure
 from opatlas.core import dtypes
@@ -21,6 +21,7 @@ from opatlas.core.arrays import each_array, leaves
 Arrays = Sequence[np.ndarray]
 Suspects = Iterator[tuple[str, Callable[[], Any]]]
 
+LONG_SUM = 256  # terms; a running total of ones stops here in bfloat16
 SETTLED = 50  # failures; after so many for or against, a suspect needs no more trials
 
 _CONTIGUOUS = "takes its input to be contiguous; a contiguous copy passes"
@@ -116,7 +117,10 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
         yield "keeps the leading axes that the forward added", each(lambda a: a[new_axes])
     slips = _SLIPS | (_INEXACT_SLIPS if case.dtype in dtypes.INEXACT and case.size < LARGE else {})
     yield from ((cause, each(slip)) for cause, slip in slips.items())
-    narrow = ["float16", "bfloat16", "float32", "float64", "int32", "int64"]
+    # Of several types that fit, the first is blamed: the widest that would lose as much, or for a
+    # sum the narrowest that holds it.
+    floats = ["float64", "float32", "float16", "bfloat16"]
+    narrow = [*(reversed(floats) if sums else floats), "int64", "int32"]
     for name in [] if case.size > LARGE else ["complex64"] if case.dtype.kind == "c" else narrow:
         yield (
             f"passes the values through {name}",

@@ -22,8 +22,8 @@ def check_op(name: str, kernel: Kernel, vjp: Kernel | None = None, dtypes: Any =
 
     The kernel gets the operator's parameters by position: NumPy arrays, tuples of ints and NumPy
     dtypes. The vjp gets the cotangent and then the same, and returns the gradient. Every one of
-    ``dtypes`` must work. By default all are tried, and a kernel may decline one by raising
-    ``NotImplementedError``.
+    ``dtypes`` must work. By default all are tried, the rarer ones only on small cases, and a kernel
+    may decline one by raising ``NotImplementedError``.
 
     >>> oa.check_op("tile", np.tile, dtypes=["int64"]).status
     'pass'
