@@ -8,12 +8,13 @@ import tracemalloc
 from collections import Counter
 
 import numpy as np
+from ml_dtypes import bfloat16
 
 import opatlas as oa
 from checks.gradient.compositions import passes_with_errors, trial
 from checks.gradient.zoo import awkward_functions, scaled_at, sin_vjp, wrong_gradients
 
-FIRST = 10_000  # seeds that the tests do not use
+FIRST = 20_000  # seeds that the tests do not use
 
 
 def zoo(seeds=20):
@@ -27,11 +28,11 @@ def zoo(seeds=20):
     print(f"{awkward.total() // seeds} awkward functions, {seeds} seeds:", dict(awkward))
 
 
-def compositions(dtype, count):
-    outcomes = [trial(FIRST + k, dtype) for k in range(count)]
+def compositions(dtype, count, slips=(1e-3, 1e-2, 1)):
+    outcomes = [trial(FIRST + k, dtype, slips) for k in range(count)]
     passes = [passes_with_errors(FIRST + k, dtype, (1, 10)) for k in range(count // 4)]
     passes = np.array([row for row in passes if row])
-    print(f"\n{count} random compositions in {dtype.__name__}")
+    print(f"\n{count} random compositions in {dtype.__name__}, errors of {slips}")
     print("  as they are:", dict(Counter(outcome.clean for outcome in outcomes)))
     print("  with an error:", dict(Counter(o.planted for o in outcomes if o.planted)))
     print(f"  of {len(passes)}, passing with an error of 1 and 10 resolutions:", passes.sum(0))
@@ -55,6 +56,8 @@ if __name__ == "__main__":
     zoo()
     compositions(np.float64, 4000)
     compositions(np.float32, 1000)
+    compositions(np.float16, 300, slips=(1,))
+    compositions(bfloat16, 300, slips=(1,))
     print("\nThe gradient of one input in a million, 1% too large")
     one_in_a_million("sin", np.sin, sin_vjp)
     one_in_a_million("sum of sin", lambda x: np.sin(x).sum(), sin_vjp)

@@ -177,3 +177,21 @@ def test_the_fault_that_fast_mode_passes():
     assert torch.autograd.gradcheck(doubled, x, fast_mode=True)
     report = oa.check_grad(doubled, x)
     assert report.got == pytest.approx(2 * report.expected)
+
+
+def test_the_third_derivative_of_pytorchs_layer_norm_is_wrong():
+    def fused(x):
+        return torch.nn.functional.layer_norm(x, (4,))
+
+    def written_out(x):
+        return (x - x.mean()) / (x.var(correction=0) + 1e-5).sqrt()
+
+    def derivatives(f):
+        y = f(x)[0]
+        return [(y := torch.autograd.grad(y, x, create_graph=True)[0][0]).item() for _ in range(3)]
+
+    x = torch.tensor([0.5, -1.5, 2.0, 0.3], dtype=torch.float64, requires_grad=True)
+    assert np.isclose(derivatives(fused), derivatives(written_out)).tolist() == [True, True, False]
+    assert oa.check_grad(written_out, x, order=3)
+    report = oa.check_grad(fused, x, order=3)
+    assert (report.status, report.order) == ("fail", 3)

@@ -73,8 +73,8 @@ class Outcome(NamedTuple):
     planted: str | None  # with the wrong one: "located", "elsewhere", "pass" or "inconclusive"
 
 
-def trial(seed, dtype=np.float64):
-    """Check one chain as it is, and again with one derivative 0.1%, 1% or 100% too large."""
+def trial(seed, dtype=np.float64, slips=(1e-3, 1e-2, 1)):
+    """Check one chain as it is, and again with one derivative too large by one of `slips`."""
     f, vjp, x = composition(seed, dtype)
     clean = oa.check_grad(f, x, vjp=vjp, seed=seed).status
     rng, wide = np.random.default_rng([seed, 1]), x.astype(np.float64)
@@ -86,7 +86,7 @@ def trial(seed, dtype=np.float64):
     if not len(entries):
         return Outcome(clean, None)
     j, i = rng.choice(entries)
-    error = jacobian[j, i] * rng.choice([1e-3, 1e-2, 1])
+    error = jacobian[j, i] * rng.choice(slips)
 
     def wrong(g, x):
         gradient = np.array(vjp(g, x))

@@ -137,6 +137,12 @@ def test_a_backward_that_is_right_only_for_a_cotangent_of_one(mangle, seed):
     assert "but not of 1" in report.message
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_forgotten_mask_is_found_in_a_kernel_of_one_dtype(dtype):
+    x = np.linspace(-5, 5, 8).astype(dtype)
+    assert oa.check_grad(lambda x: relu(x).astype(dtype), x, vjp=lambda g, x: g).got == 1
+
+
 def test_a_fault_in_the_narrow_backward_alone_is_found():
     def vjp(g, x):
         return sin_vjp(g, x) * (1 if x.dtype == np.float64 else 2)
@@ -212,6 +218,11 @@ def test_a_backward_that_adds_wrongly_only_when_both_copies_are_used():
 )
 def test_an_innocent_disagreement_is_no_failure(f, vjp, x, seed):
     assert oa.check_grad(f, x, vjp=vjp, seed=seed).status != "fail"
+
+
+def test_outputs_that_underflow():
+    assert oa.check_grad(np.exp, np.array([0, -720, -740, -800.0]), vjp=lambda g, x: g * np.exp(x))
+    assert oa.check_grad(np.exp, np.array([-740, -800.0]), vjp=lambda g, x: g * np.exp(x))
 
 
 def test_a_masked_logit_does_not_get_in_the_way():

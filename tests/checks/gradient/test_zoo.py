@@ -11,7 +11,6 @@ SEEDS = range(3)
 WRONG = [wrong_gradients(seed) for seed in SEEDS]
 AWKWARD = [awkward_functions(seed) for seed in SEEDS]
 ON_A_KINK = {"wrong beside a kink"}
-LOST_IN_ROUNDING = {"naive softplus"}
 
 
 def claimed(case, vjp, report):
@@ -44,11 +43,10 @@ def test_the_same_gradient_put_right_passes(name):
 
 
 @pytest.mark.parametrize("name", AWKWARD[0])
-def test_an_awkward_function_never_fails(name):
+def test_an_awkward_function_passes(name):
     for seed, zoo in zip(SEEDS, AWKWARD):
         f, vjp, inputs = zoo[name]
-        report = oa.check_grad(f, *inputs, vjp=vjp, seed=seed)
-        assert report or (name in LOST_IN_ROUNDING and report.status == "inconclusive"), report
+        oa.assert_grad(f, *inputs, vjp=vjp, seed=seed)
 
 
 def test_errors_planted_in_random_compositions_are_located():

@@ -231,6 +231,27 @@ def wrong_gradients(seed):
         positive(5) * [1, 1, 1e-7, 1, 1],
     )
     elementwise(
+        "far tail flushed to zero",
+        np.exp,
+        np.exp,
+        lambda x: np.exp(x) * (x > -20),
+        np.array([1, -35.0]),
+    )
+    elementwise(
+        "float32 tail flushed to zero",
+        np.exp,
+        np.exp,
+        lambda x: np.exp(x) * (x > -12),
+        np.float32([1, -13]),
+    )
+    elementwise(
+        "wrong at an input of little weight",
+        lambda x: np.log(x).sum(),
+        np.reciprocal,
+        lambda x: [1, 1, 1.01] / x,
+        positive(3) * [1, 1, 1e6],
+    )
+    elementwise(
         "leak forgotten",
         lambda x: np.maximum(x, 0.01 * x),
         lambda x: np.where(x > 0, 1, 0.01),

@@ -32,8 +32,8 @@ def check_grad(
     >>> x = np.array([1.0, 2.0, 3.0])
     >>> oa.check_grad(np.square, x, vjp=lambda g, x: 2 * g * np.minimum(x, 2))
     Fail at order 1: A derivative is wrong.
-      input    argument 0, index (2,)
-      output   output 0, index (2,)
+      argument 0, index (2,)
+      output   0, index (2,)
       expected 6
       got      4
     """
@@ -101,15 +101,16 @@ def _run_stages(problem: Problem) -> float:
     diagnose.require_finite_outputs(problem)
     if left.size:
         why = (
-            "The two sides disagree, but no single derivative is wrong beyond doubt"
+            "There is a disagreement, but no one derivative is wrong beyond doubt,"
             if findings.doubted[left[0]]
             else "No step gave a steady slope"
         )
+        more = f" and {left.size - 1} more" if left.size > 1 else ""
         raise Verdict(
             "inconclusive",
-            f"{why} for {left.size} of {problem.y.size} outputs, the first of which is below. "
+            f"{why} for the output element below{more}. "
             "The input may be on a kink, a tie or a jump, or rounding may swamp the slope. Try "
-            f"a slightly different input{', a smaller one, or float64' if narrow else ''}.",
+            f"a slightly different input{', fewer elements, or float64' if narrow else ''}.",
             **problem.place(j=int(left[0])),
         )
     return ladder.resolution(problem, findings)

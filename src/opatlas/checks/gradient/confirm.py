@@ -9,6 +9,7 @@ import numpy as np
 from opatlas.checks.gradient.diagnose import require_repeatable
 from opatlas.checks.gradient.problem import EPS32, EPS64, Problem, largest, one_hot, typical
 from opatlas.checks.gradient.report import Verdict
+from opatlas.checks.gradient.stencil import grain
 
 MARGIN = 4  # a disagreement must be this many times the error of the measurement
 
@@ -22,19 +23,20 @@ class Slope(NamedTuple):
 def confirm(problem: Problem, i: int, j: int, noise: float = np.inf) -> None:
     """Raise a failure if the derivative of output j by input i is wrong beyond doubt.
 
-    `noise` bounds the rounding in that output, if it has been seen to move.
+    `noise` bounds the rounding in that output, as far as it is known.
     """
     slopes = _descend(problem, i, j)
     if not slopes:
         return
     witnesses = _witnesses(problem, slopes, j, noise)
     best = next((w for w in witnesses if w.error < 1e-3 * abs(w.value)), witnesses[-1])
+    if 0 < abs(best.value) < best.error > MARGIN * slopes[0].error:
+        return  # the shorter the step, the wilder: f varies faster than its input can
     for g in (1.0, -1.0, 2.0):  # a backward may be right for a cotangent of 1 alone
         v = one_hot(problem.y.size, j, g)
         row = problem.vjp(v) / g
         got, gap = float(row[i]), abs(row[i] - best.value)
-        own = next(part for part in problem.inputs.slices if i < part.stop)
-        slack = problem.slack * (abs(got) + typical(row[own])) + 4 * problem.underflow
+        slack = _slack(problem, row, i)
         if all(abs(got - w.value) > MARGIN * w.error + slack for w in witnesses):
             break
     else:
@@ -47,21 +49,36 @@ def confirm(problem: Problem, i: int, j: int, noise: float = np.inf) -> None:
         with suppress(Verdict):
             got_wide = problem.vjp(v, wide=True)[i] / g
         if not abs(got_wide - best.value) > gap / 2:
-            # Rounding may have sent the narrow f down another branch, so only it can be the judge.
-            if gap < 16 * eps * max(abs(best.value), 1):
-                return
+            # The fault is in the narrow backward alone, if it is one. Rounding may have sent the
+            # narrow f down another branch, so that f must bear out the slope too.
             narrow = copy(problem)
             narrow.wide, narrow.y = False, narrow.run(problem.x)
-            return confirm(narrow, i, j)
-        eps = eps if got_wide == got else EPS64
+            seen = _descend(narrow, i, j)
+            is_gross = gap > 16 * eps * max(abs(best.value), 1)
+            if not is_gross or all(
+                abs(s.value - best.value) + s.error > gap / MARGIN for s in seen
+            ):
+                return
+        else:
+            eps = max(EPS64, grain(problem.vjp(problem.probe(v.size, fraction_bits=0), wide=True)))
     if _is_rounding(problem, i, j, v, best, got, eps):
         return
     require_repeatable(problem)
-    expected = best.value if abs(best.value) > best.error else 0.0
+    expected = float(best.value) if abs(best.value) > best.error else 0.0
     note = "" if g == 1 else f" It shows with a cotangent of {g:g}, but not of 1."
     raise Verdict(
         "fail", f"A derivative is wrong.{note}", expected=expected, got=got, **problem.place(i, j)
     )
+
+
+def _slack(problem: Problem, row: np.ndarray, i: int) -> float:
+    """An entry may be what is left of terms as large as its neighbours, with their rounding."""
+    own = next(part for part in problem.inputs.slices if i < part.stop)
+    entry, usual = abs(row[i]), typical(row[own])
+    shared = min(
+        problem.slack * usual, 1e-4 * entry + 64 * max(problem.vjp_eps, grain(row)) * usual
+    )
+    return problem.slack * entry + shared + 4 * problem.underflow
 
 
 def _pair(problem: Problem, at: np.ndarray, i: int, j: int, step: float) -> tuple[float, ...]:
@@ -79,7 +96,8 @@ def _central(problem: Problem, at: np.ndarray, i: int, j: int, step: float) -> f
 def _descend(problem: Problem, i: int, j: int) -> list[Slope]:
     """Central differences at ever shorter steps, each judged by the next, until rounding is all."""
     x, y, precise = abs(problem.x[i]), problem.y[j], problem.f_eps < 1e-10
-    step, ratio = 0.19 * max(x, 1), 11.3 if precise else 2.3
+    # With a simple ratio, two counts of rounding units could agree exactly by chance.
+    step, ratio = 0.19 * max(x, 1), np.pi * (3.6 if precise else 0.73)
     slopes: list[Slope] = []
     last = None
     for _ in range(60):
@@ -108,6 +126,8 @@ def _witnesses(problem: Problem, slopes: list[Slope], j: int, noise: float) -> l
     y = abs(problem.y[j])
     # An output that stands still may have moved by less than the last bit of a hidden term.
     unseen = (min(EPS32 * min(y, 1), noise) + problem.f_eps * max(y, 1)) / slopes[0].step
+    if problem.f_eps > 1e-4:  # in half precision, that can be any amount
+        unseen += noise / slopes[0].step
     errors = [slope.error for slope in slopes]
     found = []
     for k, (value, error, step) in enumerate(slopes):
@@ -156,10 +176,16 @@ def _is_rounding(
             nearby = problem.x * (1 + problem.slack / 2 * problem.probe(problem.x.size))
             if gap < 2 * abs(problem.vjp(v, nearby)[i] / v[j] - got):
                 return True
-    if gap < max(4 * eps, min(1e3 * eps, 1e-5)):
-        # 1 - 1 / (1 + exp(x)) is 0 far out in its tail. A real fault is still there nearer home.
-        home = problem.representable(problem.x / max(largest(problem.x), 1))
-        step = min(best.step, problem.f_eps ** (1 / 3))
-        slope, claim = _central(problem, home, i, j, step), problem.vjp(v, home)[i] / v[j]
-        return not abs(slope - claim) > gap / size / 4 * max(abs(slope), abs(claim))
-    return False
+    lost = max(4 * eps, min(1e3 * eps, 1e-5))
+    if gap >= lost:
+        return False
+    # 1 - 1 / (1 + exp(x)) is 0 far out in its tail. A real fault is still there at an ordinary
+    # input, or outgrows rounding on the way to one.
+    step = min(best.step, problem.f_eps ** (1 / 3))
+    for shrink, least in (1 / max(largest(problem.x), 1), 0), (0.5, lost), (0.75, lost):
+        at = problem.representable(problem.x * shrink)
+        slope, claim = _central(problem, at, i, j, step), problem.vjp(v, at)[i] / v[j]
+        relative = gap / size / 4 * max(abs(slope), abs(claim))
+        if abs(slope - claim) > max(relative, least):
+            return False
+    return True

@@ -56,7 +56,8 @@ def unsettled(problem: Problem, findings: Findings) -> np.ndarray:
     usual = typical(findings.slope[findings.resolved])
     reference = np.where(findings.slope > 0, usual, max(usual, 1))
     sharp = findings.blind <= np.maximum(goal(problem) * reference, NEGLIGIBLE)
-    return np.flatnonzero(~findings.resolved & (findings.doubted | ~sharp))
+    in_a_tail = findings.blind <= max(NEGLIGIBLE, min(1e3 * problem.vjp_eps, 0.03)) * min(usual, 1)
+    return np.flatnonzero(~findings.resolved & ((findings.doubted & ~in_a_tail) | ~sharp))
 
 
 def resolution(problem: Problem, findings: Findings) -> float:
@@ -111,7 +112,7 @@ def _with_vjp_rounding(problem: Problem, reading: Reading, length: float) -> Rea
     from_output = np.fmin(np.abs(problem.y) * length, usual)
     error += problem.vjp_eps * (np.abs(change) + from_output) / 2 + problem.drift * np.abs(change)
     error[error == 0] = problem.vjp_eps * (typical(change) or length) / 2
-    return Reading(step, change, np.maximum(error, problem.underflow * length))
+    return Reading(step, change, np.maximum(error, max(problem.underflow * length, 1e-307)))
 
 
 def _groups(problem: Problem, error: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
@@ -148,7 +149,8 @@ def _compare(
     if not agrees and len(findings.acquitted) < INVESTIGATIONS:
         i, j = locate(problem, Lead(reading, v, residual))
         if (i, j) not in findings.acquitted:  # trying it until it fails would be a false alarm
-            confirm(problem, i, j, noise=error[j] if change[j] else np.inf)
+            alike = [j] if change[j] else (change != 0) & (problem.y[j] == 0)  # as in a dead relu
+            confirm(problem, i, j, noise=typical(error[alike]) or np.inf)
         findings.acquitted.append((i, j))
     if not agrees and problem.wide:  # if float64 ends the disagreement, it was only rounding
         with suppress(Verdict):

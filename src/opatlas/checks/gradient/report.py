@@ -60,9 +60,9 @@ class GradReport:
     def _rows(self) -> list[tuple[str, str]]:
         rows = []
         if self.input_index is not None:
-            rows.append(("input", f"argument {self.argument}, index {self.input_index}"))
+            rows.append(("argument", f"{self.argument}, index {self.input_index}"))
         if self.output_index is not None:
-            rows.append(("output", f"output {self.output}, index {self.output_index}"))
+            rows.append(("output", f"{self.output}, index {self.output_index}"))
         if self.expected is not None and self.got is not None:
             both = (self.expected, self.got)
             digits = next((d for d in range(4, 17) if len({f"{n:.{d - 1}g}" for n in both}) > 1), 4)
