@@ -210,7 +210,7 @@ def test_a_backward_that_adds_wrongly_only_when_both_copies_are_used():
         (np.median, lambda g, x: g * np.array([0, 1, 0]), np.ones(3)),
         (lambda x: np.logaddexp(0, x), lambda g, x: g * (1 - 1 / (1 + np.exp(x))), -40 + X),
         (lambda x: np.sin(x) / x, lambda g, x: g * (np.cos(x) / x - np.sin(x) / x**2), 1e-6 * X),
-        (lambda x: 0.3 * np.round(x, 3), lambda g, x: 0.3 * g, X + 1e-4),
+        (lambda x: 0.3 * np.round(x, 1), lambda g, x: 0.3 * g, X + 1e-2),
         (lambda x: x + 1e-7 * np.sin(1e7 * x), lambda g, x: g * (1 + np.cos(1e7 * x)), X),
         (lambda x: np.clip(x, -0.1, 0.1), lambda g, x: g * (abs(x) <= 0.1), np.float16([0.1001])),
     ],
