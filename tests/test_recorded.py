@@ -50,6 +50,11 @@ def test_a_missing_framework_says_how_to_get_it(monkeypatch):
         BACKENDS["torch"]()
 
 
+def test_numpy_does_not_pretend_to_compile():
+    with pytest.raises(ValueError, match="no compiled mode"):
+        BACKENDS["numpy"](compiled=True)
+
+
 def test_an_unknown_operator():
     with pytest.raises(ValueError, match=r"name must be one of .*tile.* got 'repeat'"):
         in_other_frameworks("repeat")
