@@ -5,6 +5,8 @@ function letKeyboardScroll() {
   }
 }
 window.addEventListener("load", () => {
+  // A folded cell's own words, such as "Show the solution", name it better than the theme's label.
+  for (const fold of document.querySelectorAll("summary[aria-label]")) fold.removeAttribute("aria-label");
   letKeyboardScroll();
   window.MathJax?.startup?.promise?.then(letKeyboardScroll);
 });

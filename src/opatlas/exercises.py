@@ -33,7 +33,7 @@ class Verdict:
         return f"<div><p>{safe(self.message)}</p>{self.picture._repr_html_()}</div>"
 
 
-_UNANSWERED = Verdict(False, "Not answered yet. Replace the ...")
+_UNANSWERED = Verdict(False, "Not answered yet.")
 
 
 def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -> Verdict:

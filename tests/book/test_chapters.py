@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import opatlas as oa
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -46,6 +49,11 @@ def test_it_has_three_exercises_with_folded_solutions_that_are_right(path):
         assert result(cells[k - 1]).startswith("Not answered yet")
         assert result(cells[k]) == "✓ Right."
         assert "hide-cell" in cells[k]["metadata"]["tags"]
+
+
+def test_the_readmes_picture_is_current():
+    picture = oa.show(oa.tile, np.zeros((2, 3)), [2, 3])
+    assert (ROOT / "book" / "_static" / "tile.svg").read_text(encoding="utf-8") == picture.still()
 
 
 # Each is the body of a new forward, which may call the right one.

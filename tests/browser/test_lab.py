@@ -3,12 +3,12 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 
@@ -17,7 +17,9 @@ NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 
 @pytest.fixture
 def lab(tmp_path):
-    shutil.copy(NOTEBOOKS / "tile.ipynb", tmp_path)
+    chapter = nbformat.read(NOTEBOOKS / "tile.ipynb", as_version=4)
+    chapter.cells.append(nbformat.v4.new_code_cell("print('reached', 'the end')"))
+    nbformat.write(chapter, tmp_path / "tile.ipynb")
     settings = tmp_path / "settings" / "@jupyterlab" / "notebook-extension"
     settings.mkdir(parents=True)
     # Otherwise only the cells on the screen are in the page.
@@ -68,7 +70,7 @@ def test_stills_when_opened_and_live_after_run_all(new_page, lab):
 
     expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Run All Cells", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     repeats = page.locator(".widget-text").get_by_label("repeats")
     expect(repeats).to_have_value("[1, 3]", timeout=120_000)
     expect(still).to_be_hidden()
@@ -84,5 +86,4 @@ def test_stills_when_opened_and_live_after_run_all(new_page, lab):
     repeats.press("Enter")
     expect(view).to_contain_text("tile: repeat_times must hold integers", timeout=60_000)
     # The unanswered exercises did not stop the run.
-    expect(page.locator(".jp-CodeCell .jp-InputPrompt").last).to_contain_text("[")
-    expect(page.locator(".jp-CodeCell .jp-InputPrompt", has_text="[ ]")).to_have_count(0)
+    expect(outputs.last).to_contain_text("reached the end", timeout=60_000)

@@ -74,3 +74,7 @@ def test_gradients_that_paddle_refuses(program, refusal, ours):
 def test_paddle_no_longer_has_the_sharding_operators():
     registered = paddle.base.core.get_all_op_names()
     assert "tile" in registered and not {"split_ids", "merge_ids"} & set(registered)
+
+
+def test_paddle_too_takes_the_first_element_of_a_listed_tensor():
+    assert paddle.full([paddle.to_tensor([2, 5]), 3], 300).shape == [2, 3]

@@ -35,9 +35,7 @@ def leaves(value: Any) -> list[np.ndarray]:
 
 def each_array(change: Callable[[np.ndarray], Any], value: Any) -> Any:
     """The same nesting of lists and tuples, with each array changed."""
-    if isinstance(value, list | tuple):
-        return type(value)([each_array(change, part) for part in value])
-    return change(value) if isinstance(value, np.ndarray) else value
+    return map_leaves(lambda leaf: change(leaf) if isinstance(leaf, np.ndarray) else leaf, value)
 
 
 def library_of(value: Any) -> str | None:

@@ -53,7 +53,7 @@ class Arrow:
     def across(self) -> Drawing:
         if self.bare:
             return Drawing(14, 20, text(7, 16, self.label, size=18))
-        lines = textwrap.wrap(self.label, 22)[:4]
+        lines = textwrap.wrap(self.label, 26)[:4]
         width, y = max(56, max(map(len, lines), default=0) * CHAR + 8), 16 * len(lines) + 6
         tail, tip, back = (width, 0, 9) if self.backward else (0, width, -9)
         words = "".join(text(width / 2, 13 + 16 * k, line) for k, line in enumerate(lines))

@@ -159,5 +159,5 @@ def draw_backward(route: Route, label: str) -> Picture:
         [*([gradients] if layout.inputs else []), Arrow(rule, backward=True), g],
         layout.notes(),
         captions,
-        example=next(iter(captions.values()), ""),
+        example=captions.get(fans.index(max(fans)) if fans else 0, ""),  # the longest sum
     )

@@ -97,7 +97,7 @@ class Call:
                     yield path, leaf
         elif name in (self.operator.moves or ("x",)) or name == "input":
             # Our own operators move any dtype, and take nested lists as tensors.
-            is_list = name == "shards" and isinstance(arg, list | tuple)
+            is_list = isinstance(arg, list | tuple) and _takes_a_list(self.operator, name)
             yield from [((i,), entry) for i, entry in enumerate(arg)] if is_list else [((), arg)]
 
     def run(self, elements: np.ndarray | None = None) -> list[Port]:
@@ -126,6 +126,12 @@ class Call:
             words[slot] = keyword if words[slot] == keyword else f"{keyword}={words[slot]}"
         name = getattr(self.f, "__name__", "f").replace("<lambda>", "f")
         return f"{name}({', '.join(words)})"
+
+
+def _takes_a_list(operator: Operator, name: str) -> bool:
+    """Whether a parameter is a list of tensors, as the operator's own cases show."""
+    case = next(iter(operator.cases(dtypes.FLOAT32)))
+    return isinstance(dict(zip(operator.parameters, case)).get(name), list)
 
 
 def _parameters(f: Callable[..., Any]) -> list[str]:

@@ -9,10 +9,9 @@
 
 from collections.abc import Callable
 
-import ml_dtypes
 import numpy as np
 
-from opatlas.core.dtypes import INEXACT
+from opatlas.core.dtypes import INEXACT, float_limits
 from opatlas.routing.call import MAX_ELEMENTS, Call, Port, count, flatten
 
 DIGIT_BITS = 7  # even bfloat16 holds every such digit exactly
@@ -119,7 +118,7 @@ def _confirm(
     additions, scale = total(np.ones(len(sources))) - 1, total(np.abs(arrived))
     for port in outputs:
         if port.values.dtype in INEXACT:
-            info = ml_dtypes.finfo(port.values.dtype)  # type: ignore[no-untyped-call]
+            info = float_limits(port.values.dtype)
             part = slice(port.start, port.start + port.values.size)
             allowed = (additions[part] * float(info.eps) + slack) * scale[part]
             close = np.abs(got[part] - expected[part]) <= allowed + slack * float(info.tiny)

@@ -87,7 +87,7 @@ def test_other_arguments_and_outputs_pass_through():
         return ga, g[2] * a * [1, slip, 1]
 
     inputs = ("rows", X, np.array([2, 0]), 2.5, 2 * X)
-    assert "Arguments checked: 1, 4." in oa.check_grad(f, *inputs, vjp=vjp).message
+    assert "This covers arguments 1, 4." in oa.check_grad(f, *inputs, vjp=vjp).message
     report = oa.check_grad(f, *inputs, vjp=lambda *args: vjp(*args, slip=2))
     assert (report.argument, report.input_index) == (4, (1,))
     assert (report.output, report.output_index) == (2, ())

@@ -57,7 +57,7 @@ def test_marking_some_tensors_leaves_the_others_as_constants():
         return a * b.detach()
 
     a, b = oa.to_tensor(X, stop_gradient=False), oa.to_tensor(X)
-    assert "Arguments checked: 0." in oa.check_grad(f, a, b).message
+    assert "This covers argument 0." in oa.check_grad(f, a, b).message
     assert a.grad is None
     assert oa.check_grad(f, b, b).argument == 1
 

@@ -55,7 +55,8 @@ def check_grad(
     if resolution:
         resolution = float(f"{1.5 * max(resolution, ladder.NEGLIGIBLE):.0e}")  # rounded up
     checked = [position for position in pair.positions if position < len(inputs)]
-    by = "" if len(inputs) == 1 else f" Arguments checked: {', '.join(map(str, checked))}."
+    which = f"argument{'s' * (len(checked) > 1)} {', '.join(map(str, checked))}"
+    by = "" if len(inputs) == 1 else f" This covers {which}."
     seen = f"An error of about {resolution:.0e} in any one derivative would have been seen."
     message = seen if resolution else "The input or the output is empty, and the shapes are right."
     return GradReport("pass", message + by, order, resolution=resolution)
@@ -180,9 +181,8 @@ def _read_inputs(
         raise TypeError(f"check_grad: inputs must come from one library, got {' and '.join(names)}")
     positions = [k for k in floats if names[0] in ("opatlas", owners[k])]
     library = LIBRARIES[names[0]](inputs[positions[0]])
-    if any(
-        library.is_tracked(inputs[k]) for k in positions
-    ):  # then the rest are meant as constants
+    # If some ask for a gradient, the rest are meant as constants.
+    if any(library.is_tracked(inputs[k]) for k in positions):
         positions = [k for k in positions if owners[k] == "numpy" or library.is_tracked(inputs[k])]
     return automatic(f, library, Call(inputs, positions)), [floats[k] for k in positions]
 
