@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -20,7 +18,8 @@ def _around_the_first_difference(format_difference):
 
     def clipped(cell, key, stored, fresh):
         if isinstance(stored, str) and isinstance(fresh, str):
-            start = max(len(os.path.commonprefix([stored, fresh])) - 100, 0)
+            differences = (k for k, (a, b) in enumerate(zip(stored, fresh)) if a != b)
+            start = max(next(differences, min(len(stored), len(fresh))) - 100, 0)
             stored, fresh = stored[start : start + 400], fresh[start : start + 400]
         format_difference(cell, key, stored, fresh)
 

@@ -6,16 +6,14 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from opatlas.checks.gradient.pairs import Arrays, Automatic, HandWritten
 from opatlas.checks.gradient.report import Verdict
-from opatlas.core.dtypes import FLOAT32, FLOAT64, FLOATS
+from opatlas.core.dtypes import FLOAT32, FLOAT64, FLOATS, float_limits
 
-_finfo: Any = ml_dtypes.finfo
-EPS = {dtype: float(_finfo(dtype).eps) for dtype in FLOATS}
-TINY = {dtype: float(_finfo(dtype).smallest_subnormal) for dtype in FLOATS}
+EPS = {dtype: float(float_limits(dtype).eps) for dtype in FLOATS}
+TINY = {dtype: float(float_limits(dtype).smallest_subnormal) for dtype in FLOATS}
 EPS32, EPS64 = EPS[FLOAT32], EPS[FLOAT64]
 
 
