@@ -127,7 +127,7 @@ def test_several_arguments_and_outputs(library):
         return a.argmax(), scale * a * b, (a * a).sum(), a
 
     a, b = library.tensor(X), library.tensor(X[::-1].copy())
-    assert "checked: 0, 1, 3." in oa.check_grad(f, a, a, 2.0, b, order=2).message
+    assert "covers arguments 0, 1, 3." in oa.check_grad(f, a, a, 2.0, b, order=2).message
 
 
 def test_zero_dimensional_and_empty(library):
