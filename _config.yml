@@ -39,3 +39,4 @@ sphinx:
     myst_heading_anchors: 2
     autodoc_member_order: bysource
     autodoc_typehints: none
+    napoleon_use_ivar: true

@@ -78,3 +78,25 @@ def test_paddle_no_longer_has_the_sharding_operators():
 
 def test_paddle_too_takes_the_first_element_of_a_listed_tensor():
     assert paddle.full([paddle.to_tensor([2, 5]), 3], 300).shape == [2, 3]
+
+
+def test_backward_on_a_constant():
+    x = paddle.ones([2])
+    (x * 2).backward()
+    assert x.grad is None
+    with pytest.raises(ValueError, match="stop_gradient=False"):
+        (oa.ones([2]) * 2).backward()
+
+
+def test_a_static_count_of_minus_one():
+    paddle.enable_static()
+    try:
+        with paddle.static.program_guard(program := paddle.static.Program()):
+            out = paddle.tile(paddle.static.data("x", [2], "float32"), [-1])
+        assert list(out.shape) == [-1]
+        with pytest.raises(ValueError, match="positive"):
+            paddle.static.Executor().run(program, {"x": np.ones(2, "float32")}, [out])
+    finally:
+        paddle.disable_static()
+    with oa.static.program_guard(oa.static.Program()), pytest.raises(ValueError, match="negative"):
+        oa.tile(oa.static.data("x", [2]), [-1])

@@ -78,7 +78,7 @@ class Tensor:
 
     @property
     def ndim(self) -> int:
-        """The rank: how many axes there are."""
+        """How many axes there are, which is called the rank."""
         return len(self.shape)
 
     @property
