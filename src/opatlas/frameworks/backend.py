@@ -58,7 +58,7 @@ class Backend:
             with warnings.catch_warnings(action="ignore"):
                 return importlib.import_module(module)
         except ImportError as error:
-            remedy = f"install it with pip install 'opatlas[{self.name}]'"
+            remedy = f"in a clone of opatlas, run pip install '.[{self.name}]'"
             raise ValueError(f"{self.title} cannot be imported ({error}); {remedy}") from None
 
     def no_device(self, reason: object) -> ValueError:

@@ -305,3 +305,13 @@ def test_checking_loads_no_framework():
         "assert not {'torch', 'jax', 'paddle'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_well_measured_output_is_heard_among_noisy_ones():
+    quiet = np.arange(1000) == 500
+    report = oa.check_grad(
+        lambda x: np.sin(x) + np.where(quiet, 0, 1e7),
+        np.linspace(0.1, 1, 1000),
+        vjp=lambda g, x: g * np.cos(x) * (1 + 1e-5 * quiet),
+    )
+    assert (report.status, report.input_index) == ("fail", (500,))
