@@ -46,7 +46,7 @@ def test_every_recorded_difference_from_paddle_is_listed():
 
 def test_a_missing_framework_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ValueError, match=r"PyTorch cannot be imported.*opatlas\[torch\]"):
+    with pytest.raises(ValueError, match=r"PyTorch cannot be imported.*install '\.\[torch\]'"):
         BACKENDS["torch"]()
 
 
