@@ -1,6 +1,7 @@
 """Turning what a user passes as data into a NumPy array that nobody else holds."""
 
 import reprlib
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -49,6 +50,8 @@ def library_of(value: Any) -> str | None:
 
 def to_host(value: Any) -> np.ndarray:
     """Any library's tensor, on any device, as an array that may share its memory."""
+    if type(value) is np.ndarray:  # the gradient check's hot path
+        return value
     library = library_of(value)
     if library not in ("torch", "paddle"):
         return np.asarray(value)
@@ -60,13 +63,32 @@ def to_host(value: Any) -> np.ndarray:
     return value.numpy().view(dtypes.BFLOAT16) if is_bfloat16 else value.numpy()
 
 
+def from_host(array: np.ndarray, like: Any) -> Any:
+    """The array as a tensor of like's framework, on like's device. It may share the memory."""
+    name, is_bfloat16 = library_of(like), array.dtype == dtypes.BFLOAT16
+    assert name
+    library = sys.modules[name]
+    if name == "jax":
+        return library.device_put(array, like.device)
+    if name == "paddle":  # which reads uint16 as bfloat16
+        return library.to_tensor(array.view(np.uint16) if is_bfloat16 else array, place=like.place)
+    if is_bfloat16:
+        return library.from_numpy(array.astype(np.float32)).bfloat16().to(like.device)
+    return library.from_numpy(array).to(like.device)
+
+
+def is_array_like(value: Any) -> bool:
+    """Whether NumPy can read it as an array. A class such as np.int32 only has the method."""
+    return hasattr(value, "__array__") and not isinstance(value, type)
+
+
 def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarray:
     """Copy an array, a number or nested lists. An array keeps its dtype unless one is given."""
     if type(data) in _NUMBERS or isinstance(data, SEQUENCES):
         array, natural = _read_nested(data, name, dtype)
     elif hasattr(data, "mask") and isinstance(data, np.ndarray):
         raise TypeError(f"{name} must not be a masked array, since the mask would be lost")
-    elif hasattr(data, "__array__") and not isinstance(data, type):
+    elif is_array_like(data):
         array = to_host(data)
         natural = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
     else:

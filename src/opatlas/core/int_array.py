@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import SEQUENCES, describe, length, to_host
+from opatlas.core.arrays import SEQUENCES, describe, is_array_like, length, to_host
 from opatlas.core.dtypes import INT64
 from opatlas.core.shapes import MAX_RANK, UNKNOWN, Shape, require_within_limits
 from opatlas.core.tensor import Tensor
@@ -108,14 +108,13 @@ def require_known(numbers: IntArray, name: str) -> Shape:
 
 
 def _element_count(value: Any) -> int:
-    is_tensor = hasattr(value, "__array__") and not isinstance(value, type)
-    return math.prod(getattr(value, "shape", ())) if is_tensor else 1
+    return math.prod(getattr(value, "shape", ())) if is_array_like(value) else 1
 
 
 def _read_all(value: Any, name: str) -> np.ndarray:
     if isinstance(value, int | np.integer) and not isinstance(value, bool):
         return np.array([int(value)], object)
-    if hasattr(value, "__array__") and not isinstance(value, type):
+    if is_array_like(value):
         tensor = value if isinstance(value, Tensor) else Tensor(to_host(value))
         if tensor.dtype.kind in "iu":
             if -1 in tensor.shape:

@@ -132,7 +132,7 @@ def number(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float | complex) else str(value)
 
 
-def element(name: str, index: tuple[int, ...]) -> str:
+def element(name: str, index: Sequence[int]) -> str:
     return f"{name}[{', '.join(map(str, index))}]" if index else name
 
 

@@ -1,7 +1,6 @@
 """One call of a user's function, which can be repeated with other values in its arrays."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import describe, library_of, read_array
+from opatlas.core.arrays import describe, from_host, library_of, read_array
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
 from opatlas.core.tensor import Tensor
@@ -104,8 +103,10 @@ class Call:
         """Call f on fresh arrays that hold `elements`, by number, or else the user's values."""
         args = list(self.args)
         for port, (slot, path) in zip(self.inputs, self._places):
-            array = port.values.copy()
-            if elements is not None:
+            array = port.values
+            if elements is None:
+                array = array.copy()
+            else:
                 dtype = array.dtype if array.dtype in dtypes.INEXACT else dtypes.FLOAT64
                 piece = elements[port.start : port.start + array.size]
                 array = dtypes.cast(piece.reshape(array.shape).copy(), dtype)
@@ -183,14 +184,4 @@ def _in_library_of(like: Any, array: np.ndarray) -> Any:
     """The array as a tensor of the same library, dtype and device as `like`."""
     if isinstance(like, Tensor):
         return Tensor(array)
-    if (name := library_of(like)) is None:
-        return array
-    library = sys.modules[name]
-    if name == "jax":
-        return library.device_put(array, like.device)
-    carrier = array.astype(np.float32) if array.dtype == dtypes.BFLOAT16 else array
-    if name == "torch":
-        tensor = library.from_numpy(carrier).to(like.device)
-        return tensor.bfloat16() if carrier is not array else tensor
-    tensor = library.to_tensor(carrier, place=like.place)
-    return tensor.astype("bfloat16") if carrier is not array else tensor
+    return from_host(array, like) if library_of(like) else array

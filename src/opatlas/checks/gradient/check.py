@@ -11,11 +11,11 @@ from opatlas.checks.gradient import diagnose, ladder
 from opatlas.checks.gradient.confirm import confirm
 from opatlas.checks.gradient.libraries import LIBRARIES
 from opatlas.checks.gradient.locate import locate
-from opatlas.checks.gradient.pairs import Arrays, Automatic, Call, HandWritten, automatic, host
+from opatlas.checks.gradient.pairs import Arrays, Automatic, Call, HandWritten, automatic
 from opatlas.checks.gradient.problem import EPS, EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import screen
-from opatlas.core.arrays import describe, library_of
+from opatlas.core.arrays import describe, library_of, to_host
 from opatlas.core.tensor import Tensor
 
 
@@ -159,7 +159,7 @@ def _read_inputs(
 ) -> tuple[HandWritten | Automatic, Arrays]:
     """Decide which arguments are differentiated, and by whom."""
     owners = {k: owner for k, value in enumerate(inputs) if (owner := _owner(value))}
-    arrays = {k: host(inputs[k]) for k in owners}
+    arrays = {k: to_host(inputs[k]) for k in owners}
     floats = {k: x for k, x in arrays.items() if _is_float(x, k)}
     if not floats:  # with no array to differentiate, Python's floats and lists of them will do
         for k, value in enumerate(inputs):

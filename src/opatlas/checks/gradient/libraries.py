@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.core.arrays import from_host
 from opatlas.core.backward import grad
-from opatlas.core.dtypes import BFLOAT16, FLOAT64
+from opatlas.core.dtypes import FLOAT64
 from opatlas.core.tensor import Tensor
 
 Function = Callable[[list[Any]], list[Any]]
@@ -51,18 +52,14 @@ class Opatlas:
 
 class Torch(Opatlas):
     def __init__(self, example: Any) -> None:
-        self.torch, self.device = import_module("torch"), example.device
+        self.torch, self.example = import_module("torch"), example
 
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
         return self.torch.enable_grad()
 
     def variable(self, array: np.ndarray) -> Any:
-        if array.dtype == BFLOAT16:
-            tensor = self.torch.from_numpy(array.astype(np.float32)).bfloat16()
-        else:
-            tensor = self.torch.from_numpy(array.copy(order="K"))
         # A clone is no leaf, so a write to it is ours to report and not PyTorch's to refuse.
-        return tensor.to(self.device).requires_grad_().clone()
+        return from_host(array.copy(order="K"), self.example).requires_grad_().clone()
 
     def is_tracked(self, tensor: Any) -> bool:
         return getattr(tensor, "requires_grad", False)
@@ -77,14 +74,15 @@ class Torch(Opatlas):
 
 class Paddle(Opatlas):
     def __init__(self, example: Any) -> None:
-        self.paddle, self.place = import_module("paddle"), example.place
+        self.paddle, self.example = import_module("paddle"), example
 
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
         return self.paddle.enable_grad()
 
     def variable(self, array: np.ndarray) -> Any:
-        bits = array.view(np.uint16) if array.dtype == BFLOAT16 else array  # Paddle's convention
-        return self.paddle.to_tensor(bits.copy(), place=self.place, stop_gradient=False).clone()
+        tensor = from_host(array.copy(), self.example)
+        tensor.stop_gradient = False
+        return tensor.clone()
 
     def _grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
         ys = [y.clone() for y in ys]  # Paddle refuses an output that is listed twice

@@ -114,10 +114,6 @@ def automatic(f: Callable, library: Opatlas, call: Call) -> Automatic:
     return Automatic(on_tensors, library, call.positions)
 
 
-def host(value: Any) -> np.ndarray:
-    return value if type(value) is np.ndarray else to_host(value)
-
-
 def _listed(result: Any) -> list[Any]:
     return list(result) if isinstance(result, tuple | list) else [result]
 
@@ -130,7 +126,7 @@ def _copy(value: Any) -> Any:
 
 
 def _dense(gradient: Any) -> np.ndarray:
-    array = host(gradient.to_dense() if hasattr(gradient, "height") else gradient)
+    array = to_host(gradient.to_dense() if hasattr(gradient, "height") else gradient)
     if array.dtype not in _FLOATS and array.dtype.kind not in "biu":
         raise Verdict("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
     return array
@@ -140,7 +136,7 @@ def _read_outputs(values: Sequence[Any]) -> tuple[Arrays, list[int], dict[int, n
     """The floating-point outputs, their positions, and the others, which have no gradient."""
     floats, positions, others = [], [], {}
     for k, value in enumerate(values):
-        if (array := host(value)).dtype in _FLOATS:
+        if (array := to_host(value)).dtype in _FLOATS:
             floats.append(array)
             positions.append(k)
         elif array.dtype.kind in "biu":

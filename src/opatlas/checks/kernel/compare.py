@@ -12,6 +12,7 @@ from opatlas.checks.kernel.cases import Case
 from opatlas.checks.kernel.report import Failure
 from opatlas.core import dtypes
 from opatlas.core.arrays import leaves
+from opatlas.pictures.svg import element
 
 KEPT = 400  # a failure keeps its arrays, to be drawn, only up to this many elements
 
@@ -87,7 +88,7 @@ def _name_the_element(
     sources = [_source(failure.case, array[index]) for array in (expected, got)]
     should, has = sources if all(sources) else (failure.expected, failure.got)
     count = f"; {wrong.sum()} of {wrong.size} elements differ{'s' * int(wrong.sum() == 1)}"
-    failure.message = f"{_element(name, index)} should be {should} but is {has}"
+    failure.message = f"{element(name, index)} should be {should} but is {has}"
     failure.message += count * (wrong.size > 1)
 
 
@@ -96,16 +97,12 @@ def _source(case: Case, value: Any) -> str | None:
     if case.gradient or case.variant == "hard" or case.size > KEPT or case.dtype == bool:
         return None
     found = [
-        _element(name, index)
+        element(name, index)
         for name, array in _labelled(case)
         if name.partition("[")[0] in case.operator.moves
         for index in np.argwhere(array == value).tolist()
     ]
     return found[0] if len(found) == 1 else None
-
-
-def _element(name: str, index: Sequence[int]) -> str:
-    return f"{name}[{', '.join(map(str, index))}]" if index else name
 
 
 def _names(name: str, value: Any) -> list[str]:
