@@ -10,7 +10,7 @@ from opatlas.core import dtypes
 from opatlas.core.arrays import describe, read_array
 from opatlas.core.operator import taping
 from opatlas.core.registry import OPERATORS
-from opatlas.core.tensor import Tensor, read_flag
+from opatlas.core.tensor import Sparse, Tensor, read_flag
 
 
 def in_order(ends: Iterable[Tensor], parents: Callable[[Tensor], list[Tensor]]) -> list[Tensor]:
@@ -30,33 +30,52 @@ def in_order(ends: Iterable[Tensor], parents: Callable[[Tensor], list[Tensor]]) 
 
 def pull_back(
     outputs: Sequence[Tensor], seeds: Sequence[Tensor], is_wanted: Callable[[Tensor], bool]
-) -> dict[Tensor, Tensor]:
+) -> dict[Tensor, Any]:
     """The gradient of each wanted tensor behind `outputs`, whose own gradients are `seeds`."""
     on_the_way: dict[Tensor, None] = {}  # wanted, or computed from one that is; in tape order
     for tensor in in_order(outputs, _parents):
         if is_wanted(tensor) or any(parent in on_the_way for parent in _parents(tensor)):
             on_the_way[tensor] = None
 
-    arrived = defaultdict(list)
+    arrived: dict[Tensor, list[Any]] = defaultdict(list)
+    siblings: dict[int, dict[int, Tensor]] = {}  # for a step with several results, their gradients
     for output, seed in zip(outputs, seeds):
         arrived[output].append(seed)
     found = {}
     for tensor in reversed(on_the_way):
         if not (parts := arrived.pop(tensor, None)):
             continue
-        # One sum of all the parts: a running total would round at every addition.
-        g = parts[0] if len(parts) == 1 else OPERATORS["add_n"](*parts)
+        g = _add([part() if callable(part) else part for part in parts])
         if is_wanted(tensor):
             found[tensor] = g
         if not any(parent in on_the_way for parent in _parents(tensor)):
             continue
         assert tensor.step and tensor.step.operator.gradient
         _, args, tracked = tensor.step
+        g, alone = _dense(g), tensor.slot is None
+        if tensor.slot is not None:
+            # The step is sent back once. Its rule waits for the argument's turn, when all are in.
+            siblings.setdefault(id(tensor.step), {})[tensor.slot] = g
+            if len(g := siblings[id(tensor.step)]) > 1:
+                continue
         gradients = tensor.step.operator.gradient(g, tensor, *args)
         for position in tracked:
             if args[position] in on_the_way and (part := gradients[position]) is not None:
-                arrived[args[position]].append(part() if callable(part) else part)
+                arrived[args[position]].append(part() if alone and callable(part) else part)
     return found
+
+
+def _add(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if not any(isinstance(part, Tensor) for part in parts):
+        return parts[0].joined(parts[1:])
+    # One sum of all the parts: a running total would round at every addition.
+    return OPERATORS["add_n"](*map(_dense, parts))
+
+
+def _dense(g: Any) -> Any:
+    return g if isinstance(g, Tensor) else g.to_dense()
 
 
 def _parents(tensor: Tensor) -> list[Tensor]:
@@ -76,13 +95,20 @@ def backward(output: Tensor, grad_tensor: Any) -> None:
     finally:
         taping.reset(token)
     for tensor, g in found.items():
-        # From the second call on the total is kept wide, so that it is rounded only when read.
-        if tensor._grad_total is None:
-            tensor._grad_total = g._array
-        else:
-            wide = dtypes.cast(tensor._grad_total, dtypes.widest(tensor.dtype))
-            with np.errstate(all="ignore"):
-                tensor._grad_total = np.asarray(wide + dtypes.cast(g._array, wide.dtype))
+        tensor._grad_total = _accumulate(tensor._grad_total, g)
+
+
+def _accumulate(total: Any, g: Any) -> Any:
+    if total is None:
+        return g._array if isinstance(g, Tensor) else g
+    if isinstance(total, Sparse):
+        if isinstance(g, Sparse):
+            return total.joined([g])
+        total = total.to_dense()._array
+    # From the second call on the total is kept wide, so that it is rounded only when read.
+    wide = dtypes.widest(g.dtype)
+    with np.errstate(all="ignore"):
+        return np.asarray(dtypes.cast(total, wide) + dtypes.cast(_dense(g)._array, wide))
 
 
 def _keeps_grad(tensor: Tensor) -> bool:
@@ -96,7 +122,8 @@ def grad(
 
     Each argument is a tensor or a list of them. ``grad_outputs`` are the gradients that the
     outputs start from, ones by default. An input that no output depends on gets zeros. With
-    ``create_graph=True`` the results can be differentiated in their turn.
+    ``create_graph=True`` the results can be differentiated in their turn. A gradient that comes
+    from a sparse :func:`embedding` alone is a :class:`SelectedRows`.
 
     >>> x = oa.to_tensor(2.0, stop_gradient=False)
     >>> [slope] = oa.grad(x**3, x, create_graph=True)
@@ -135,7 +162,8 @@ def differentiate(
     finally:
         taping.reset(token)
     for result in results:
-        result.stop_gradient = not create_graph  # even a constant has a next derivative: zero
+        # Even a constant has a next derivative: zero.
+        getattr(result, "values", result).stop_gradient = not create_graph
     return results
 
 
@@ -147,6 +175,7 @@ def _holds_tensors(value: Any) -> bool:
 
 def _read_tensors(value: Any, name: str) -> list[Tensor]:
     tensors = list(value) if isinstance(value, list | tuple) else [value]
+    tensors = [tensor.to_dense() if isinstance(tensor, Sparse) else tensor for tensor in tensors]
     if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
         raise TypeError(f"{name} must be a tensor or a list of tensors, got {describe(value)}")
     return tensors
@@ -167,7 +196,7 @@ def _require_tracking(tensors: list[Tensor], name: str) -> None:
 def _read_seed(seed: Any, output: Tensor, name: str) -> Tensor:
     if seed is None:
         return OPERATORS["ones_like"].function(output)
-    if hasattr(seed, "to_dense") and hasattr(seed, "height"):
+    if isinstance(seed, Sparse):
         seed = seed.to_dense()
     if not isinstance(seed, Tensor):
         seed = Tensor(read_array(seed, name, output.dtype))

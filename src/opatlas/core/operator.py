@@ -34,14 +34,18 @@ class Operator:
             of each tensor, refuses what is invalid, and returns a Spec or a list of them.
         gradient: ``gradient(g, out, *args)`` gives the gradient of each argument in turn, using
             other operators so that it can be differentiated again. An entry may be a function,
-            called only if that gradient is wanted. None if the result is a constant.
+            called only if that gradient is wanted. None if the result is a constant. With a list
+            of results, ``g`` is a dict by position that is complete only when such a function runs.
         cases: Given a dtype, valid arguments for ``function``.
         rejected: Invalid arguments for ``function``, each after the error that it must raise.
         kernel_cases: Given a dtype and a seeded generator, the arguments that a kernel is checked
             on, large and random ones included. None if the operator is not offered for checking.
         lookalikes: Believable wrong kernels, each under the words that name its mistake.
+        wrong_gradients: Believable wrong vjps, in the same way.
         moves: The parameters of ``function`` whose elements are only copied and added.
-        equation: Given the arguments of ``function``, the index equation under its picture.
+        adds: Given a kernel's arguments, whether the result holds sums, whose order is free.
+        selects: Whether the result is 0s and 1s, best drawn by the rows that it picks in a product.
+        equation: The index equation under its picture, or a function of the arguments giving it.
         decompose: The same result from simpler operators.
         static_rule: Raises for arguments that only a static program refuses.
         function: What users call. It reads the arguments, then calls this record.
@@ -55,8 +59,11 @@ class Operator:
     rejected: Sequence[tuple[type[Exception], Case]] = ()
     kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Case]] | None = None
     lookalikes: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    wrong_gradients: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     moves: tuple[str, ...] = ()
-    equation: Callable[..., str] | None = None
+    adds: Callable[..., bool] = lambda *args: False
+    selects: bool = False
+    equation: str | Callable[..., str] = ""
     decompose: Callable[..., Tensor] | None = None
     static_rule: Callable[..., None] | None = None
     function: Callable[..., Any] = field(init=False)
@@ -85,7 +92,8 @@ class Operator:
                 return program.record(Step(self, args, tracked))
         result = self.compute(*[arg._array if isinstance(arg, Tensor) else arg for arg in args])
         if isinstance(result, list):
-            return [Tensor(array) for array in result]
+            step = Step(self, args, tracked) if tracked else None
+            return [Tensor(array, step, slot) for slot, array in enumerate(result)]
         if tracked and result.dtype in INEXACT:
             return Tensor(result, Step(self, args, tracked))
         return Tensor(result)

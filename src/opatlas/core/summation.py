@@ -43,7 +43,12 @@ def _sum_middle(terms: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def sum_rows(values: np.ndarray, rows: np.ndarray, height: int) -> np.ndarray:
-    """`height` rows, of which row r is the sum of the values whose entry in `rows` is r."""
+    """`height` rows, of which row r is the sum of the values whose entry in `rows` is r.
+
+    An entry of -1 stands for no row, and its value is left out.
+    """
+    if rows.size and rows.min() < 0:
+        values, rows = values[rows >= 0], rows[rows >= 0]
     out = np.zeros((height, *values.shape[1:]), values.dtype)
     if values.size:
         order = np.argsort(rows, kind="stable")

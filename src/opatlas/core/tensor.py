@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -43,8 +44,8 @@ def _comparison(name: str) -> Callable[..., Any]:
 class Tensor:
     """An n-dimensional array that can be differentiated. Make one with :func:`to_tensor`.
 
-    It supports ``+ - * / ** @``, comparisons, and indexing by integers and slices. The
-    arithmetic functions, ``tile``, ``reshape`` and ``expand`` are also its methods.
+    It supports ``+ - * / ** @``, comparisons, and indexing by integers and slices. As in Paddle,
+    most operators are also its methods: ``x.tile([2])`` is ``tile(x, [2])``.
 
     >>> x = oa.to_tensor([1.0, 2.0], stop_gradient=False)
     >>> (x * x).sum().backward()
@@ -56,13 +57,16 @@ class Tensor:
     program: Any = None  # the static program that this is a variable of
     _stop_gradient = True
     _retains_grad = False
-    _grad_total: np.ndarray | None = None
+    _grad_total: Any = None  # an array, or a SelectedRows
 
-    def __init__(self, array: np.ndarray, step: Step | None = None) -> None:
+    def __init__(
+        self, array: np.ndarray, step: Step | None = None, slot: int | None = None
+    ) -> None:
         if not isinstance(array, np.ndarray):
             raise TypeError(f"Tensor: use to_tensor to make a tensor, got {describe(array)}")
         self._array = array
         self.step = step
+        self.slot = slot  # which of the step's results this is, if it has several
         if step is not None:
             self._stop_gradient = not step.tracked
 
@@ -99,10 +103,13 @@ class Tensor:
         self._stop_gradient = value
 
     @property
-    def grad(self) -> Tensor | None:
-        """The sum of the gradients that :meth:`backward` has brought here, or None."""
+    def grad(self) -> Any:
+        """The sum of the gradients that :meth:`backward` has brought here, or None.
+
+        It is a :class:`SelectedRows` if all of them came from a sparse :func:`embedding`.
+        """
         total = self._grad_total
-        return None if total is None else Tensor(dtypes.cast(total, self.dtype))
+        return Tensor(dtypes.cast(total, self.dtype)) if isinstance(total, np.ndarray) else total
 
     def backward(self, grad_tensor: Any = None) -> None:
         """Send ``grad_tensor`` (ones by default) back along the tape, adding to each ``grad``."""
@@ -202,6 +209,25 @@ class Tensor:
     exp, log, tanh = _method("exp"), _method("log"), _method("tanh")
     sin, cos = _method("sin"), _method("cos")
     tile, reshape, expand = _method("tile"), _method("reshape"), _method("expand")
+    transpose, flip, roll = _method("transpose"), _method("flip"), _method("roll")
+    split, slice, repeat_interleave = (
+        _method("split"),
+        _method("slice"),
+        _method("repeat_interleave"),
+    )
+    gather, gather_nd, scatter = _method("gather"), _method("gather_nd"), _method("scatter")
+    take_along_axis, put_along_axis = _method("take_along_axis"), _method("put_along_axis")
+    tril, triu, diag = _method("tril"), _method("triu"), _method("diag")
+
+
+class Sparse(ABC):
+    """All that the engine knows of a sparse gradient. SelectedRows is the one kind."""
+
+    @abstractmethod
+    def to_dense(self) -> Tensor: ...
+
+    @abstractmethod
+    def joined(self, others: list[Any]) -> Sparse: ...
 
 
 def to_tensor(data: Any, dtype: Any = None, stop_gradient: bool = True) -> Tensor:
@@ -221,7 +247,9 @@ def to_tensor(data: Any, dtype: Any = None, stop_gradient: bool = True) -> Tenso
 
 def as_tensor(value: Any, name: str) -> Tensor:
     """An operator's tensor argument. `name` is the operator and the argument, for errors."""
-    return value if isinstance(value, Tensor) else Tensor(read_array(value, name))
+    if isinstance(value, Tensor):
+        return value
+    return value.to_dense() if isinstance(value, Sparse) else Tensor(read_array(value, name))
 
 
 def read_flag(value: Any, name: str) -> bool:

@@ -63,7 +63,8 @@ EYE = Operator(
             lambda rows, columns, dtype: _strided_ones(rows, columns, dtype, columns + 1, rows)
         ),
     },
-    equation=lambda *args, **kwargs: "out[i, j] = 1 if i == j else 0",
+    selects=True,
+    equation="out[i, j] = 1 if i == j else 0",
 )
 
 

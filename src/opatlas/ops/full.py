@@ -74,9 +74,6 @@ def _declare(name: str, like: bool, constant: int | None = None) -> Operator:
         for fill in fills if like else []:  # the value must not pass through x's own dtype
             yield sample((4,), np.dtype(np.int32)), *fill, dtype
 
-    def equation(*args: Any, **kwargs: Any) -> str:
-        return f"every element is the same{', whatever x holds' * like}"
-
     valid = np.ones(2) if like else (2,)
     fill = (1,) if constant is None else ()
     rejected: list[tuple[type[Exception], Case]] = [(ValueError, (valid, *fill, "float31"))]
@@ -100,7 +97,7 @@ def _declare(name: str, like: bool, constant: int | None = None) -> Operator:
         rejected=rejected,
         kernel_cases=kernel_cases,
         lookalikes=lookalikes if like else {},
-        equation=equation,
+        equation=f"every element is the same{', whatever x holds' * like}",
     )
 
 

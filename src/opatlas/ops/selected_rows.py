@@ -3,12 +3,12 @@
 from typing import Any
 
 from opatlas.core.int_array import read_size, require_known
-from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.core.tensor import Sparse, Tensor, as_tensor
 from opatlas.ops.copies import sizes
 from opatlas.ops.rows import add_rows, check_rows, read_ids, unique
 
 
-class SelectedRows:
+class SelectedRows(Sparse):
     """A tensor of ``height`` rows, all zero except that ``values[k]`` is added to ``rows[k]``.
 
     Rows may come in any order, and more than once.
@@ -50,6 +50,9 @@ class SelectedRows:
     def to_dense(self) -> Tensor:
         """The whole tensor, zeros and all."""
         return add_rows(self.values, self.rows, self.height)
+
+    def joined(self, others: list["SelectedRows"]) -> "SelectedRows":
+        raise NotImplementedError
 
     def __repr__(self) -> str:
         parts = [f"rows={self.rows!r}", f"values={self.values!r}".replace("\n", "\n       ")]

@@ -52,7 +52,7 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
     call = Call(f, args, kwargs)
     route = route_call(call)
     equation = call.operator and call.operator.equation
-    notes = [equation(*args, **kwargs)] if equation else []
+    notes = [equation(*args, **kwargs) if callable(equation) else equation] if equation else []
     if f is eye:
         return draw_eye(route.outputs[0].values, call.spelled(), notes, backward)
     if backward:

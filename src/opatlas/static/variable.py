@@ -24,7 +24,7 @@ class Variable(Tensor):
         self.name = name
         self.spec = spec
         self.step = step
-        self.slot = slot  # which of the step's results this is, if it has several
+        self.slot = slot
         self.used = False
         self._stop_gradient = not (step and step.tracked and spec.dtype in INEXACT)
 

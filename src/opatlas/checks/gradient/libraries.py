@@ -10,7 +10,7 @@ import numpy as np
 from opatlas.core.arrays import from_host
 from opatlas.core.backward import grad
 from opatlas.core.dtypes import FLOAT64
-from opatlas.core.tensor import Tensor
+from opatlas.core.tensor import Tensor, as_tensor
 
 Function = Callable[[list[Any]], list[Any]]
 
@@ -44,7 +44,7 @@ class Opatlas:
         return [self._zeros_like(x) if g is None else g for x, g in zip(xs, found)]
 
     def _grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
-        return grad(ys, xs, gs, create_graph=again)
+        return [as_tensor(g, "grad") for g in grad(ys, xs, gs, create_graph=again)]  # dense
 
     def _zeros_like(self, x: Any) -> Any:
         return Tensor(np.zeros(x.shape, x.dtype))
