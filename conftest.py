@@ -1,3 +1,7 @@
+import functools
+import os
+import tempfile
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -26,10 +30,31 @@ def _around_the_first_difference(format_difference):
     return clipped
 
 
-def pytest_configure(config):
-    if config.getoption("nbval", default=False):
-        from nbval.plugin import IPyNbCell
+def _in_an_empty_folder(start_kernel, scratch):
+    """A downloaded chapter has no files beside it, so it is tested with none."""
 
-        IPyNbCell.format_output_compare = _around_the_first_difference(
-            IPyNbCell.format_output_compare
-        )
+    def start(*args, cwd, **options):
+        return start_kernel(*args, cwd=tempfile.mkdtemp(dir=scratch), **options)
+
+    return start
+
+
+def pytest_configure(config):
+    # A notebook's cells share one kernel, so pytest-xdist must hand out whole files. In their own
+    # order the notebooks come last, and are short enough for the processes to finish together.
+    if config.getoption("dist", default="no") == "load":
+        config.option.dist, config.option.loadscopereorder = "loadfile", False
+
+    if config.getoption("nbval", default=False):
+        from nbval import kernel, plugin
+
+        cell = plugin.IPyNbCell
+        cell.format_output_compare = _around_the_first_difference(cell.format_output_compare)
+
+        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        config.add_cleanup(scratch.cleanup)
+        plugin.RunningKernel = _in_an_empty_folder(plugin.RunningKernel, scratch.name)
+        if os.name == "posix":  # kernels that start together can pick the same TCP port
+            kernel.KernelManager = functools.partial(
+                kernel.KernelManager, transport="ipc", ip=os.path.join(scratch.name, "kernel")
+            )
