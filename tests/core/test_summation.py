@@ -1,9 +1,13 @@
 """Long sums, on every path by which a gradient is added up."""
 
+import math
+
 import numpy as np
 import pytest
 
 import opatlas as oa
+from loops import assert_same
+from opatlas.core.summation import _sort_into_runs, sum_rows
 
 
 def through(copy):
@@ -88,3 +92,58 @@ def test_a_mean_of_more_elements_than_float16_can_count():
     x = oa.to_tensor(np.ones(2**17, np.float16), stop_gradient=False)
     x.mean().backward()
     assert (x.mean().item(), x.grad[0].item()) == (1, 2**-17)
+
+
+def exact_sum(terms):
+    """Down the first axis, correctly rounded."""
+    columns = terms.reshape(len(terms), math.prod(terms.shape[1:])).T.tolist()
+    return np.reshape([math.fsum(column) for column in columns], terms.shape[1:])
+
+
+@pytest.mark.parametrize("before", [1, 3, 1100])
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 15, 16, 17, 23, 127, 129, 300])
+@pytest.mark.parametrize("after", [1, 2, 9, 256])
+def test_every_term_of_an_axis_is_added_once(before, count, after):
+    before = before if after < 9 else min(before, 2)
+    terms = np.random.default_rng(0).integers(-99, 99, (before, count, after))
+    assert_same(oa.sum(terms.astype("float32"), 1), terms.sum(1).astype("float32"))
+
+
+@pytest.mark.parametrize("count", [16, 100, 128, 5000])
+@pytest.mark.parametrize("width", [3, 256])
+def test_a_large_term_swallows_no_more_than_in_numpys_pairwise_sum(count, width):
+    column = np.array([1] + [2.0**-24] * (count - 1), "float32")
+    exact, total = math.fsum(column.tolist()), oa.sum(np.tile(column[:, None], width), 0)
+    assert abs(total[0].item() - exact) <= abs(column.sum().item() - exact) + 2.0**-23
+
+
+@pytest.mark.parametrize(
+    "dtype", ["float16", "bfloat16", "float32", "float64", "complex64", "int8"]
+)
+@pytest.mark.parametrize("row", [(), (1,), (4,), (5,), (2, 20), (0,)], ids=str)
+@pytest.mark.parametrize(("count", "height"), [(0, 2), (1, 1), (9, 500), (40_000, 3), (9000, 4000)])
+def test_rows_are_added_where_they_belong(dtype, row, count, height):
+    rng = np.random.default_rng(0)
+    rows = (rng.zipf(1.3, count) + rng.integers(0, 2, count) * np.arange(count)) % (height + 1) - 1
+    values = rng.integers(-1, 2, (*row[::-1], count)).T  # not contiguous
+    expected = np.zeros((height, *row), int)
+    np.add.at(expected, rows[rows >= 0], values[rows >= 0])
+    assert_same(sum_rows(values.astype(dtype), rows, height), expected.astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [1, 4, 5, 300])
+def test_rows_are_added_accurately(dtype, width):
+    rng = np.random.default_rng(0)
+    values, rows = rng.random((3000, width), dtype), rng.integers(0, 2, 3000)
+    expected = [exact_sum(values[rows == row]) for row in (0, 1)]
+    np.testing.assert_allclose(sum_rows(values, rows, 2), expected, rtol=3 * np.finfo(dtype).eps)
+
+
+def test_rows_that_are_all_left_out():
+    assert_same(sum_rows(np.full((3, 9), np.nan), np.full(3, -1), 2), np.zeros((2, 9)))
+
+
+def test_keys_too_large_to_pack_are_sorted_all_the_same():
+    order, starts, counts = _sort_into_runs(np.array([2**62, -1, 5, 2**62]))
+    assert (order.tolist(), starts.tolist(), counts.tolist()) == ([1, 2, 0, 3], [1, 2], [1, 2])

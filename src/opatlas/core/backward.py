@@ -13,18 +13,19 @@ from opatlas.core.registry import OPERATORS
 from opatlas.core.tensor import Sparse, Tensor, read_flag
 
 
-def in_order(ends: Iterable[Tensor], parents: Callable[[Tensor], list[Tensor]]) -> list[Tensor]:
-    """`ends` and all their ancestors, each after its parents. A loop, so depth has no limit."""
-    order, seen = [], set()
-    stack = [(end, False) for end in ends]
+def in_order(
+    ends: Iterable[Tensor], parents: Callable[[Tensor], list[Tensor]]
+) -> dict[Tensor, list[Tensor]]:
+    """`ends` and all their ancestors, each with its parents and after them. Depth has no limit."""
+    order: dict[Tensor, list[Tensor]] = {}
+    opened: dict[Tensor, list[Tensor]] = {}
+    stack = list(ends)
     while stack:
-        tensor, parents_done = stack.pop()
-        if parents_done:
-            order.append(tensor)
-        elif tensor not in seen:
-            seen.add(tensor)
-            stack.append((tensor, True))
-            stack.extend((parent, False) for parent in parents(tensor))
+        if (tensor := stack[-1]) in opened:
+            order.setdefault(stack.pop(), opened[tensor])
+        else:
+            opened[tensor] = parents(tensor)
+            stack += opened[tensor]
     return order
 
 
@@ -32,23 +33,24 @@ def pull_back(
     outputs: Sequence[Tensor], seeds: Sequence[Tensor], is_wanted: Callable[[Tensor], bool]
 ) -> dict[Tensor, Any]:
     """The gradient of each wanted tensor behind `outputs`, whose own gradients are `seeds`."""
-    on_the_way: dict[Tensor, None] = {}  # wanted, or computed from one that is; in tape order
-    for tensor in in_order(outputs, _parents):
-        if is_wanted(tensor) or any(parent in on_the_way for parent in _parents(tensor)):
-            on_the_way[tensor] = None
+    # In tape order, the tensors that are wanted or lead back to one; and for each, if it leads on.
+    on_the_way: dict[Tensor, bool] = {}
+    for tensor, parents in in_order(outputs, _parents).items():
+        if (leads_on := not on_the_way.keys().isdisjoint(parents)) or is_wanted(tensor):
+            on_the_way[tensor] = leads_on
 
     arrived: dict[Tensor, list[Any]] = defaultdict(list)
     siblings: dict[int, dict[int, Tensor]] = {}  # for a step with several results, their gradients
     for output, seed in zip(outputs, seeds):
         arrived[output].append(seed)
     found = {}
-    for tensor in reversed(on_the_way):
+    for tensor, leads_on in reversed(on_the_way.items()):
         if not (parts := arrived.pop(tensor, None)):
             continue
         g = _add([part() if callable(part) else part for part in parts])
         if is_wanted(tensor):
             found[tensor] = g
-        if not any(parent in on_the_way for parent in _parents(tensor)):
+        if not leads_on:
             continue
         assert tensor.step and tensor.step.operator.gradient
         _, args, tracked = tensor.step
@@ -79,7 +81,7 @@ def _dense(g: Any) -> Any:
 
 
 def _parents(tensor: Tensor) -> list[Tensor]:
-    if tensor.step is None or tensor.stop_gradient:
+    if tensor.step is None or tensor._stop_gradient:
         return []
     return [tensor.step.args[position] for position in tensor.step.tracked]
 
@@ -108,11 +110,11 @@ def _accumulate(total: Any, g: Any) -> Any:
     # From the second call on the total is kept wide, so that it is rounded only when read.
     wide = dtypes.widest(g.dtype)
     with np.errstate(all="ignore"):
-        return np.asarray(dtypes.cast(total, wide) + dtypes.cast(_dense(g)._array, wide))
+        return np.asarray(np.add(total, _dense(g)._array, dtype=wide))
 
 
 def _keeps_grad(tensor: Tensor) -> bool:
-    return not tensor.stop_gradient and (tensor.step is None or tensor._retains_grad)
+    return not tensor._stop_gradient and (tensor.step is None or tensor._retains_grad)
 
 
 def grad(
@@ -182,24 +184,25 @@ def _read_tensors(value: Any, name: str) -> list[Tensor]:
 
 
 def _require_tracking(tensors: list[Tensor], name: str) -> None:
+    for tensor in tensors:
+        if not tensor._stop_gradient and tensor.dtype in dtypes.INEXACT:
+            return
     floats = [tensor for tensor in tensors if tensor.dtype in dtypes.INEXACT]
     if not floats:
         raise TypeError(f"{name} must be floating-point, got {describe(tensors[0])}")
-    if all(tensor.stop_gradient for tensor in floats):
-        raise ValueError(
-            f"{name} must have stop_gradient=False, got {describe(floats[0])} that is a constant. "
-            "Set stop_gradient=False on an input before computing with it; to differentiate a "
-            "gradient, compute it with create_graph=True"
-        )
+    raise ValueError(
+        f"{name} must have stop_gradient=False, got {describe(floats[0])} that is a constant. "
+        "Set stop_gradient=False on an input before computing with it; to differentiate a "
+        "gradient, compute it with create_graph=True"
+    )
 
 
 def _read_seed(seed: Any, output: Tensor, name: str) -> Tensor:
     if seed is None:
         return OPERATORS["ones_like"].function(output)
-    if isinstance(seed, Sparse):
-        seed = seed.to_dense()
     if not isinstance(seed, Tensor):
-        seed = Tensor(read_array(seed, name, output.dtype))
+        is_sparse = isinstance(seed, Sparse)
+        seed = seed.to_dense() if is_sparse else Tensor(read_array(seed, name, output.dtype))
     if seed.dtype != output.dtype:
         seed = seed.astype(output.dtype)
     return OPERATORS["same_shape"].function(seed, output, name)

@@ -34,6 +34,12 @@ class IntArray(tuple[int, ...]):
     def __new__(cls, value: Any, *, name: str = "IntArray: value") -> IntArray:
         if isinstance(value, IntArray):
             return value
+        if type(value) in (list, tuple) and len(value) <= MAX_RANK:  # the usual case, kept quick
+            for number in value:
+                if type(number) is not int or abs(number) >= 2**63:
+                    break
+            else:
+                return super().__new__(cls, value)
         source: Tensor | tuple[int | Tensor, ...] | None = None
         if isinstance(value, SEQUENCES):
             require_within_limits((length(value),), INT64, name)

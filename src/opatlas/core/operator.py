@@ -86,17 +86,17 @@ class Operator:
 
     def __call__(self, *args: Any) -> Any:
         """Run at once and note the step on the tape, or join the program of a static argument."""
-        tracked = self._tracked(args)
+        tracked = self._tracked(args) if self.gradient and taping.get() else ()
+        values = []
         for arg in args:
             if (program := getattr(arg, "program", None)) is not None:
                 return program.record(Step(self, args, tracked))
-        result = self.compute(*[arg._array if isinstance(arg, Tensor) else arg for arg in args])
+            values.append(arg._array if isinstance(arg, Tensor) else arg)
+        result = self.compute(*values)
+        step = Step(self, args, tracked) if tracked else None
         if isinstance(result, list):
-            step = Step(self, args, tracked) if tracked else None
             return [Tensor(array, step, slot) for slot, array in enumerate(result)]
-        if tracked and result.dtype in INEXACT:
-            return Tensor(result, Step(self, args, tracked))
-        return Tensor(result)
+        return Tensor(result, step if step and result.dtype in INEXACT else None)
 
     def declare(self, *args: Any) -> Spec | list[Spec]:
         """The shape rule, and then the limits."""
@@ -112,10 +112,8 @@ class Operator:
         return result if isinstance(result, list) else np.asarray(result)
 
     def _tracked(self, args: tuple[Any, ...]) -> tuple[int, ...]:
-        if self.gradient is None or not taping.get():
-            return ()
-        return tuple(
-            position
-            for position, arg in enumerate(args)
-            if isinstance(arg, Tensor) and not arg._stop_gradient and arg.dtype in INEXACT
-        )
+        positions = []
+        for position, arg in enumerate(args):
+            if isinstance(arg, Tensor) and not arg._stop_gradient and arg.dtype in INEXACT:
+                positions.append(position)
+        return tuple(positions)

@@ -4,6 +4,7 @@ Tiling and broadcasting are both `copy_to`, so both come back through `sum_to`.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,40 +14,62 @@ from opatlas.core.int_array import IntArray
 from opatlas.core.operator import Operator
 from opatlas.core.samples import sample
 from opatlas.core.shapes import Shape, Spec, pad_left
-from opatlas.core.summation import accumulator, sum_axes
+from opatlas.core.summation import BLOCK_BYTES, accumulator, sum_axes
 from opatlas.core.tensor import Tensor
 
 Sizes = Sequence[int | Tensor]
 _BLOCKS = [((), (3,)), ((2, 3), (4, 3)), ((1, 2), (2, 3, 4)), ((2,), (0,)), ((0, 2), (0, 4))]
 
 
-def _split_axes(block: Shape, whole: Shape) -> tuple[list[int], tuple[int, ...]]:
-    """View each axis of `whole` as (which copy, where in the block). Also gives the copy axes."""
-    shape: list[int] = []
-    copy_axes = []
+@lru_cache(maxsize=256)
+def _split_axes(block: Shape, whole: Shape) -> tuple[Shape, Shape, tuple[int, ...]]:
+    """View each axis of `whole` as (which copy, where in the block).
+
+    Gives the shapes of the whole and of the block in that view, and the axes that count copies.
+    """
+    axes = []
     for size, total in zip(pad_left(block, len(whole)), whole):
-        if total != size:
-            copy_axes.append(len(shape))
-            shape.append(total // size)
-        if size != 1:
-            shape.append(size)
-    return shape, tuple(copy_axes)
+        axes += [(total // size, 1)] * (total != size) + [(size, size)] * (size != 1)
+    copy_axes = tuple(axis for axis, (_, size) in enumerate(axes) if size == 1)
+    return tuple(total for total, _ in axes), tuple(size for _, size in axes), copy_axes
 
 
 def fill_with_copies(x: np.ndarray, shape: Shape) -> np.ndarray:
     out = np.empty(shape, x.dtype)
     if out.size:
-        split, copy_axes = _split_axes(x.shape, shape)
-        block = [1 if axis in copy_axes else size for axis, size in enumerate(split)]
-        out.reshape(split)[...] = x.reshape(block)
+        whole, block, _ = _split_axes(x.shape, out.shape)
+        _spread(x.reshape(block), out.reshape(whole))
     return out
+
+
+def _spread(x: np.ndarray, out: np.ndarray) -> None:
+    """`out[...] = x`. NumPy pays for each row, so short rows take a way round through the cache."""
+    if out.size < 4096 or out.shape[-1] * out.itemsize >= 128:
+        out[...] = x
+    elif out.nbytes > BLOCK_BYTES and len(out) > 1:
+        half = (len(out) + 1) // 2
+        _spread(x[:half], out[:half])
+        if len(x) == 1:
+            out[half:] = out[: len(out) - half]
+        else:
+            _spread(x[half:], out[half:])
+    elif len(out) == 1:
+        _spread(x[0], out[0])
+    elif out[0].size <= 8:
+        x = np.broadcast_to(x, out.shape)
+        for column in np.ndindex(out.shape[1:]):
+            out[:, *column] = x[:, *column]
+    else:
+        for axis in reversed(range(x.ndim)):
+            x = x if x.shape[axis] > 1 else x.repeat(out.shape[axis], axis)
+        out[...] = x
 
 
 def _sum_copies(g: np.ndarray, shape: Shape) -> np.ndarray:
     if not g.size:
         return np.zeros(shape, g.dtype)
-    split, copy_axes = _split_axes(shape, g.shape)
-    total = sum_axes(g.reshape(split), copy_axes, accumulator(g.dtype))
+    whole, _, copy_axes = _split_axes(tuple(shape), g.shape)
+    total = sum_axes(g.reshape(whole), copy_axes, accumulator(g.dtype))
     return dtypes.cast(total, g.dtype).reshape(shape)
 
 

@@ -22,8 +22,7 @@ _SHAPES = [
 
 def _forward(rows: Shape, columns: Shape, dtype: np.dtype) -> np.ndarray:
     out = np.zeros(rows + columns, dtype)
-    diagonal = np.arange(min(out.shape))
-    out[diagonal, diagonal] = 1
+    np.fill_diagonal(out, 1)
     return out
 
 

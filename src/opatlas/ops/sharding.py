@@ -24,12 +24,28 @@ MAX_SHARDS = 1_000_000
 
 def positions_by_shard(ids: np.ndarray, num_shards: int) -> list[np.ndarray]:
     """For each shard, where its ids stand among all the ids, in order."""
-    # Paddle reads an id as unsigned 64-bit, so -1 is 2**64 - 1.
-    shard = ids.ravel().astype(np.uint64) % np.uint64(num_shards)
-    shard = shard.astype(np.min_scalar_type(num_shards - 1))  # NumPy radix-sorts narrow integers
-    order = np.argsort(shard, kind="stable")
-    ends = np.bincount(shard, minlength=num_shards).cumsum().tolist()
-    return [order[start:end] for start, end in itertools.pairwise([0, *ends])]
+    return _split_by_id(np.arange(ids.size), ids.ravel(), num_shards)
+
+
+def _split_by_id(values: np.ndarray, ids: np.ndarray, num_shards: int) -> list[np.ndarray]:
+    """Sort `values` by their ids' shards, a block at a time so that each sort stays in cache."""
+    step = max(2**16, 16 * num_shards)
+    parts = [slice(start, start + step) for start in range(0, len(ids) or 1, step)]
+    shards = [_shard_of(ids[part], num_shards) for part in parts]
+    counts = np.array([np.bincount(shard, minlength=num_shards) for shard in shards])
+    ends = counts.T.cumsum().reshape(num_shards, -1).T  # of each block's share of each shard
+    out = np.empty(values.size, values.dtype)
+    for part, shard, count, end in zip(parts, shards, counts, ends):
+        places = np.arange(len(shard)) + (end - count.cumsum()).repeat(count)
+        out[places] = values[part].take(np.argsort(shard, kind="stable"))
+    out = out.reshape(values.shape)
+    return [out[start:end] for start, end in itertools.pairwise([0, *ends[-1].tolist()])]
+
+
+def _shard_of(ids: np.ndarray, num_shards: int) -> np.ndarray:
+    wide = ids.astype(np.uint64)  # as Paddle reads an id, so -1 is 2**64 - 1
+    wide -= wide // num_shards * num_shards  # NumPy has a fast //, but no fast %
+    return wide.astype(np.min_scalar_type(num_shards - 1))  # it radix-sorts narrow integers
 
 
 def _infer_split(ids: Spec, num_shards: int) -> list[Spec]:
@@ -71,7 +87,7 @@ def _deal(ids: np.ndarray, shard: np.ndarray, num_shards: int) -> list[np.ndarra
 
 SPLIT_IDS = Operator(
     "split_ids",
-    forward=lambda ids, n: [ids[positions] for positions in positions_by_shard(ids, n)],
+    forward=lambda ids, n: _split_by_id(ids, ids.ravel(), n),
     infer=_infer_split,
     cases=_id_cases,
     rejected=[

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,13 @@ def _aligned(shape: Any, repeats: Any) -> list[tuple[Any, Any]]:
     return list(zip(pad_left(shape, len(repeats)), pad_left(repeats, len(shape))))
 
 
+def _tiled(shape: Shape, repeats: Shape) -> Shape:
+    return tuple(map(mul, pad_left(shape, len(repeats)), pad_left(repeats, len(shape))))
+
+
 def _infer(x: Spec | np.ndarray, repeats: Shape) -> Spec:
     require_sizes(repeats, "tile: repeat_times")
-    return Spec(tuple(size * count for size, count in _aligned(x.shape, repeats)), x.dtype)
+    return Spec(_tiled(x.shape, repeats), x.dtype)
 
 
 def _decompose(x: Tensor, repeats: IntArray) -> Tensor:
@@ -109,7 +114,7 @@ def _interleave(x: np.ndarray, repeats: Shape) -> np.ndarray:
 
 TILE = Operator(
     "tile",
-    forward=lambda x, repeats: fill_with_copies(x, _infer(x, repeats).shape),
+    forward=lambda x, repeats: fill_with_copies(x, _tiled(x.shape, repeats)),
     infer=_infer,
     gradient=lambda g, out, x, repeats: [sum_like(g, x)],
     cases=_cases,
