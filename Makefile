@@ -26,7 +26,7 @@ test: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --nbval $(PARALLEL)
 
 test-browser: book $(VENV)/node_modules/axe-core
-	$(BIN)/pytest tests/browser
+	$(BIN)/pytest tests/browser $(PARALLEL)
 
 $(VENV)/node_modules/axe-core: | $(READY)
 	npm install --silent --no-save --prefix $(VENV) axe-core@4.14.1

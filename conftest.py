@@ -40,13 +40,13 @@ def _in_an_empty_folder(start_kernel, scratch):
 
 
 def pytest_configure(config):
-    # A notebook's cells share one kernel, so pytest-xdist must hand out whole files. In their own
-    # order the notebooks come last, and are short enough for the processes to finish together.
-    if config.getoption("dist", default="no") == "load":
-        config.option.dist, config.option.loadscopereorder = "loadfile", False
-
     if config.getoption("nbval", default=False):
         from nbval import kernel, plugin
+
+        # A notebook's cells share one kernel, so pytest-xdist must hand out whole files. Left in
+        # order, the notebooks come last, and are short enough for the processes to end together.
+        if config.getoption("dist", default="no") == "load":
+            config.option.dist, config.option.loadscopereorder = "loadfile", False
 
         cell = plugin.IPyNbCell
         cell.format_output_compare = _around_the_first_difference(cell.format_output_compare)

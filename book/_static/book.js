@@ -15,3 +15,15 @@ window.addEventListener("load", () => {
   window.MathJax?.startup?.promise?.then(letKeyboardScroll);
 });
 window.addEventListener("resize", letKeyboardScroll);
+
+// The theme hides the notebook behind an icon, and may open it as text instead of saving it.
+document.addEventListener("DOMContentLoaded", () => {
+  const source = document.querySelector(".btn-download-source-button[href*='_sources/notebooks/']");
+  if (!source) return;
+  source.download = source.pathname.split("/").pop();
+  const offer = document.createElement("p");
+  offer.innerHTML = `<small><a>Download this chapter</a> as a notebook, and see
+    <a href="../book/install.html#run-a-downloaded-chapter">how to run it</a>.</small>`;
+  Object.assign(offer.querySelector("a"), { href: source.href, download: source.download });
+  document.querySelector("article h1").after(offer);
+});

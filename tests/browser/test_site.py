@@ -1,8 +1,8 @@
 """The built book, as a reader meets it."""
 
 import re
+import sys
 import threading
-from functools import partial
 from html.parser import HTMLParser
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -14,23 +14,67 @@ from playwright.sync_api import expect
 
 import opatlas as oa
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).resolve().parents[2]
 SITE = ROOT / "_build" / "html"
-AXE = ROOT / ".venv" / "node_modules" / "axe-core" / "axe.min.js"
+AXE = Path(sys.prefix) / "node_modules" / "axe-core" / "axe.min.js"
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
+CHAPTERS = [name for name in PAGES if name.startswith("notebooks/")]
+SUB_PATH = "/a/sub-path"  # GitHub Pages serves a book under its repository's name
 
 
-@pytest.fixture(scope="module")
-def site():
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *args):
-            pass
+class Handler(SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        if path == "/axe.js":
+            return str(AXE)
+        if path.startswith(f"{SUB_PATH}/"):
+            self.directory = str(SITE)
+            return super().translate_path(path.removeprefix(SUB_PATH))
+        return ""
 
-    # Served from the folder above, so that the book stands under a sub-path.
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=SITE.parent)) as server:
+    def log_request(self, code, size=None):
+        if code >= 400 and self.path != "/favicon.ico":  # the browser's own guess
+            self.server.missing.append(self.path)
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture(scope="session")
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/html"
+        yield server
         server.shutdown()
+
+
+@pytest.fixture
+def site(server):
+    """The book's address. The test fails if it asks for something that is not there."""
+    server.missing = []
+    yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
+    assert not server.missing
+
+
+def view(page, width, theme):
+    """Change the screen and the theme, and wait for the page to follow."""
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=theme)
+    expect(page.locator("html")).to_have_attribute("data-theme", theme)
+    page.evaluate(
+        """async () => {
+            await window.MathJax?.startup?.promise;
+            await new Promise(requestAnimationFrame);
+            await document.fonts.ready;
+            for (const animation of document.getAnimations()) animation.finish();
+        }"""
+    )
+
+
+def visit(page, url, width, theme):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=theme)
+    page.goto(url)
+    view(page, width, theme)
 
 
 def lit(picture):
@@ -57,7 +101,7 @@ def cell(picture, text):
 @pytest.mark.parametrize("width", [1280, 390])
 def test_the_front_page_opens_on_a_live_picture(new_page, site, width):
     page = new_page(width)
-    page.goto(f"{site}/index.html")
+    page.goto(f"{site}/")
     expect(page.locator(".opatlas .stage").first).to_be_in_viewport(ratio=0.99)
     expect(page.locator(".still img").first).to_be_hidden()
 
@@ -121,9 +165,32 @@ def test_a_solution_is_folded_until_asked_for(new_page, site):
 def test_search_finds_an_operator(new_page, site):
     page = new_page()
     page.goto(f"{site}/search.html?q=split_ids")
-    expect(
-        page.locator("#search-results a[href*='notebooks/split_ids.html']").first
-    ).to_be_visible()
+    result = page.locator("#search-results li:has(a[href*='notebooks/split_ids.html'])").first
+    expect(result.locator(".context")).to_contain_text("split_ids", timeout=30_000)  # fetched
+    result.get_by_role("link").click()
+    expect(page.locator("article h1")).to_contain_text("split_ids")
+
+
+def test_formulas_are_set_in_fonts_from_the_site(new_page, site):
+    page = new_page()
+    visit(page, f"{site}/notebooks/tile.html", 1280, "light")
+    expect(page.locator(".math mjx-container").first).to_be_visible()
+    fonts = page.evaluate("[...document.fonts].map(font => [font.family, font.status])")
+    assert {status for name, status in fonts if name.startswith("MJX")} == {"loaded", "unloaded"}
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_chapter_offers_its_notebook_and_says_how_to_run_it(new_page, site, width):
+    page = new_page(width)
+    page.goto(f"{site}/notebooks/tile.html")
+    link = page.get_by_role("link", name="Download this chapter")
+    expect(link).to_be_in_viewport()
+    with page.expect_download() as download:
+        link.click()
+    assert download.value.suggested_filename == "tile.ipynb"
+    assert download.value.path().read_bytes() == (ROOT / "notebooks/tile.ipynb").read_bytes()
+    page.get_by_role("link", name="how to run it").click()
+    expect(page.locator(":target")).to_contain_text("[notebook]")
 
 
 def test_the_phone_menu_opens(new_page, site):
@@ -135,25 +202,31 @@ def test_the_phone_menu_opens(new_page, site):
     expect(link).to_be_in_viewport()
 
 
-@pytest.mark.parametrize(("width", "theme"), [(1280, "light"), (390, "dark")])
+# Only the failures are sent back, since the whole result is slow to copy out of the browser.
+SERIOUS_VIOLATIONS = """async () => {
+    const {violations} = await axe.run('article.bd-article', {resultTypes: ['violations']});
+    return violations.filter(v => ['serious', 'critical'].includes(v.impact))
+        .map(v => [v.id, v.nodes[0].html.slice(0, 200), v.nodes[0].failureSummary]);
+}"""
+
+
 @pytest.mark.parametrize("name", PAGES)
-def test_every_page(new_page, site, name, width, theme):
-    page, missing = new_page(width, color_scheme=theme), []
-    page.on("response", lambda response: response.status >= 400 and missing.append(response.url))
-    page.goto(f"{site}/{name}.html")
-    page.evaluate("window.MathJax?.startup?.promise")
-    expect(page.locator("html")).to_have_attribute("data-theme", theme)
+def test_every_page(page, site, name):
+    visit(page, f"{site}/{name}.html", 390, "dark")
     expect(page.locator(".math mjx-container")).to_have_count(page.locator(".math").count())
     expect(page.locator("mjx-merror")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
-    page.add_script_tag(path=AXE)
-    violations = page.evaluate("axe.run('article.bd-article', {resultTypes: ['violations']})")
-    serious = [v for v in violations["violations"] if v["impact"] in ("serious", "critical")]
-    assert not [
-        (v["id"], v["nodes"][0]["html"][:200], v["nodes"][0]["failureSummary"]) for v in serious
-    ]
-    assert not missing
+    offered = page.locator("article a[download$='.ipynb']")
+    expect(offered).to_have_count(int(name in CHAPTERS))
+    if name in CHAPTERS:
+        notebook = page.request.get(offered.evaluate("link => link.href")).body()
+        assert notebook == (ROOT / f"{name}.ipynb").read_bytes()
+
+    page.add_script_tag(url="/axe.js")
+    for width, theme in [(390, "dark"), (1280, "light")]:
+        view(page, width, theme)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert not page.evaluate(SERIOUS_VIOLATIONS), (width, theme)
 
 
 # axe does not judge text in SVG. The result is the worst contrast, and the smallest size in pixels.
@@ -182,9 +255,8 @@ LEGIBILITY = """() => {
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
 @pytest.mark.parametrize("name", ["tile", "split_ids", "static_programs", "draw_any_function"])
-def test_pictures_are_legible_on_a_phone(new_page, site, name, theme):
-    page = new_page(390, color_scheme=theme)
-    page.goto(f"{site}/notebooks/{name}.html")
+def test_pictures_are_legible_on_a_phone(page, site, name, theme):
+    visit(page, f"{site}/notebooks/{name}.html", 390, theme)
     count, contrast, size = page.evaluate(LEGIBILITY)
     assert count > 20 and contrast >= 4.5 and size >= 8.5
 
@@ -212,7 +284,8 @@ class Links(HTMLParser):
 
 
 def test_no_internal_link_is_broken():
-    pages = {path: Links(path) for path in (SITE / f"{name}.html" for name in PAGES)}
+    paths = [SITE / f"{name}.html" for name in [*PAGES, "search", "genindex"]]
+    pages = {path: Links(path) for path in paths}
     broken = []
     for path, page in pages.items():
         for link in (link for link in map(urlparse, page.links) if not link.scheme):
@@ -220,6 +293,6 @@ def test_no_internal_link_is_broken():
             lost_anchor = (
                 link.fragment and target in pages and link.fragment not in pages[target].ids
             )
-            if not target.exists() or lost_anchor:
+            if not (target.is_relative_to(SITE) and target.exists()) or lost_anchor:
                 broken.append((path.name, link.geturl()))
     assert not broken
