@@ -6,15 +6,27 @@ from opatlas.checks.kernel import assert_op, check_op
 from opatlas.core.backward import grad
 from opatlas.core.int_array import IntArray
 from opatlas.core.tensor import Tensor, to_tensor
+from opatlas.ops.along_axis import put_along_axis, take_along_axis
 from opatlas.ops.arithmetic import cos, exp, log, sin, tanh
 from opatlas.ops.bfloat16 import bfloat16_from_bits, bfloat16_to_bits
+from opatlas.ops.diagonals import diag, tril, triu
+from opatlas.ops.embedding import embedding, one_hot
 from opatlas.ops.eye import eye
 from opatlas.ops.full import full, full_like, ones, ones_like, zeros, zeros_like
+from opatlas.ops.gather import gather, gather_nd
+from opatlas.ops.joining import concat, split, stack
+from opatlas.ops.pad import pad
 from opatlas.ops.reductions import mean, sum
+from opatlas.ops.reorder import flip, roll
+from opatlas.ops.repeat import repeat_interleave
 from opatlas.ops.reshape import expand, reshape
+from opatlas.ops.scatter import scatter
 from opatlas.ops.selected_rows import SelectedRows
 from opatlas.ops.sharding import merge_ids, split_ids
+from opatlas.ops.slice import slice
 from opatlas.ops.tile import tile
+from opatlas.ops.transpose import transpose
+from opatlas.ops.unfold import unfold
 from opatlas.pictures.show import show, show_difference, show_grad, show_steps
 from opatlas.routing.route import route
 
@@ -30,31 +42,51 @@ __all__ = [
     "bfloat16_to_bits",
     "check_grad",
     "check_op",
+    "concat",
     "cos",
+    "diag",
+    "embedding",
     "exp",
     "expand",
     "eye",
+    "flip",
     "full",
     "full_like",
+    "gather",
+    "gather_nd",
     "grad",
     "log",
     "mean",
     "merge_ids",
+    "one_hot",
     "ones",
     "ones_like",
+    "pad",
+    "put_along_axis",
+    "repeat_interleave",
     "reshape",
+    "roll",
     "route",
+    "scatter",
     "show",
     "show_difference",
     "show_grad",
     "show_steps",
     "sin",
+    "slice",
+    "split",
     "split_ids",
+    "stack",
     "static",
     "sum",
+    "take_along_axis",
     "tanh",
     "tile",
     "to_tensor",
+    "transpose",
+    "tril",
+    "triu",
+    "unfold",
     "zeros",
     "zeros_like",
 ]

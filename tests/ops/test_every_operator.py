@@ -39,6 +39,14 @@ def with_gradients(outputs, inputs, differentiate):
     return results
 
 
+def is_sized_by_values(name, case):
+    return (
+        name in ("split_ids", "shard_positions", "unique")
+        or (name == "repeat_interleave" and isinstance(case[1], np.ndarray))
+        or (name == "one_hot" and case[1] == -1)
+    )
+
+
 @pytest.mark.parametrize("unknown", [False, True], ids=["known", "unknown"])
 @pytest.mark.parametrize("dtype", ["float64", "float16", "bfloat16", "complex64", "int32"])
 @every_operator
@@ -54,7 +62,10 @@ def test_static_agrees_with_eager(operator, dtype, unknown):
         def placeholder(array, feed=feed):
             name = f"x{len(feed)}"
             feed[name] = array
-            return oa.static.data(name, [-1] * array.ndim if unknown else array.shape, array.dtype)
+            shape = [-1] * array.ndim if unknown else [*array.shape]
+            if operator.name == "gather_nd" and name == "x1":  # this size decides the result's rank
+                shape[-1] = array.shape[-1]
+            return oa.static.data(name, shape, array.dtype)
 
         with oa.static.program_guard(oa.static.Program()) as program:
             fetch = with_gradients(*call(operator, case, placeholder), oa.static.gradients)
@@ -63,7 +74,7 @@ def test_static_agrees_with_eager(operator, dtype, unknown):
             assert_same(got, expected)
             assert variable.dtype == got.dtype
             assert all(n in (-1, size) for n, size in zip(variable.shape, got.shape, strict=True))
-        if not unknown and operator.name not in ("split_ids", "shard_positions", "unique"):
+        if not unknown and not is_sized_by_values(operator.name, case):
             assert fetch[0].shape == results[0].shape
 
 

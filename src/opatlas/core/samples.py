@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -19,15 +21,34 @@ def random_shape(rng: np.random.Generator, largest: int = 5) -> Shape:
     return tuple(rng.integers(1, largest + 1, rng.integers(1, 5)).tolist())
 
 
-def sample(shape: Shape, dtype: np.dtype, seed: int = 0) -> np.ndarray:
+def sample(shape: Shape, dtype: np.dtype, seed: int = 0, most: int = 120) -> np.ndarray:
     """Small positive values in a seeded order, so that a misplaced element shows.
 
-    They are distinct up to 120 elements, and every dtype but bool holds them exactly.
+    They are distinct up to `most` elements, and every dtype but bool holds them exactly.
     """
     shuffled = np.random.default_rng(seed).permutation(math.prod(shape))
-    values = (shuffled % 120 + 1).reshape(shape)
+    values = (shuffled % most + 1).reshape(shape)
     if dtype == dtypes.BOOL:
         return np.asarray(values % 2 == 1)
     if dtype.kind == "c":
         return np.asarray((values + 1j * (values % 7)) / 32, dtype)
     return np.asarray(values / 32 if dtype in dtypes.INEXACT else values).astype(dtype)
+
+
+def samples(shapes: Sequence[Shape], dtype: np.dtype, most: int = 120) -> list[np.ndarray]:
+    """One sample, cut into these shapes, so that they have no value in common."""
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    lines = np.split(sample((ends[-1],), dtype, most=most), ends[:-1])
+    return [line.reshape(shape) for line, shape in zip(lines, shapes)]
+
+
+def and_sized(
+    small: Callable[[np.dtype], Iterable[Any]], sized: Callable[..., Iterable[Any]]
+) -> Callable[[np.dtype, np.random.Generator], list[Any]]:
+    """Kernel cases: the `small` ones, then `sized(n, dtype, rng)` for n where kernels go wrong."""
+    sizes = (5, 17, 32, 33, 65, 129, 257, 1025, 4097, 65537)
+    return lambda dtype, rng: [*small(dtype), *(c for n in sizes for c in sized(n, dtype, rng))]
+
+
+def ints(values: Any, dtype: str = "int64") -> np.ndarray:
+    return np.array(values, dtype)

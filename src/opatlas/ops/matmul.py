@@ -13,7 +13,7 @@ from opatlas.core.tensor import Tensor
 from opatlas.ops.arithmetic import as_number, read_operands
 from opatlas.ops.casting import conjugate
 from opatlas.ops.copies import sum_like
-from opatlas.ops.reshape import swap_last_axes
+from opatlas.ops.transpose import swap_axes
 
 _SHAPES = [
     *[((3,), (3,)), ((2, 3), (3,)), ((3,), (3, 2)), ((2, 3), (3, 4))],
@@ -41,8 +41,8 @@ MATMUL = Operator(
     forward=_forward,
     infer=_infer,
     gradient=lambda g, out, x, y: [
-        lambda: sum_like(g @ conjugate(swap_last_axes(y)), x),
-        lambda: sum_like(conjugate(swap_last_axes(x)) @ g, y),
+        lambda: sum_like(g @ conjugate(swap_axes(y, -1, -2)), x),
+        lambda: sum_like(conjugate(swap_axes(x, -1, -2)) @ g, y),
     ],
     cases=lambda dtype: [(sample(a, dtype), sample(b, dtype, seed=1)) for a, b in _SHAPES],
     rejected=[(ValueError, (np.ones((2, 3)), np.ones((2, 3)))), (ValueError, (np.ones(2), 2.0))],

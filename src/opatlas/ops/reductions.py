@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.int_array import read_shape, require_known
 from opatlas.core.operator import Case, Operator
 from opatlas.core.samples import sample
 from opatlas.core.shapes import Shape, Spec
 from opatlas.core.summation import accumulator, sum_axes
 from opatlas.core.tensor import Tensor, as_tensor, read_flag
+from opatlas.ops.arguments import read_axes
 from opatlas.ops.arithmetic import as_float
 from opatlas.ops.casting import converted, same_spec
 from opatlas.ops.copies import copy_to, sizes
@@ -66,14 +66,8 @@ ADD_N.entry(ADD_N)
 
 
 def _reduce(operator: Operator, x: Tensor, axis: Any, keepdim: Any) -> Tensor:
-    name = f"{operator.name}: axis"
-    given = () if axis is None else require_known(read_shape(axis, name), name)
-    if any(not -x.ndim <= a < x.ndim for a in given):
-        raise IndexError(f"{name} must name axes of x, which has shape {x.shape}, got {axis}")
-    axes = tuple(sorted({a % x.ndim for a in given}))
-    if len(axes) != len(given):
-        raise ValueError(f"{name} must name each axis once, got {axis}")
-    axes = axes or tuple(range(x.ndim))  # as in Paddle, an empty list means every axis
+    given = () if axis is None else read_axes(axis, x.ndim, f"{operator.name}: axis")
+    axes = tuple(sorted(given) or range(x.ndim))  # as in Paddle, an empty list means every axis
     out = operator(x, axes)
     return _restore_axes(out, axes) if read_flag(keepdim, f"{operator.name}: keepdim") else out
 

@@ -145,14 +145,6 @@ EXPAND = Operator(
     moves=("x",),
 )
 
-SWAP_LAST_AXES = Operator(
-    "swap_last_axes",
-    forward=lambda x: x.mT,
-    infer=lambda x: Spec((*x.shape[:-2], x.shape[-1], x.shape[-2]), x.dtype),
-    gradient=lambda g, out, x: [swap_last_axes(g)],
-    cases=lambda dtype: [(sample((2, 3, 4), dtype),)],
-)
-
 
 @RESHAPE.entry
 def reshape(x: Any, shape: Any) -> Tensor:
@@ -177,8 +169,3 @@ def expand(x: Any, shape: Any) -> Tensor:
             [2, 2, 2]], dtype=int64)
     """
     return EXPAND(as_tensor(x, "expand: x"), read_shape(shape, "expand: shape"))
-
-
-@SWAP_LAST_AXES.entry
-def swap_last_axes(x: Tensor) -> Tensor:
-    return SWAP_LAST_AXES(x)

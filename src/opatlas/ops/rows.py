@@ -1,27 +1,21 @@
-"""Picking rows by id, and adding rows by id. Each is the other's gradient."""
+"""Picking rows by id, and adding rows by id. Each is the other's gradient.
+
+An id of -1 stands for no row: it picks zeros, and what is added to it is dropped.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import SEQUENCES, describe
 from opatlas.core.int_array import IntArray
 from opatlas.core.operator import Operator
 from opatlas.core.samples import sample
 from opatlas.core.shapes import UNKNOWN, Shape, Spec, clash
 from opatlas.core.summation import sum_rows
-from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.core.tensor import Tensor
+from opatlas.ops.arguments import read_ids as read_ids
 from opatlas.ops.copies import sizes
-
-
-def read_ids(value: Any, name: str) -> Tensor:
-    ids = as_tensor(value, name)
-    if isinstance(value, SEQUENCES) and not ids.size:
-        ids = ids.astype(dtypes.INT64)  # an empty list has no dtype of its own
-    if ids.dtype.kind not in "iu":
-        raise TypeError(f"{name} must hold integers, got {describe(ids)}")
-    return ids
 
 
 def count_ids(ids: Spec, name: str) -> int:
@@ -46,14 +40,22 @@ def _infer_check_rows(rows: Spec, count: Shape, height: Shape) -> Spec:
     return Spec(rows.shape[:1], dtypes.INT64)
 
 
+def _take(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    if not len(x):
+        return np.zeros(rows.shape + x.shape[1:], x.dtype)
+    out = x.take(rows, axis=0)
+    out[rows < 0] = 0
+    return out
+
+
 _ROWS = np.array([3, 0, 3, 1])
 
 TAKE_ROWS = Operator(
     "take_rows",
-    forward=lambda x, rows: x[rows],
+    forward=_take,
     infer=lambda x, rows: Spec(rows.shape + x.shape[1:], x.dtype),
     gradient=lambda g, out, x, rows: [add_rows(g, rows, sizes(x)[0])],
-    cases=lambda dtype: [(sample((5, 2), dtype), rows) for rows in (_ROWS, _ROWS[:0])],
+    cases=lambda dtype: [(sample((5, 2), dtype), rows) for rows in (_ROWS, _ROWS - 1, _ROWS[:0])],
 )
 take_rows = TAKE_ROWS.entry(TAKE_ROWS)
 
@@ -62,7 +64,7 @@ ADD_ROWS = Operator(
     forward=lambda values, rows, height: sum_rows(values, rows, height[0]),
     infer=lambda values, rows, height: Spec(height + values.shape[1:], values.dtype),
     gradient=lambda g, out, values, rows, height: [take_rows(g, rows)],
-    cases=lambda dtype: [(sample((n, 2), dtype), _ROWS[:n], 5) for n in (4, 0)],
+    cases=lambda dtype: [(sample((n, 2), dtype), _ROWS[:n] - 1, 5) for n in (4, 0)],
 )
 
 UNIQUE = Operator(

@@ -2,16 +2,21 @@
 
 from typing import Any
 
+import numpy as np
+
 from opatlas.core.int_array import read_size, require_known
+from opatlas.core.shapes import Shape
 from opatlas.core.tensor import Sparse, Tensor, as_tensor
+from opatlas.ops.arguments import read_ids
 from opatlas.ops.copies import sizes
-from opatlas.ops.rows import add_rows, check_rows, read_ids, unique
+from opatlas.ops.joining import concat
+from opatlas.ops.rows import add_rows, check_rows, unique
 
 
 class SelectedRows(Sparse):
     """A tensor of ``height`` rows, all zero except that ``values[k]`` is added to ``rows[k]``.
 
-    Rows may come in any order, and more than once.
+    Rows may come in any order, and more than once. An operator reads it as the dense tensor.
 
     >>> sparse = oa.SelectedRows([2, 0, 2], [[1.0], [5.0], [3.0]], height=3)
     >>> sparse.to_dense().tolist()
@@ -42,6 +47,16 @@ class SelectedRows(Sparse):
         """How many rows the dense tensor has."""
         return self._height
 
+    @property
+    def shape(self) -> Shape:
+        """The shape of the dense tensor."""
+        return (self.height, *self.values.shape[1:])
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The type of the elements."""
+        return self.values.dtype
+
     def merged(self) -> "SelectedRows":
         """The same tensor with each row stored once, in ascending order."""
         rows, places = unique(self.rows)
@@ -52,7 +67,16 @@ class SelectedRows(Sparse):
         return add_rows(self.values, self.rows, self.height)
 
     def joined(self, others: list["SelectedRows"]) -> "SelectedRows":
-        raise NotImplementedError
+        """The sum of this and others of its shape, with all their rows in one list."""
+        rows, values = zip(*[(part.rows, part.values) for part in (self, *others)])
+        return SelectedRows(concat(rows), concat(values), self.height)
+
+    def numpy(self) -> np.ndarray:
+        """The whole tensor as an array. ``np.asarray`` gives the same."""
+        return self.to_dense().numpy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.to_dense().__array__(dtype, copy)
 
     def __repr__(self) -> str:
         parts = [f"rows={self.rows!r}", f"values={self.values!r}".replace("\n", "\n       ")]

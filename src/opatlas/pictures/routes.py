@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from opatlas.pictures import svg
-from opatlas.pictures.grid import draw_grid, elision_note, indices, shares
+from opatlas.pictures.grid import Index, draw_grid, elision_note, indices, shares
 from opatlas.pictures.labels import MAX_TERMS, Labels, copy_blocks, name_of, names_of
 from opatlas.pictures.picture import Arrow, Picture
 from opatlas.pictures.svg import Cell, Drawing
@@ -22,7 +22,7 @@ class _Layout:
     def __init__(self, route: Route) -> None:
         self.route, self.labels = route, Labels(route.inputs)
         self.inputs, self.outputs = route.inputs[:MAX_PANELS], route.outputs[:MAX_PANELS]
-        ports = self.inputs + self.outputs
+        ports = [*self.inputs, *self.outputs, *route.indices]
         self.axes = dict(zip(map(id, ports), shares([port.values.shape for port in ports])))
         self.arriving = {target: route.arriving(target) for target in self._drawn(self.outputs)}
         copied = [sources[0] for sources in self.arriving.values() if len(sources) == 1]
@@ -62,10 +62,17 @@ class _Layout:
             blocks = () if ports is self.inputs else copy_blocks(origins(self.route, port))
             return draw_grid(title, shape, axes, lambda index: cell(port.number(index)), blocks)
 
-        return svg.column([panel(port) for port in ports], 14)
+        steering = self.route.indices if ports is self.inputs else ()
+        return svg.column([*map(panel, ports), *map(self._index_panel, steering)], 14)
+
+    def _index_panel(self, port: Port) -> Drawing:
+        def cell(index: Index) -> Cell:
+            return Cell(svg.number(port.values[index]))
+
+        return draw_grid(port.name, port.values.shape, self.axes[id(port)], cell)
 
     def notes(self) -> list[str]:
-        hidden = len(self.route.inputs) + len(self.route.outputs) - len(self.axes)
+        hidden = len(self.route.inputs) + len(self.route.outputs) - len(self.inputs + self.outputs)
         left_out = [f"{hidden:,} more tensors are left out."] if hidden else []
         return elision_note(list(self.axes.values())) + left_out
 

@@ -9,16 +9,15 @@ import numpy as np
 
 from opatlas.core.arrays import describe
 from opatlas.core.int_array import IntArray
-from opatlas.ops.eye import eye
-from opatlas.ops.rows import read_ids
+from opatlas.ops.arguments import read_ids
 from opatlas.ops.selected_rows import SelectedRows
 from opatlas.ops.sharding import merge_ids, split_ids
 from opatlas.pictures.chain import draw_chain
-from opatlas.pictures.diagonal import draw_eye
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
 from opatlas.pictures.picture import Picture
 from opatlas.pictures.routes import draw_backward, draw_forward
+from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
 from opatlas.routing.route import Route, route_call
 
@@ -53,8 +52,10 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
     route = route_call(call)
     equation = call.operator and call.operator.equation
     notes = [equation(*args, **kwargs) if callable(equation) else equation] if equation else []
-    if f is eye:
-        return draw_eye(route.outputs[0].values, call.spelled(), notes, backward)
+    if call.operator and call.operator.selects:
+        matrix = route.outputs[0].values
+        matrix = matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1])
+        return draw_selection(matrix, call.operator.name, call.spelled(), notes, backward)
     if backward:
         return draw_backward(route, call.spelled())
     return draw_forward(route, call.spelled(), notes)

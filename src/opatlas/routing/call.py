@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import describe, from_host, library_of, read_array
+from opatlas.core.arrays import describe, from_host, is_array_like, library_of, read_array
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
 from opatlas.core.tensor import Tensor
@@ -70,6 +70,7 @@ class Call:
         self.f, self.operator, self.keywords = f, operator_of(f), list(kwargs)
         self.args = [*args, *kwargs.values()]
         self.inputs: list[Port] = []
+        self.indices: list[Port] = []  # the integer arrays that steer one of our own operators
         self._places: list[tuple[int, tuple[int, ...]]] = []
         parameters = _parameters(f)
         names = [*parameters, *(f"x{i}" for i in range(len(parameters), len(args)))][: len(args)]
@@ -78,6 +79,8 @@ class Call:
             for path, array in self._followed(name, self.args[slot]):
                 add_port(self.inputs, name, array, position, path)
                 self._places.append((slot, path))
+            if self.operator and _is_index(self.operator, name):
+                add_port(self.indices, name, self.args[slot], slot)
         ignored = [
             arg
             for arg in self.args
@@ -94,9 +97,9 @@ class Call:
             for path, leaf in _leaves(arg):
                 if _is_array(leaf) and _is_floating(leaf):
                     yield path, leaf
-        elif name in (self.operator.moves or ("x",)) or name == "input":
+        elif _is_moved(self.operator, name):
             # Our own operators move any dtype, and take nested lists as tensors.
-            is_list = isinstance(arg, list | tuple) and _takes_a_list(self.operator, name)
+            is_list = isinstance(arg, list | tuple) and type(_example(self.operator, name)) is list
             yield from [((i,), entry) for i, entry in enumerate(arg)] if is_list else [((), arg)]
 
     def run(self, elements: np.ndarray | None = None) -> list[Port]:
@@ -123,16 +126,28 @@ class Call:
         words = [_spell(arg) for arg in self.args]
         for port, (slot, _) in zip(self.inputs, self._places):
             words[slot] = port.name.partition("[")[0]
+        for port in self.indices:
+            words[port.position] = port.name
         for slot, keyword in enumerate(self.keywords, len(words) - len(self.keywords)):
             words[slot] = keyword if words[slot] == keyword else f"{keyword}={words[slot]}"
         name = getattr(self.f, "__name__", "f").replace("<lambda>", "f")
         return f"{name}({', '.join(words)})"
 
 
-def _takes_a_list(operator: Operator, name: str) -> bool:
-    """Whether a parameter is a list of tensors, as the operator's own cases show."""
+def _example(operator: Operator, name: str) -> Any:
+    """A parameter's value in the operator's first case, which shows what kind of thing it is."""
     case = next(iter(operator.cases(dtypes.FLOAT32)))
-    return isinstance(dict(zip(operator.parameters, case)).get(name), list)
+    return dict(zip(operator.parameters, case)).get(name)
+
+
+def _is_index(operator: Operator, name: str) -> bool:
+    example = _example(operator, name)
+    return isinstance(example, np.ndarray) and example.dtype.kind in "iu"
+
+
+def _is_moved(operator: Operator, name: str) -> bool:
+    name = name if name in operator.parameters else {"input": "x"}.get(name, name)  # Paddle's alias
+    return name in (operator.moves or ("x",)) and not _is_index(operator, name)
 
 
 def _parameters(f: Callable[..., Any]) -> list[str]:
@@ -184,4 +199,6 @@ def _in_library_of(like: Any, array: np.ndarray) -> Any:
     """The array as a tensor of the same library, dtype and device as `like`."""
     if isinstance(like, Tensor):
         return Tensor(array)
+    if not is_array_like(like):  # a list has no dtype, and may have to take another argument's
+        return array.tolist()
     return from_host(array, like) if library_of(like) else array

@@ -1,7 +1,7 @@
 """A route: for each element of a result, the elements of the arguments that it is made of."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,7 @@ class Route:
     outputs: list[Port]
     edge_sources: np.ndarray  # element numbers; both are in order of target
     edge_targets: np.ndarray
+    indices: Sequence[Port] = ()  # the integer arrays that steered it, to be drawn
 
     def sources(self, output_index: Any) -> list[tuple[int, tuple[int, ...]]]:
         """The elements that make up one output element, as (argument position, index).
@@ -76,8 +77,8 @@ def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
 def route_call(call: Call) -> Route:
     outputs = call.run()
     if not count(call.inputs):
-        return Route(call.inputs, outputs, np.empty(0, int), np.empty(0, int))
-    return Route(call.inputs, outputs, *find_edges(call, outputs))
+        return Route(call.inputs, outputs, np.empty(0, int), np.empty(0, int), call.indices)
+    return Route(call.inputs, outputs, *find_edges(call, outputs), call.indices)
 
 
 def _route_ids(ids: Any, num_shards: Any) -> Route:

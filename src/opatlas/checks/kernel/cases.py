@@ -169,7 +169,7 @@ def _cases_in(
                 hard = variant.variant == "hard"
                 g = each_array(partial(_fractions, rng), out) if hard else whole
                 yield replace(variant, g=g)
-            if size < LARGE and size > SMALL * sum(a.size for a in arrays) > 0:
+            if size < LARGE and size > SMALL * sum(a.size for a in arrays if a.dtype == dtype) > 0:
                 yield replace(case, g=each_array(np.ones_like, out), variant="ones")
 
 
@@ -183,7 +183,8 @@ def _variants(case: Case, number: int) -> list[Case]:
     possible = {
         "strided": long_axes > 0,
         "reversed": long_axes > 0,
-        "hard": any(may_change(*item) for item in arrays),
+        # A sum of hard values depends on the order of addition, so no one answer is right.
+        "hard": any(may_change(*item) for item in arrays) and not case.operator.adds(*case.args),
     }
     names = [
         name

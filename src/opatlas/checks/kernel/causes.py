@@ -107,6 +107,8 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
         else:
             yield cause, partial(lookalike, *case.args)
     if sums:
+        for cause, vjp in case.operator.wrong_gradients.items():
+            yield cause, partial(vjp, case.g, *case.args)
         means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
         yield "takes the mean of the copies; the gradient is their sum", lambda: means
         for which, step in [("last", 1), ("first", -1)]:
