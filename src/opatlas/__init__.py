@@ -1,8 +1,8 @@
 """An atlas of tensor operators: where each element goes, and where its gradient comes back."""
 
-from opatlas import static
-from opatlas.checks.gradient import assert_grad, check_grad
-from opatlas.checks.kernel import assert_op, check_op
+import importlib as _importlib
+import typing as _typing
+
 from opatlas.core.backward import grad
 from opatlas.core.int_array import IntArray
 from opatlas.core.tensor import Tensor, to_tensor
@@ -27,8 +27,36 @@ from opatlas.ops.slice import slice
 from opatlas.ops.tile import tile
 from opatlas.ops.transpose import transpose
 from opatlas.ops.unfold import unfold
-from opatlas.pictures.show import show, show_difference, show_grad, show_steps
-from opatlas.routing.route import route
+
+if _typing.TYPE_CHECKING:
+    from opatlas import checks as checks
+    from opatlas import static
+    from opatlas.checks.gradient import assert_grad, check_grad
+    from opatlas.checks.kernel import assert_op, check_op
+    from opatlas.pictures.show import show, show_difference, show_grad, show_steps
+    from opatlas.routing.route import route
+else:
+    # Each is imported on first use, since together they take longer than all the rest.
+    _CHECKS = ["checks", "assert_grad", "check_grad", "assert_op", "check_op"]
+    _LAZY = {
+        "static": ["static"],
+        "checks.gradient": _CHECKS,
+        "checks.kernel": _CHECKS,
+        "pictures.show": ["show", "show_difference", "show_grad", "show_steps"],
+        "routing.route": ["route"],
+    }
+
+    def __getattr__(name: str) -> object:
+        for module in [_importlib.import_module(f"opatlas.{m}") for m in _LAZY if name in _LAZY[m]]:
+            if hasattr(module, name):  # if it names a subpackage, the import has put it here
+                globals()[name] = getattr(module, name)
+        if name not in globals():
+            raise AttributeError(f"module 'opatlas' has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__, "checks"})
+
 
 __version__ = "0.1.0"
 

@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.dtypes import INT64
+from opatlas.core.int_array import IntArray
 from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import and_sized, ints, sample
 from opatlas.core.shapes import UNKNOWN, Spec
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.ops.arguments import positions, read_axis, read_ids, with_size
-from opatlas.ops.casting import converted
 from opatlas.ops.copies import sizes
 from opatlas.ops.origins import send_back
-from opatlas.ops.reshape import reshape
 from opatlas.ops.rows import add_rows, count_ids
 from opatlas.ops.transpose import swap_axes
 
@@ -23,10 +22,18 @@ def index_shape(index: Spec, name: str) -> tuple[int, ...]:
     return (count_ids(index, name),) if index.shape else ()
 
 
+AS_ROWS = Operator(
+    "as_rows",
+    forward=lambda index, size: positions(index.ravel(), size[0], "index"),
+    infer=lambda index, size: Spec(index.shape[:1] or (1,), INT64),
+    cases=lambda dtype: [(ints([[2], [-1]], "int32"), 3), (ints(1), 3)],
+)
+
+
+@AS_ROWS.entry
 def as_rows(index: Tensor, size: Any) -> Tensor:
     """A valid index as one line of int64, with none counted from the end."""
-    index = converted(reshape(index, [-1]), INT64)
-    return index + (index < 0) * size
+    return AS_ROWS(index, IntArray(size))
 
 
 def add_along(g: Tensor, rows: Tensor, axis: int, size: Any) -> Tensor:

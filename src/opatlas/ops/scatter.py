@@ -11,10 +11,11 @@ from opatlas.core.summation import sum_rows
 from opatlas.core.tensor import Tensor, as_tensor, read_flag
 from opatlas.ops.arguments import positions, read_ids, read_like
 from opatlas.ops.copies import sizes
-from opatlas.ops.full import zeros, zeros_like
+from opatlas.ops.full import full
 from opatlas.ops.gather import as_rows, index_shape
 from opatlas.ops.origins import numbered
-from opatlas.ops.rows import take_rows
+from opatlas.ops.reshape import expand
+from opatlas.ops.rows import add_rows, take_rows
 
 
 def _infer(x: Spec, index: Spec, updates: Spec, overwrite: bool) -> Spec:
@@ -35,7 +36,8 @@ def _forward(x: np.ndarray, index: np.ndarray, updates: np.ndarray, overwrite: b
         return out
     out, untouched = sum_rows(updates, rows, len(x)), np.ones(len(x), bool)
     untouched[rows] = False
-    out[untouched] = x[untouched]
+    kept = np.flatnonzero(untouched)  # quicker than indexing by the mask
+    out[kept] = x[kept]
     return out
 
 
@@ -44,13 +46,15 @@ def _gradient(
 ) -> Gradients:
     def of_updates() -> Tensor:
         rows = as_rows(index, height := sizes(x)[0])
-        if overwrite:  # scatter the updates' own numbers, to see which of them are left
-            mine = numbered(sizes(rows))
-            is_left = take_rows(SCATTER(zeros([height], "int64"), rows, mine, True), rows) == mine
-            rows = (rows + 1) * is_left - 1
-        return take_rows(g, rows) if index.ndim else take_rows(g, rows)[0]
+        if overwrite:  # scatter the updates' own numbers, to see which one is left in each row
+            last = SCATTER(full([height], -1, "int64"), rows, numbered(sizes(rows)), True)
+        part = add_rows(g, last, sizes(rows)[0]) if overwrite else take_rows(g, rows)
+        return part if index.ndim else part[0]
 
-    return [lambda: SCATTER(g, index, zeros_like(updates), True), None, of_updates]
+    def of_x() -> Tensor:
+        return SCATTER(g, index, expand(full([], 0, g.dtype), sizes(updates)), True)
+
+    return [of_x, None, of_updates]
 
 
 def _case(shape: tuple[int, ...], index: np.ndarray, overwrite: bool, dtype: np.dtype) -> Case:

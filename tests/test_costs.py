@@ -1,0 +1,171 @@
+"""Bounds on memory and on what is loaded. Times are left to `make bench`, which shares WORK."""
+
+import math
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import opatlas as oa
+from opatlas.checks.kernel import assert_case
+from opatlas.checks.kernel.cases import Case
+from opatlas.core.registry import OPERATORS
+
+WIDTH = 40
+rng = np.random.default_rng(0)
+
+
+def floats(*shape):
+    return oa.to_tensor(rng.random(shape, np.float32) + 1, stop_gradient=False)
+
+
+def ids(height, *shape):
+    return oa.to_tensor(rng.integers(0, height, shape))
+
+
+def with_gradient(function, *args):
+    """A function of no arguments that runs the forward pass, and the backward if there is one."""
+    flat = [entry for arg in args for entry in (arg if isinstance(arg, list) else [arg])]
+    inputs = [x for x in flat if isinstance(x, oa.Tensor) and not x.stop_gradient]
+
+    def run():
+        result = function(*args)
+        outputs = result if isinstance(result, list) else [result]
+        if not isinstance(outputs[0], oa.Tensor) or outputs[0].stop_gradient:
+            return result
+        return result, oa.grad(outputs, inputs, outputs)
+
+    return run
+
+
+def check_tile(x):
+    g = np.tile(x, 2)
+    for cotangent in (None, g):
+        case = Case("tile", x.dtype, (x, (2,)), g=cotangent)
+        assert_case(case, np.tile, lambda g, x, repeats: g.reshape(2, -1).sum(0))
+
+
+def merge_arguments(n):
+    keys = ids(n, n)
+    return keys, [floats(len(shard), WIDTH) for shard in oa.split_ids(keys, 8)]
+
+
+def on_a_matrix(*rest):
+    return lambda n: (floats(n, WIDTH), *rest)
+
+
+# The arguments of each function, for n rows of WIDTH elements.
+ARGUMENTS = {
+    **dict.fromkeys(["cos", "exp", "log", "sin", "tanh", "sum", "mean"], on_a_matrix()),
+    **dict.fromkeys(["tril", "triu", "diag", "ones_like", "zeros_like"], on_a_matrix()),
+    **dict.fromkeys(["add", "subtract", "multiply", "divide", "pow"], on_a_matrix(floats(WIDTH))),
+    **dict.fromkeys(["ones", "zeros"], lambda n: ((n, WIDTH),)),
+    **dict.fromkeys(["concat", "stack"], lambda n: ([floats(n, WIDTH // 2) for _ in "ab"], 1)),
+    "astype": on_a_matrix("float64"),
+    "embedding": lambda n: (ids(n, n), floats(n, WIDTH)),
+    "expand": lambda n: (floats(n, 1), (n, WIDTH)),
+    "eye": lambda n: (math.isqrt(n * WIDTH),),
+    "flip": on_a_matrix(0),
+    "full": lambda n: ((n, WIDTH), 7),
+    "full_like": on_a_matrix(7),
+    "gather": lambda n: (floats(n, WIDTH), ids(n, n)),
+    "gather_nd": lambda n: (floats(n, WIDTH), ids(n, n, 1)),
+    "matmul": on_a_matrix(floats(WIDTH, WIDTH)),
+    "merge_ids": merge_arguments,
+    "one_hot": lambda n: (ids(WIDTH, n), WIDTH),
+    "pad": on_a_matrix((1, 2, 3, 4)),
+    "put_along_axis": lambda n: (floats(n, WIDTH), ids(WIDTH, n, 4), floats(n, 4), 1),
+    "repeat_interleave": lambda n: (floats(n // 2, WIDTH), 2, 0),
+    "reshape": on_a_matrix((-1, 2)),
+    "roll": on_a_matrix(3, 0),
+    "scatter": lambda n: (floats(n, WIDTH), ids(n, n), floats(n, WIDTH)),
+    "slice": on_a_matrix((1,), (2,), (30,)),
+    "split": on_a_matrix(4, 1),
+    "split_ids": lambda n: (ids(n, n * WIDTH), 64),
+    "take_along_axis": lambda n: (floats(n, WIDTH), ids(WIDTH, n, WIDTH // 2), 1),
+    "tile": lambda n: (floats(n // 2, WIDTH // 2), (2, 2)),
+    "transpose": on_a_matrix((1, 0)),
+    "unfold": lambda n: (floats(1, 1, n // 4, WIDTH), 2),
+    "check_grad": lambda n: (rng.standard_normal(n * WIDTH // 4),),
+    "check_op": lambda n: (rng.integers(1, 99, n * WIDTH // 4).astype(np.float32),),
+}
+FUNCTIONS = {name: operator.function for name, operator in OPERATORS.items()} | {
+    "check_grad": lambda x: oa.assert_grad(np.sin, x, vjp=lambda g, x: g * np.cos(x)),
+    "check_op": check_tile,
+}
+
+
+def work(name, rows):
+    return with_gradient(FUNCTIONS[name], *ARGUMENTS[name](rows))
+
+
+def peak_bytes(run):
+    """The most that `run` has allocated at one time, its result included."""
+    tracemalloc.start()
+    try:
+        run()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_every_exported_operator_is_measured():
+    assert set(oa.__all__) & set(OPERATORS) <= set(ARGUMENTS)
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
+def test_ten_times_the_input_takes_about_ten_times_the_memory(name):
+    work(name, 8)()  # imports and caches
+    assert peak_bytes(work(name, 20_000)) <= 12 * peak_bytes(work(name, 2000))
+
+
+@pytest.mark.parametrize(
+    ("shape", "repeats"),
+    [
+        ((1_000_000,), (2,)),
+        ((3,), (700_000,)),
+        ((2, 3), (600, 600)),
+        ((700_000, 1), (1, 3)),
+        ((350_000, 3), (1, 2)),
+        ((100_000, 7), (1, 3)),
+        ((6, 6, 6, 6, 6, 4), (2, 2, 2, 2, 2, 2)),
+    ],
+    ids=str,
+)
+def test_tile_allocates_little_but_its_result(shape, repeats):
+    x, result_bytes = floats(*shape), 4 * math.prod(shape) * math.prod(repeats)
+    assert peak_bytes(lambda: oa.tile(x, repeats)) <= 1.2 * result_bytes
+
+
+@pytest.mark.parametrize("shape", [(1000, 1000), (1_000_000, 1), (1, 1_000_000)], ids=str)
+def test_full_and_eye_allocate_little_but_their_result(shape):
+    assert peak_bytes(lambda: oa.full(shape, 7)) <= 1.2 * 4e6
+    assert peak_bytes(lambda: oa.eye(*shape)) <= 1.2 * 4e6
+
+
+def test_a_few_rows_of_a_tall_gradient_allocate_little_but_the_result():
+    x = floats(1_000_000)
+    assert peak_bytes(with_gradient(oa.gather, x, [5, 5, 7])) <= 1.2 * 4e6
+
+
+def test_importing_loads_only_the_operators():
+    code = "import sys, opatlas; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    parts = {name.split(".")[1] for name in loaded if name.startswith("opatlas.")}
+    assert parts == {"core", "ops"}
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "assert {*oa.__all__, 'checks'} <= set(dir(oa))",
+        "from opatlas import *; [check_op, static, route, show]",
+        "oa.checks.kernel.find_case, oa.checks.gradient.check_grad, oa.static.Executor",
+        "oa.check_grad, oa.checks.kernel",
+        "assert not hasattr(oa, 'nothing')",
+    ],
+)
+def test_the_rest_is_loaded_on_first_use(use):
+    subprocess.run([sys.executable, "-c", f"import opatlas as oa; {use}"], check=True)
