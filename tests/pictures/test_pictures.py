@@ -88,6 +88,9 @@ def test_differences_are_by_route_and_not_by_colour_alone():
     assert "".join(texts(picture)) == "abcabc" + "aabbcc"
     assert picture.still().count("l5 5m0-5l-5 5") == 4  # the crosses
     assert oa.show_difference([np.flip, np.flip], X).notes == ["0 of 6 elements differ."]
+    three = oa.show_difference([np.flip, np.ravel, np.transpose], X)
+    assert three.summary == "flip (2, 3) beside ravel (6,) beside transpose (3, 2)"
+    assert "at [2, 0], transpose has m[0, 2]" in three.captions.values()
     assert "shapes differ" in oa.show_difference([np.flip, np.ravel], X).notes[0]
     padded = [lambda x, fill=fill: np.pad(x, (0, 1), constant_values=fill) for fill in (0, 1)]
     assert oa.show_difference(padded, np.zeros(2)).notes[0].startswith("1 of 3")

@@ -119,7 +119,7 @@ PAD = Operator(
             lambda x, pad, mode, value: _forward(x, pad, mode, value, from_left=False)
         ),
         "starts a short list from the first axis; it starts from the last": (
-            lambda x, pad, mode, value: _forward(x, (pad + (0,) * 64)[: 2 * x.ndim], mode, value)
+            lambda x, pad, mode, v: _forward(x, pad + (0,) * (2 * x.ndim - len(pad)), mode, v)
         ),
         "repeats the edge when it reflects; the edge is the mirror, and appears once": (
             lambda x, pad, mode, value: (

@@ -1,4 +1,4 @@
-"""Two results side by side, with the cells in which they differ marked."""
+"""Results side by side. Where there are two, the cells in which they differ are marked."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -53,14 +53,18 @@ def draw_difference(
     return _draw(inputs, sides, wrong, list(notes))
 
 
-def draw_routes(first: Route, second: Route, names: tuple[str, str]) -> Picture:
+def draw_routes(routes: list[Route], names: list[str]) -> Picture:
     """Compare by route, so that two elements which happen to be equal are still told apart."""
-    a, b = first.outputs[0].values, second.outputs[0].values
 
     def content(route: Route) -> Content:
         port = route.outputs[0]
         return lambda index: (route.arriving(port.number(index)), port.values[index])
 
+    sides = [(name, r.outputs[0].values.shape, content(r)) for name, r in zip(names, routes)]
+    if len(routes) > 2:
+        return _draw(routes[0].inputs, sides, None, [])
+    first, second = routes
+    a, b = first.outputs[0].values, second.outputs[0].values
     wrong, note = None, f"The shapes differ: {a.shape} and {b.shape}."
     if a.shape == b.shape:
         edges = [r.edge_sources * a.size + r.edge_targets for r in (first, second)]
@@ -68,7 +72,6 @@ def draw_routes(first: Route, second: Route, names: tuple[str, str]) -> Picture:
         wrong.flat[first.edge_targets] = False  # values decide only between constants
         wrong.flat[np.setxor1d(*edges) % max(a.size, 1)] = True
         note = f"{wrong.sum():,} of {a.size:,} elements differ{' (marked ×)' * bool(wrong.any())}."
-    sides = [(names[0], a.shape, content(first)), (names[1], b.shape, content(second))]
     return _draw(first.inputs, sides, wrong, [note])
 
 
@@ -109,14 +112,16 @@ def _draw(
         )
 
     def result_panel(side: int) -> Drawing:
-        return draw_grid(*sides[side][:2], axes[side - 2], lambda index: result_cell(side, index))
+        return draw_grid(
+            *sides[side][:2], axes[len(shown) + side], lambda index: result_cell(side, index)
+        )
 
     def input_panel(port: Port, axes: list[Axis]) -> Drawing:
         shape = port.values.shape
         return draw_grid(port.name, shape, axes, lambda index: input_cell(port.number(index)))
 
-    results = [result_panel(0), result_panel(1)]
-    before = [svg.column([*map(input_panel, shown, axes)], 14)] if inputs else []
+    results = [result_panel(side) for side in range(len(sides))]
+    before = [svg.flow([*map(input_panel, shown, axes)], 300, 18)] if inputs else []
     summary = " beside ".join(f"{name} {shape}" for name, shape, _ in sides)
     notes = notes + elision_note(axes) + labels.note()
     return Picture(". ".join([summary, *notes[:1]]), before + results, notes, captions)

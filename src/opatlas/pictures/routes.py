@@ -14,6 +14,7 @@ from opatlas.routing.call import Port, count
 from opatlas.routing.route import Route, port_of
 
 MAX_PANELS = 8  # on each side
+_SIDE_WIDTH = 300  # about what a phone shows
 
 
 class _Layout:
@@ -54,7 +55,7 @@ class _Layout:
         return cell if text is None else replace(cell, text=text)
 
     def side(self, ports: list[Port], name: str, cell: Callable[[int], Cell]) -> Drawing:
-        """The ports one above the other. In `name`, {} stands for each port's own."""
+        """The ports, and after the inputs their indices. In `name`, {} stands for each port's own."""
 
         def panel(port: Port) -> Drawing:
             title = name.format(port.name) if "{}" in name else port.name.replace("out", name)
@@ -63,7 +64,7 @@ class _Layout:
             return draw_grid(title, shape, axes, lambda index: cell(port.number(index)), blocks)
 
         steering = self.route.indices if ports is self.inputs else ()
-        return svg.column([*map(panel, ports), *map(self._index_panel, steering)], 14)
+        return svg.flow([*map(panel, ports), *map(self._index_panel, steering)], _SIDE_WIDTH, 18)
 
     def _index_panel(self, port: Port) -> Drawing:
         def cell(index: Index) -> Cell:

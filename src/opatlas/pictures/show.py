@@ -110,18 +110,18 @@ def _route_one(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], name:
 def show_difference(
     functions: Sequence[Function] | Mapping[str, Function], /, *args: Any, **kwargs: Any
 ) -> Picture:
-    """Draw two functions' results for the same arguments, marking the cells that differ.
+    """Draw functions' results for the same arguments side by side; for two, mark what differs.
 
-    ``functions`` is a list of the two, or a dict from their labels to them.
+    ``functions`` is a list of from 2 to 12, or a dict from their labels to them.
 
     >>> oa.show_difference([np.tile, np.repeat], np.zeros(3), 2)
     <Picture: tile (6,) beside repeat (6,). 4 of 6 elements differ (marked ×).>
     """
     name = "show_difference: functions"
-    if len(pair := _named(functions, name)) != 2:
-        raise ValueError(f"{name} must be two, got {len(pair)}")
-    first, second = (_route_one(f, args, kwargs, name) for _, f in pair)
-    return draw_routes(first, second, (pair[0][0], pair[1][0]))
+    if not 2 <= len(named := _named(functions, name)) <= MAX_STEPS:
+        raise ValueError(f"{name} must be from 2 to the limit of {MAX_STEPS}, got {len(named)}")
+    routes = [_route_one(f, args, kwargs, name) for _, f in named]
+    return draw_routes(routes, [label for label, _ in named])
 
 
 def show_steps(

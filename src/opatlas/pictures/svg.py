@@ -112,12 +112,22 @@ def column(parts: Sequence[Drawing], gap: float) -> Drawing:
     return Drawing(max((p.width for p in parts), default=0), max(y - gap, 0), "".join(markup))
 
 
-def row(parts: Sequence[Drawing], gap: float) -> Drawing:
+def row(parts: Sequence[Drawing], gap: float, middle: bool = True) -> Drawing:
     markup, x, height = [], 0.0, max((part.height for part in parts), default=0)
     for part in parts:
-        markup.append(part.at(x, (height - part.height) / 2))
+        markup.append(part.at(x, (height - part.height) / 2 * middle))
         x += part.width + gap
     return Drawing(max(x - gap, 0), height, "".join(markup))
+
+
+def flow(parts: Sequence[Drawing], width: float, gap: float) -> Drawing:
+    """Side by side, level at the top, and on a new line where `width` would be passed."""
+    lines: list[list[Drawing]] = []
+    for part in parts:
+        if not lines or row([*lines[-1], part], gap).width > width:
+            lines.append([])
+        lines[-1].append(part)
+    return column([row(line, gap, middle=False) for line in lines], gap)
 
 
 def cell_width(texts: Iterable[str]) -> int:
