@@ -8,13 +8,15 @@ from pathlib import Path
 
 import numpy as np
 
+from opatlas.checks.kernel import reference
 from opatlas.core.arrays import leaves
-from opatlas.core.dtypes import DTYPES
+from opatlas.core.dtypes import DTYPES, INEXACT
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS
 
 COLUMNS = {"Paddle": ("paddle", False), "Paddle static": ("paddle", True)}
 COLUMNS |= {backend.title: (name, False) for name, backend in BACKENDS.items()}
+GRADIENT = "gradient of "  # before a call, it asks for the gradient of the sum of the result
 
 
 def x(*shape, dtype="float32"):
@@ -30,24 +32,44 @@ def backend(column):
     return BACKENDS[name](compiled=compiled)
 
 
-def result(column, call):
+def operator_of(call):
+    return call.removeprefix(GRADIENT).partition("(")[0]
+
+
+def result(column, call, spelling=None):
     """What `call` gives in opatlas or in one of the COLUMNS: dtype and values, or "error"."""
-    name, _, rest = call.partition("(")
-    args = eval(f"({rest[:-1]},)", dict(NAMES))
-    kernel = OPERATORS[name].function if column == "opatlas" else backend(column).kernel(name)
+    name = operator_of(call)
+    args = eval(f"({call.partition('(')[2][:-1]},)", dict(NAMES))
+    if column == "opatlas":
+        kernel, vjp = OPERATORS[name].function, functools.partial(_our_vjp, name)
+    else:
+        spelling = spelling or backend(column).spellings[name]
+        vjp = functools.partial(backend(column).call, name, spelling)
+        kernel = functools.partial(vjp, None)
     try:
         with warnings.catch_warnings(action="ignore"):
             out = kernel(*args)
-    except (NameError, ImportError):
+            if call.startswith(GRADIENT):
+                return _gradients(name, args, vjp(np.ones_like(np.asarray(out)), *args))
+    except (NameError, ImportError, SyntaxError):
         raise  # a mistake in the spelling, not the framework's answer
     except Exception:
         return "error"
     if isinstance(out, list):
         return str([np.asarray(part).tolist() for part in out])
     [out] = leaves(np.asarray(out))
-    return (
-        f"{out.dtype} {out.tolist() if 0 < out.size <= 4 > out.ndim else f'of shape {out.shape}'}"
-    )
+    is_short = 0 < out.size <= 12 and out.ndim < 4
+    return f"{out.dtype} {out.tolist() if is_short else f'of shape {out.shape}'}"
+
+
+def _our_vjp(name, g, *args):
+    return reference.backward(OPERATORS[name], args, g)
+
+
+def _gradients(name, args, gradients):
+    named = zip(OPERATORS[name].parameters, args)
+    names = [key for key, arg in named for array in leaves(arg) if array.dtype in INEXACT]
+    return ", ".join(f"{key} {dx.tolist()}" for key, dx in zip(names, gradients, strict=True))
 
 
 def listed_differences():

@@ -1,15 +1,24 @@
-"""Run the frameworks and write src/opatlas/frameworks/recorded.json. Use `make record`."""
+"""Run the frameworks and write src/opatlas/frameworks/recorded.json. Use `make record`.
 
+With operators named on the command line, only their entries are made again.
+"""
+
+import functools
 import json
 import re
+import sys
+from collections import defaultdict
 from importlib.metadata import version
+
+import torch
 
 import probes
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases, read_dtypes
 from opatlas.checks.kernel.check import feature, run
+from opatlas.core.arrays import leaves
 from opatlas.frameworks import BACKENDS
-from opatlas.frameworks.recorded import RECORD
+from opatlas.frameworks.recorded import RECORD, load
 
 PACKAGES = {"paddle": "paddlepaddle", "onnx": "onnxruntime"}
 DTYPES = read_dtypes("bool,uint8,int32,int64,float16,bfloat16,float32,float64,complex64", "DTYPES")
@@ -52,7 +61,118 @@ CALLS = [
     "split_ids(tensor([-1, 4]), 3)",
     "split_ids(tensor([1.5, 4.0]), 2)",
     "merge_ids(tensor([1, 0]), [x(1), x(1, dtype=float64)])",
+    "transpose(x(2, 3, 2), (1, 0))",
+    "transpose(x(2, 2), None)",
+    "repeat_interleave(x(2), 0, 0)",
+    "repeat_interleave(x(2), tensor([2]), 0)",
+    "repeat_interleave(x(2), [2, 1], 0)",
+    "repeat_interleave(x(3), tensor([1, -1, 2]), 0)",
+    "concat([x(1), x(1, dtype=float64)], 0)",
+    "concat([x(2, 2), x(0)], 0)",
+    "concat([x(1, 2), x(1, 2)], None)",
+    "stack([x(1), x(1, dtype=float64)], 0)",
+    "stack([x(1), x(1, dtype=int32)], 0)",
+    "stack(x(2, 2), 1)",
+    "split(x(5), 2, 0)",
+    "split(x(4), (1, -1), 0)",
+    "split(x(2), (2, -1), 0)",
+    "slice(x(2, 3), (2,), (0,), (1,))",
+    "slice(x(2, 3), (-3,), (0,), (1,))",
+    "slice(x(5), (0, 0), (1, 2), (4, 3))",
+    "flip(x(), (0,))",
+    "flip(x(3), 0)",
+    "flip(x(2, 2), None)",
+    "roll(x(2, 2), 1, (0, 1))",
+    "roll(x(2, 2), (1, 1), None)",
+    "pad(x(3), (-1, 1), 'constant', 0)",
+    "pad(x(3), (1, 1), 'reflect', 0)",
+    "pad(x(1, 1, 3), (3, 0), 'reflect', 0)",
+    "pad(x(1, 1, 3), (4, 0), 'circular', 0)",
+    "gather(x(3), tensor([3]), 0)",
+    "gather(x(3), tensor([[0], [2]]), 0)",
+    "gather(x(3), tensor([[0, 2]]), 0)",
+    "gather_nd(x(2, 2), tensor([[0, 2]]))",
+    "gather_nd(x(2, 2), tensor([[-3, 0]]))",
+    "gather_nd(x(2), x(2, 0, dtype=int64))",
+    "take_along_axis(x(2, 3), tensor([[3], [0]]), 1, True)",
+    "take_along_axis(x(2, 3), tensor([[-4], [0]]), 1, True)",
+    "put_along_axis(x(3), tensor([3]), tensor([9], float32), 0, 'assign')",
+    "put_along_axis(x(3), tensor([0]), tensor([9], float64), 0, 'assign')",
+    "gradient of put_along_axis(x(3), tensor([1, 1]), x(2), 0, 'assign')",
+    "gradient of put_along_axis(x(2, 2), tensor([[0], [-1]]), x(2, 1), 1, 'assign')",
+    "scatter(x(3), tensor([3, 0]), 10 * x(2), True)",
+    "scatter(x(3), tensor([0]), 10 * x(2), True)",
+    "scatter(x(3), tensor([0, 2]), 10 * x(1), True)",
+    "gradient of scatter(x(3), tensor([1, 1]), x(2), True)",
+    "embedding(tensor([3]), x(3, 2), None)",
+    "embedding(tensor([-2]), x(3, 2), None)",
+    "embedding(tensor([1]), x(3), None)",
+    "one_hot(tensor([-1]), 3)",
+    "one_hot(tensor([3]), 3)",
+    "one_hot(tensor([0, 2]), -1)",
+    "tril(x(3), 0)",
+    "tril(x(2, 2), 0.5)",
+    "triu(x(3), 0)",
+    "triu(x(2, 2), 0.5)",
+    "diag(x(), 0, 0)",
+    "diag(x(2, dtype=int64), 0, 2**24 + 1)",
+    "diag(x(1, dtype=float64), 1, 0.1)",
+    "unfold(x(1, 2, 2), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1))",
 ]
+# ONNX has no defaults, and in these calls it is the Python round the node that would answer.
+NOT_ONNX = re.compile(
+    r"^(?!embedding).*None|^tile.*True|^eye.True|^(full|repeat_interleave|roll|diag|unfold)"
+    r"|^stack.x|^flip.x.3"
+)
+
+# What a porter gets by trusting a name. Each is run on the call's arguments, and must differ.
+NAMESAKES = {
+    "transpose(x(2, 2), (0, 1))": ["torch.transpose(x, 0, 1)"],
+    "transpose(x(2, 2), (-1, 0))": ["op.Transpose(x, perm=[-1, 0])"],
+    "repeat_interleave(x(2), 2, 0)": ["torch.Tensor.repeat(x, 2)"],
+    "split(x(6), 2, 0)": ["torch.split(x, 2)"],
+    "split(x(6), (2, 4), 0)": ["np.split(x, [2, 4])", "jnp.split(x, [2, 4])"],
+    "pad(x(1, 2), (1, 0, 0, 2), 'constant', 0)": [
+        "torch.nn.functional.pad(x, (1, 0, 0, 2))",
+        "np.pad(x, (1, 0, 0, 2))",
+    ],
+    "pad(x(1, 2), (0, 1, 0, 0), 'constant', 0)": ["op.Pad(x, (0, 1, 0, 0))"],
+    "pad(x(2, 1), (1, 0), 'constant', 0)": ["np.pad(x, (1, 0))", "jnp.pad(x, (1, 0))"],
+    "gather(x(2, 2), tensor([1, 0]), None)": [
+        "np.take(x, index)",
+        "torch.take(x, index)",
+        "torch.gather(x, 0, index)",
+    ],
+    "gather(x(2, 2), tensor([[1], [0]]), 0)": ["torch.gather(x, 0, index)"],
+    "gather(x(3), tensor([-1]), 0)": ["torch.index_select(x, 0, index)"],
+    "gather(x(3), tensor(1), 0)": ["torch.index_select(x, 0, index)"],
+    "take_along_axis(x(2, 3), tensor([[2, 0]]), 1, True)": [
+        "torch.gather(arr, 1, indices)",
+        "op.GatherElements(arr, indices, axis=1)",
+    ],
+    "put_along_axis(x(2, 2), tensor([[1]]), 9 * x(1, 1), 1, 'assign')": [
+        "torch.scatter(arr, 1, indices, values)",
+        "op.ScatterElements(arr, indices, values, axis=1)",
+    ],
+    "scatter(x(3), tensor([1, 1]), 10 * x(2), False)": [
+        "torch.index_add(x, 0, index, updates)",
+        "op.ScatterElements(x, index, updates, reduction='add')",
+    ],
+    "scatter(x(2, 2), tensor([[1]]), 10 * x(1, 2), True)": ["torch.scatter(x, 0, index, updates)"],
+    "embedding(tensor([0, 1]), x(3, 2), 1)": ["torch.nn.functional.embedding(x, weight, 1)"],
+    "one_hot(tensor([1]), 2)": ["torch.nn.functional.one_hot(x, 2)", "jax.nn.one_hot(x, 2)"],
+    "tril(x(2, 2), 0)": ["op.Trilu(x)"],
+    "unfold(x(1, 1, 1, 4), (1, 2), 2, 0, 1)": ["torch.nn.functional.unfold(x, (1, 2), 2)"],
+    "unfold(x(1, 1, 1, 3), (1, 2), 1, 0, 1)": ["torch.Tensor.unfold(x, 3, 2, 1)"],
+}
+OWNERS = {"np": "NumPy", "torch": "PyTorch", "jnp": "JAX", "jax": "JAX", "op": "ONNX Runtime"}
+
+# Every dtype runs the cases up to this size, and each larger one is run in one. The columns that
+# compile each shape are the slow ones. JAX is by far the slowest.
+IN_EVERY_DTYPE = defaultdict(lambda: 24, {"Paddle static": 6, "JAX": 0})
+
+# On several threads, which of two writes to one place stays is a race.
+torch.set_num_threads(1)
 
 
 def spellings(name):
@@ -71,34 +191,82 @@ def columns(name):
 def disagreements(name):
     found = {}
     for call in CALLS:
-        if call.startswith(f"{name}("):
+        if probes.operator_of(call) == name:
             asked = ["opatlas", *columns(name)]
-            # ONNX has no default dtype, and it is NumPy that converts a bool or a fill for it.
-            if "None" in call or "True" in call or name.startswith("full"):
+            if NOT_ONNX.search(call):
                 asked.remove("ONNX Runtime")
+            if call.startswith(probes.GRADIENT):
+                asked = [c for c in asked if c == "opatlas" or probes.backend(c).has_gradients]
             results = {column: probes.result(column, call) for column in asked}
             if len(set(results.values())) > 1:
                 found[call] = results
     return found
 
 
-def support(name, column):
-    """The verdict for each dtype and gradient, and the smallest case of each kind of fault."""
+def namesakes(name):
+    return {
+        call: {"opatlas": probes.result("opatlas", call)}
+        | {code: probes.result(OWNERS[code.partition(".")[0]], call, code) for code in codes}
+        for call, codes in NAMESAKES.items()
+        if probes.operator_of(call) == name
+    }
+
+
+def shared_out(cases, column):
+    """Of the cases of each size, those of one dtype; and the same for the gradients."""
+    groups = defaultdict(lambda: defaultdict(list))
+    for case in cases:
+        groups[case.size, case.gradient][case.dtype].append(case)
+    sizes = sorted({size for size, _ in groups})
+    if column == "JAX":
+        sizes = [n for n in sizes if n <= 24][::2] + [n for n in sizes if n > 24][2::12]
+    if column == "Paddle static":
+        sizes = [n for n in sizes if n <= 64] + [n for n in sizes if n > 64][::3]
+    return [
+        case
+        for (size, _), by_dtype in groups.items()
+        if size in sizes
+        for case in list(by_dtype.values())[sizes.index(size) % len(by_dtype)]
+    ]
+
+
+def support(name, column, cases, suspect):
+    """The verdict for each dtype and gradient, and the smallest case of each kind of fault.
+
+    `suspect` holds the sizes of case that have shown a fault, here or in an earlier column. Those
+    are run in every dtype.
+    """
     backend, operator = probes.backend(column), checkable()[name]
     kernel, vjp = backend.kernel(name), backend.vjp(name)
-    cases = make_cases(operator, DTYPES, gradients=vjp is not None)
-    cases = [case for case in cases if not (case.gradient and case.dtype.kind == "c")]
+    cases = [c for c in cases if not c.gradient or (vjp and c.dtype.kind != "c")]
     if column not in ("NumPy", "PyTorch"):  # the others copy an input, so never see its layout
         cases = [case for case in cases if case.variant not in LAYOUTS]
-    if column in ("JAX", "Paddle static"):  # each shape is compiled, so the dtypes share them out
-        cases = [c for c in cases if c.size <= 6 or DTYPES[c.size % len(DTYPES)] == c.dtype]
-    if column == "JAX":  # the slowest to compile by far
-        cases = [case for case in cases if case.size <= 64 or case.size % 4 == 0]
-    report = run(operator, cases, lambda case: attempt(case, kernel, vjp))
+    outcome = functools.cache(lambda case: attempt(case, kernel, vjp))
+    chosen = set()
+
+    def run_also(more):
+        chosen.update(more)
+        return run(operator, [case for case in cases if case in chosen], outcome)
+
+    smallest = min(c.size for c in cases if all(a.size for a in leaves([*c.args])) and c.size > 2)
+    report = run_also(c for c in cases if c.size <= max(IN_EVERY_DTYPE[column], smallest))
+    left = [c for c in cases if c not in chosen and feature(c) not in report.unsupported]
+    long_sums = [c for c in left if c.dtype.itemsize == 2 and is_long_sum(c)]
+    report = run_also(shared_out(left, column) + long_sums)
+    suspect |= {group[0].case.size for group in report.groups}
+    report = run_also(case for case in left if case.size in suspect)
+
     verdicts = {feature(case): "right" for case in report.passed}
     verdicts |= dict.fromkeys(report.unsupported, "unsupported")
     verdicts |= {feature(failure.case): "wrong" for failure in report.failures}
-    faults = [re.sub(r" \(at /.*?\)", "", " ".join(group[0].lines())) for group in report.groups]
+    # A fault that has been explained needs no second entry for hiding its cause among hard values.
+    firsts = [group[0] for group in report.groups]
+    explained = {first.case.gradient for first in firsts if first.cause}
+    faults = [
+        re.sub(r" \(at /.*?\)", "", " ".join(first.lines()))
+        for first in firsts
+        if first.cause or first.case.variant != "hard" or first.case.gradient not in explained
+    ]
     by_verdict = {
         verdict: ", ".join(sorted(f for f in verdicts if verdicts[f] == verdict))
         for verdict in sorted(set(verdicts.values()))
@@ -106,16 +274,28 @@ def support(name, column):
     return by_verdict, faults
 
 
+def is_long_sum(case):
+    """Whether thousands of terms meet in one element, which a 16-bit total cannot count."""
+    sizes = [array.size for array in leaves([*case.args])]
+    is_sum = case.variant == "ones" or (not case.gradient and case.operator.adds(*case.args))
+    return is_sum and case.size > 4096 and min(sizes) <= 2
+
+
 def entry(name):
-    found = {column: support(name, column) for column in columns(name)}
+    operator, suspect = checkable()[name], set()
+    cases = make_cases(operator, DTYPES, gradients=bool(operator.gradient))
+    found = {column: support(name, column, cases, suspect) for column in columns(name)}
     return {
         "spellings": spellings(name),
         "calls": disagreements(name),
+        "namesakes": namesakes(name),
         "support": {column: verdicts for column, (verdicts, _) in found.items()},
         "faults": {column: faults for column, (_, faults) in found.items() if faults},
     }
 
 
 if __name__ == "__main__":
-    record = {"versions": versions(), "operators": {name: entry(name) for name in checkable()}}
+    made = {name: entry(name) for name in sys.argv[1:] or checkable()}
+    operators = dict(sorted((load()["operators"] | made).items())) if sys.argv[1:] else made
+    record = {"versions": versions(), "operators": operators}
     RECORD.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -47,11 +47,11 @@ class Backend:
         raise NotImplementedError
 
     def kernel(self, name: str) -> Function:
-        return partial(self._call, name, None)
+        return partial(self.call, name, self.spellings[name], None)
 
     def vjp(self, name: str) -> Function | None:
         differentiable = self.has_gradients and OPERATORS[name].gradient
-        return partial(self._call, name) if differentiable else None
+        return partial(self.call, name, self.spellings[name]) if differentiable else None
 
     def require(self, module: str) -> Any:
         try:
@@ -65,8 +65,8 @@ class Backend:
         reason = str(reason).strip().partition("\n")[0]
         return ValueError(f"{self.title} has no device {self.device!r} here: {reason}")
 
-    def _call(self, name: str, g: Any, *args: Any) -> Any:
-        *steps, result = self.spellings[name].splitlines()
+    def call(self, name: str, spelling: str, g: Any, *args: Any) -> Any:
+        *steps, result = spelling.splitlines()
         body = "\n    ".join([*steps, f"return {result}"])
         scope = dict(self.scope)
         exec(f"def spelled({', '.join(OPERATORS[name].parameters)}):\n    {body}", scope)

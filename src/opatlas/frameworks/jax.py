@@ -1,5 +1,6 @@
 """JAX with 64-bit types on, one operator at a time or through jax.jit."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,26 @@ import numpy as np
 from opatlas.frameworks import numpy
 from opatlas.frameworks.backend import Backend, Function, floats
 
-SPELLINGS = {name: code.replace("np.", "jnp.") for name, code in numpy.SPELLINGS.items()}
+_OWN = {
+    "repeat_interleave": (
+        "# Under jit, an array of counts also needs total_repeat_length.\n"
+        "jnp.repeat(x, repeats, axis)"
+    ),
+    "split": (
+        "n = num_or_sections  # jnp.split reads a list as places to cut, not as sizes\n"
+        "jnp.split(x, n, axis) if isinstance(n, int) else jax.lax.split(x, n, axis)"
+    ),
+    "put_along_axis": numpy.KEY
+    + 'at = arr.at[tuple(key)]\nat.add(values) if reduce == "add" else at.set(values)',
+    "scatter": (
+        "# Without overwrite the old row is still lost, so clear it before adding.\n"
+        "x.at[index].set(updates) if overwrite else x.at[index].set(0).at[index].add(updates)"
+    ),
+    "one_hot": 'jax.nn.one_hot(x, num_classes, dtype="float32")',
+}
+SPELLINGS = {
+    name: re.sub(r"\bnp\.", "jnp.", code) for name, code in (numpy.SPELLINGS | _OWN).items()
+}
 
 
 class Jax(Backend):
@@ -16,7 +36,7 @@ class Jax(Backend):
 
     def start(self) -> None:
         self.jax = self.require("jax")
-        self.scope = {"jnp": self.jax.numpy}
+        self.scope = {"jax": self.jax, "jnp": self.jax.numpy}
         platform, _, number = self.device.partition(":")
         try:
             self.place = self.jax.devices(platform or "?")[int(number or 0)]

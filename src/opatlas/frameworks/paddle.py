@@ -27,6 +27,26 @@ SPELLINGS = {
     "split_ids": _SHARD.format("num_shards") + "[ids[shard == s] for s in range(n)]",
     "merge_ids": _SHARD.format("len(shards)")
     + "paddle.gather(paddle.concat(shards), shard.argsort(stable=True).argsort())",
+    "transpose": "paddle.transpose(x, perm)",
+    "repeat_interleave": "paddle.repeat_interleave(x, repeats, axis)",
+    "concat": "paddle.concat(x, axis)",
+    "stack": "paddle.stack(x, axis)",
+    "split": "paddle.split(x, num_or_sections, axis)",
+    "slice": "paddle.slice(input, axes, starts, ends)",
+    "flip": "paddle.flip(x, axis)",
+    "roll": "paddle.roll(x, shifts, axis)",
+    "pad": "F.pad(x, pad, mode, value)",
+    "gather": "paddle.gather(x, index, axis)",
+    "gather_nd": "paddle.gather_nd(x, index)",
+    "take_along_axis": "paddle.take_along_axis(arr, indices, axis, broadcast)",
+    "put_along_axis": "paddle.put_along_axis(arr, indices, values, axis, reduce)",
+    "scatter": "paddle.scatter(x, index, updates, overwrite)",
+    "embedding": "F.embedding(x, weight, padding_idx)",
+    "one_hot": "F.one_hot(x, num_classes)",
+    "tril": "paddle.tril(x, diagonal)",
+    "triu": "paddle.triu(x, diagonal)",
+    "diag": "paddle.diag(x, offset, padding_value)",
+    "unfold": "F.unfold(x, kernel_sizes, strides, paddings, dilations)",
 }
 
 
@@ -38,7 +58,7 @@ class Paddle(Backend):
 
     def start(self) -> None:
         paddle = self.paddle = self.require("paddle")
-        self.scope = {"paddle": paddle}
+        self.scope = {"paddle": paddle, "F": paddle.nn.functional}
         try:
             self.place = paddle.set_device(self.device.replace("cuda", "gpu"))
         except Exception as error:  # its type depends on the device and the build

@@ -8,7 +8,11 @@ from typing import Any
 
 RECORD = Path(__file__).with_name("recorded.json")
 _AGREED = "They agree on every call that was compared."
-_LEGEND = "x(2, 3) stands for a tensor of that shape holding 1, 2, 3, …, in float32 by default."
+_NAMESAKES = "Same name, other result"
+_LEGENDS = {
+    "x(": "x(2, 3) stands for a tensor of that shape holding 1, 2, 3, …, in float32 by default.",
+    "gradient of": "A gradient is that of the sum of the result.",
+}
 
 
 def load() -> dict[str, Any]:
@@ -21,28 +25,35 @@ class Comparison:
 
     spellings: list[tuple[str, str]]
     calls: dict[str, list[tuple[str, str]]]
+    namesakes: dict[str, list[tuple[str, str]]]
     faults: list[tuple[str, str]]
     footnote: str
 
     def __repr__(self) -> str:
         lines = [f"{who}: " + code.replace("\n", "\n    ") for who, code in self.spellings]
-        lines += [] if self.calls else ["", _AGREED]
-        for call, results in self.calls.items():
-            lines += ["", call, *[f"    {who}: {result}" for who, result in results]]
+        for heading, calls in self._sections():
+            lines += ["", heading]
+            for call, results in calls.items():
+                lines += [f"  {call}", *[f"    {who}: {result}" for who, result in results]]
         lines += [f"\n{who} gets this wrong: {fault}" for who, fault in self.faults]
         return "\n".join([*lines, "", self.footnote]).strip()
 
     def _repr_html_(self) -> str:
         parts = [_row(f"<b>{escape(who)}</b>", _code(code), 9) for who, code in self.spellings]
-        parts.append(_heading("Where they disagree" if self.calls else _AGREED))
-        for call, results in self.calls.items():
-            answers = [f"<div>{escape(who)}: {_code(result)}</div>" for who, result in results]
-            parts.append(_row(f"<b>{_code(call)}</b>", "".join(answers), 17))
+        for heading, calls in self._sections():
+            parts.append(_heading(heading))
+            for call, results in calls.items():
+                answers = [f"<div>{escape(who)}: {_code(result)}</div>" for who, result in results]
+                parts.append(_row(f"<b>{_code(call)}</b>", "".join(answers), 17))
         if self.faults:
             parts.append(_heading("Faults that the kernel check finds"))
         parts += [_row(f"<b>{escape(who)}</b>", escape(fault), 9) for who, fault in self.faults]
         parts.append(f'<p style="margin:.6em 0"><small>{escape(self.footnote)}</small></p>')
         return f'<div style="overflow-wrap:anywhere">{"".join(parts)}</div>'
+
+    def _sections(self) -> list[tuple[str, dict[str, list[tuple[str, str]]]]]:
+        disputes = ("Where these spellings disagree" if self.calls else _AGREED, self.calls)
+        return [disputes, (_NAMESAKES, self.namesakes)] if self.namesakes else [disputes]
 
 
 def in_other_frameworks(name: str) -> Comparison:
@@ -58,12 +69,16 @@ def in_other_frameworks(name: str) -> Comparison:
         known = ", ".join(record["operators"])
         raise ValueError(f"in_other_frameworks: name must be one of {known}, got {name!r}")
     entry = record["operators"][name]
-    calls = {call: _by_result(results) for call, results in entry["calls"].items()}
+    calls, namesakes = (
+        {call: _by_result(results) for call, results in entry[part].items()}
+        for part in ("calls", "namesakes")
+    )
     faults = [(who, fault) for who, found in entry["faults"].items() for fault in found]
     versions = ", ".join(f"{who} {record['versions'][who]}" for who in entry["spellings"])
-    legend = f"{_LEGEND} " * any("x(" in call for call in [*calls, *dict(faults).values()])
+    shown = "".join([*calls, *namesakes, *dict(faults).values()])
+    legend = "".join(f"{text} " for word, text in _LEGENDS.items() if word in shown)
     footnote = f"{legend}Run on a CPU with {versions}; JAX has 64-bit types on."
-    return Comparison(list(entry["spellings"].items()), calls, faults, footnote)
+    return Comparison(list(entry["spellings"].items()), calls, namesakes, faults, footnote)
 
 
 def _by_result(results: dict[str, str]) -> list[tuple[str, str]]:
@@ -86,7 +101,7 @@ def _row(left: str, right: str, width: float) -> str:
 
 def _code(text: str) -> str:
     lines = "<br>".join(map(escape, text.splitlines()))
-    return f'<code style="color:inherit;background:none;white-space:normal">{lines}</code>'
+    return f'<code style="color:inherit;background:none;white-space:pre-wrap">{lines}</code>'
 
 
 def _heading(text: str) -> str:
