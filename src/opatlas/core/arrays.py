@@ -1,30 +1,28 @@
 """Turning what a user passes as data into a NumPy array that nobody else holds."""
 
-import reprlib
+import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.shapes import MAX_RANK, require_within_limits
+from opatlas.core.messages import brief
+from opatlas.core.shapes import MAX_BYTES, MAX_RANK, Shape, require_within_limits
 
 SEQUENCES = (list, tuple, range)
-_NUMBERS = (bool, int, float, complex)
+_NUMBERS = frozenset((bool, int, float, complex))
 
 
 def describe(value: Any) -> str:
     """A short account of a rejected value, for an error message."""
     if getattr(value, "program", None) is not None:
         return repr(value)
-    if (
-        hasattr(value, "shape")
-        and hasattr(value, "dtype")
-        and not isinstance(value, np.generic | type)
-    ):
-        return f"a tensor of dtype {value.dtype} and shape {tuple(value.shape)}"
-    return f"{type(value).__name__} {reprlib.repr(value)}"
+    has_shape = isinstance(getattr(value, "shape", None), Iterable)
+    if has_shape and hasattr(value, "dtype") and not isinstance(value, np.generic):
+        return f"a tensor of dtype {value.dtype!s:.60} and shape {tuple(value.shape)}"
+    return f"{type(value).__name__} {brief(value)}"
 
 
 def leaves(value: Any) -> list[np.ndarray]:
@@ -86,17 +84,17 @@ def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarra
     """Copy an array, a number or nested lists. An array keeps its dtype unless one is given."""
     if type(data) in _NUMBERS or isinstance(data, SEQUENCES):
         array, natural = _read_nested(data, name, dtype)
-    elif hasattr(data, "mask") and isinstance(data, np.ndarray):
-        raise TypeError(f"{name} must not be a masked array, since the mask would be lost")
-    elif is_array_like(data):
-        array = to_host(data)
-        natural = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
     else:
-        raise _not_a_tensor(data, name)
+        array = view_array(data, name)
+        natural = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
     if natural not in dtypes.SUPPORTED:
         raise _not_a_tensor(data, name)
     dtype = natural if dtype is None else dtype
     require_within_limits(array.shape, dtype, name)
+    if array.size > 4096 and 0 in array.strides:  # a broadcast stays one, and costs no memory
+        once = array[tuple(slice(None if stride else 1) for stride in array.strides)]
+        if once.size < array.size:
+            return np.broadcast_to(read_array(once, name, dtype), array.shape)
     if array.dtype == dtype:
         return array.copy()
     if array.dtype.kind == "c" and dtype.kind not in "cb" and array.imag.any():
@@ -108,23 +106,45 @@ def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarra
     return dtypes.cast(array, dtype)
 
 
+def view_array(data: Any, name: str) -> np.ndarray:
+    """`to_host` for an argument, which may be anything."""
+    if type(data) is np.ndarray:
+        return data
+    if not is_array_like(data):
+        raise _not_a_tensor(data, name)
+    if hasattr(data, "mask") and isinstance(data, np.ndarray):
+        raise TypeError(f"{name} must not be a masked array, since the mask would be lost, got one")
+    if isinstance(dtype := getattr(data, "dtype", None), np.dtype):  # it may be sparse
+        require_within_limits(tuple(getattr(data, "shape", ())), dtype, name)
+    try:
+        return to_host(data)
+    except TypeError as error:
+        raise TypeError(f"{name} must have values to read, got none: {error}") from None
+
+
 def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarray, np.dtype]:
     """Python data at full precision, and the dtype that it gets by default."""
-    _require_nesting_within_limits(data, name)
-    kinds = _leaf_types(data)
-    if not kinds <= set(_NUMBERS):
-        data = map_leaves(lambda leaf: to_host(leaf) if hasattr(leaf, "__array__") else leaf, data)
+    sizes, first = _first_leaf(data)
+    shape = (*sizes, *shape_of(first))
+    require_within_limits(shape, first.dtype if type(first) is np.ndarray else dtypes.FLOAT64, name)
+    if 0 in shape:
+        require_readable([data], name)
+    if isinstance(data, range) and data and max(abs(data[0]), abs(data[-1])) < 2**63:
+        return np.fromiter(data, np.int64, len(data)), dtypes.INT64  # with no list on the way
     try:
-        array = np.array(data)
-    except ValueError:
+        if not (kinds := _leaf_types(data, shape)) <= _NUMBERS:
+            data = map_leaves(lambda leaf: _read_leaf(leaf, name), data)
+    except _Ragged:
         raise TypeError(f"{name} must have rows of equal length, got {describe(data)}") from None
+    array = np.array(data)
     if array.dtype.kind not in "fcO":
         return array, array.dtype
     # An integer array has no say in the width of floats, and must not be rounded to one.
-    if not kinds <= set(_NUMBERS):
-        data = map_leaves(lambda leaf: leaf.tolist() if _is_integer_array(leaf) else leaf, data)
-        if not (kinds := _leaf_types(data)) <= set(_NUMBERS):
-            return array, array.dtype
+    if not kinds <= _NUMBERS and array.size:
+        data = each_array(lambda leaf: leaf.tolist() if leaf.dtype.kind in "biu" else leaf, data)
+        kinds = _leaf_types(data, shape)
+    if not kinds <= _NUMBERS:
+        return array, array.dtype
     if kinds and kinds <= {bool, int} and dtype not in dtypes.INEXACT:
         try:  # NumPy gave up on integers, since one is beyond int64
             return np.array(data, np.uint64), np.dtype(np.uint64)
@@ -138,15 +158,32 @@ def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarr
     return array, natural
 
 
-def _require_nesting_within_limits(data: Any, name: str) -> None:
-    # A range, or a list that repeats one row, can stand for far more than fits in memory.
-    shape: list[int] = []
-    while isinstance(data, SEQUENCES) and len(shape) <= MAX_RANK:
-        shape.append(length(data))
+def _first_leaf(data: Any) -> tuple[list[int], Any]:
+    """The first entry of nested lists, and the lengths of the lists on the way to it."""
+    sizes: list[int] = []
+    while isinstance(data, SEQUENCES) and len(sizes) <= MAX_RANK:
+        sizes.append(length(data))
         data = data[0] if data else None
-    inner = getattr(data, "shape", ())
-    dtype = data.dtype if isinstance(data, np.ndarray) else dtypes.FLOAT64
-    require_within_limits((*shape, *inner), dtype, name)
+    return sizes, data
+
+
+def require_readable(parts: Iterable[Any], name: str) -> None:
+    """A range, or a list that repeats one row, can stand for far more than fits in memory."""
+    total = 0
+    for sizes, first in map(_first_leaf, parts):
+        nbytes = math.prod(shape_of(first)) * (first.itemsize if type(first) is np.ndarray else 1)
+        total += math.prod(filter(None, sizes)) * max(nbytes, 8)  # even an empty row takes time
+    if total > MAX_BYTES:
+        raise ValueError(
+            f"{name} lists {brief(total)} bytes, above the limit of {MAX_BYTES >> 30} GiB"
+        )
+
+
+def shape_of(value: Any) -> Shape:
+    """The shape of an array or a tensor, without reading it if that can be helped, or else ()."""
+    if not is_array_like(value):
+        return ()
+    return tuple(value.shape if hasattr(value, "shape") else np.shape(value))
 
 
 def length(sequence: list | tuple | range) -> int:
@@ -162,15 +199,29 @@ def map_leaves(convert: Callable[[Any], Any], data: Any) -> Any:
     return convert(data)
 
 
-def _is_integer_array(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind in "biu"
+class _Ragged(Exception):
+    pass
 
 
-def _leaf_types(data: Any) -> set[type]:
+def _leaf_types(data: Any, shape: Shape) -> set[type]:
+    """It stops at the first row that is not of `shape`, which may be endless or hold itself."""
     if not isinstance(data, SEQUENCES):
+        if shape_of(data) != shape:
+            raise _Ragged
         return {type(data)}
-    kinds = set(map(type, data))
-    return kinds if kinds <= set(_NUMBERS) else set().union(*map(_leaf_types, data))
+    if (length(data),) != shape[:1]:
+        raise _Ragged
+    if len(shape) == 1 and (kinds := set(map(type, data))) <= _NUMBERS:
+        return kinds
+    return set().union(*(_leaf_types(row, shape[1:]) for row in data))
+
+
+def _read_leaf(leaf: Any, name: str) -> Any:
+    if isinstance(leaf, int | float | complex | range) and not isinstance(leaf, np.generic):
+        return leaf
+    if (array := view_array(leaf, name)).dtype.newbyteorder("=") not in dtypes.SUPPORTED:
+        raise _not_a_tensor(leaf, name)
+    return array
 
 
 def _not_a_tensor(data: Any, name: str) -> TypeError:

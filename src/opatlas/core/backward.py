@@ -8,9 +8,12 @@ import numpy as np
 
 from opatlas.core import dtypes
 from opatlas.core.arrays import describe, read_array
+from opatlas.core.messages import rename
 from opatlas.core.operator import taping
 from opatlas.core.registry import OPERATORS
 from opatlas.core.tensor import Sparse, Tensor, read_flag
+
+_PAST_A_LIMIT = r"\w+: the result"
 
 
 def in_order(
@@ -94,6 +97,9 @@ def backward(output: Tensor, grad_tensor: Any) -> None:
     token = taping.set(False)
     try:
         found = pull_back([output], [seed], _keeps_grad)
+    except ValueError as error:
+        rename(error, _PAST_A_LIMIT, "backward: a step of the gradient")
+        raise
     finally:
         taping.reset(token)
     for tensor, g in found.items():
@@ -161,6 +167,9 @@ def differentiate(
         # The flag set below must not land on the caller's own seed, or on a variable in use.
         shared = {*seeds, *(result for result in results if getattr(result, "used", False))}
         results = [OPERATORS["identity"](r) if r in shared else r for r in results]
+    except ValueError as error:
+        rename(error, _PAST_A_LIMIT, f"{outputs_name.partition(':')[0]}: a step of the gradient")
+        raise
     finally:
         taping.reset(token)
     for result in results:

@@ -6,6 +6,8 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
+from opatlas.core.messages import brief
+
 BOOL = np.dtype(np.bool_)
 INT64 = np.dtype(np.int64)
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
@@ -27,15 +29,13 @@ def read_dtype(value: Any, name: str, default: np.dtype | None = None) -> np.dty
         return default
     if type(value).__module__.startswith(("torch", "paddle")):
         value = str(value).rpartition(".")[2]
-    rule = f"{name} must be one of {', '.join(DTYPES)}, got {value!r}"
-    if isinstance(value, str):
-        if value.lower() not in DTYPES:
-            raise ValueError(rule)
-        return DTYPES[value.lower()]
     try:
-        return DTYPES[np.dtype(value).name if isinstance(value, type | np.dtype) else ""]
-    except (KeyError, TypeError):
-        raise TypeError(rule) from None
+        if isinstance(value, str | type | np.dtype):
+            return DTYPES[value.lower() if isinstance(value, str) else np.dtype(value).name]
+    except (KeyError, TypeError, ValueError):
+        pass
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(f"{name} must be one of {', '.join(DTYPES)}, got {brief(value)}")
 
 
 def promote(a: np.dtype, b: np.dtype) -> np.dtype:
@@ -94,7 +94,7 @@ def exact_scalar(number: complex, dtype: np.dtype, name: str) -> np.ndarray:
         if not limits.min - 1 < number.real < limits.max + 1:
             raise ValueError(
                 f"{name} must be from {limits.min} to {limits.max} to be held in {dtype}, "
-                f"got {number}"
+                f"got {brief(number)}"
             )
         return np.array(int(number.real), dtype)
     if isinstance(number, int):

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import SEQUENCES, describe, is_array_like, length, to_host
-from opatlas.core.dtypes import INT64
-from opatlas.core.shapes import MAX_RANK, UNKNOWN, Shape, require_within_limits
+from opatlas.core.arrays import SEQUENCES, describe, is_array_like, length, shape_of, view_array
+from opatlas.core.messages import brief
+from opatlas.core.shapes import MAX_PARTS, MAX_RANK, UNKNOWN, Shape
 from opatlas.core.tensor import Tensor
 
 
@@ -42,7 +42,7 @@ class IntArray(tuple[int, ...]):
                 return super().__new__(cls, value)
         source: Tensor | tuple[int | Tensor, ...] | None = None
         if isinstance(value, SEQUENCES):
-            require_within_limits((length(value),), INT64, name)
+            require_at_most(value, MAX_PARTS, name)
             numbers = [n if type(n) is int else _read_entry(n, name) for n in value]
             if any(isinstance(entry, Tensor) for entry in value):
                 source = tuple(e if isinstance(e, Tensor) else n for e, n in zip(value, numbers))
@@ -51,7 +51,7 @@ class IntArray(tuple[int, ...]):
             source = value if isinstance(value, Tensor) else None
         for number in numbers:
             if number < -(2**63) or number >= 2**63:
-                raise ValueError(f"{name} must hold numbers that fit int64, got {number}")
+                raise ValueError(f"{name} must hold numbers that fit int64, got {brief(number)}")
         self = super().__new__(cls, numbers)
         if source is not None:
             self.source, self._name = source, name
@@ -90,17 +90,23 @@ class IntArray(tuple[int, ...]):
 
 def read_shape(value: Any, name: str) -> IntArray:
     """An IntArray with one number per axis. A longer one is refused before it is read."""
-    count = length(value) if isinstance(value, SEQUENCES) else _element_count(value)
-    if count > MAX_RANK:
-        raise ValueError(f"{name} has {count} entries, above the rank limit of {MAX_RANK}")
+    if type(value) not in (list, tuple) or len(value) > MAX_RANK:
+        require_at_most(value, MAX_RANK, name, "rank limit")
+    return IntArray(value, name=name)
+
+
+def read_single(value: Any, name: str) -> IntArray:
+    """An IntArray of exactly one number."""
+    if type(value) is int:
+        return IntArray([value], name=name)
+    if isinstance(value, SEQUENCES) or any(n not in (1, -1) for n in shape_of(value)):
+        raise TypeError(f"{name} must be a single integer, got {describe(value)}")
     return IntArray(value, name=name)
 
 
 def read_size(value: Any, name: str) -> IntArray:
     """An IntArray of exactly one number, which is not negative."""
-    if isinstance(value, SEQUENCES) or _element_count(value) != 1:
-        raise TypeError(f"{name} must be a single integer, got {describe(value)}")
-    size = IntArray(value, name=name)
+    size = read_single(value, name)
     if size[0] < 0:
         raise ValueError(f"{name} must not be negative, got {size[0]}")
     return size
@@ -113,19 +119,22 @@ def require_known(numbers: IntArray, name: str) -> Shape:
     return tuple(numbers)
 
 
-def _element_count(value: Any) -> int:
-    return math.prod(getattr(value, "shape", ())) if is_array_like(value) else 1
+def require_at_most(value: Any, most: int, name: str, limit: str = "limit") -> None:
+    """Refuse a list or a tensor with too many entries, before any is read."""
+    count = length(value) if isinstance(value, SEQUENCES) else math.prod(shape_of(value))
+    if count > most:
+        raise ValueError(f"{name} has {brief(count)} entries, above the {limit} of {most:,}")
 
 
 def _read_all(value: Any, name: str) -> np.ndarray:
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+    if isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64):
         return np.array([int(value)], object)
     if is_array_like(value):
-        tensor = value if isinstance(value, Tensor) else Tensor(to_host(value))
+        require_at_most(value, MAX_PARTS, name)
+        tensor = value if isinstance(value, Tensor) else Tensor(view_array(value, name))
         if tensor.dtype.kind in "iu":
             if -1 in tensor.shape:
                 raise ValueError(f"{name} must have a known length, got {tensor}")
-            require_within_limits(tensor.shape, INT64, name)
             if tensor.program is not None:
                 return np.array([UNKNOWN] * tensor.size, object)
             return tensor._array.reshape(-1)

@@ -6,8 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opatlas.core.messages import brief
+
 MAX_RANK = 32
 MAX_BYTES = 16 * 2**30
+MAX_PLACES = MAX_BYTES // 8  # in a list of indices, which are int64
+MAX_PARTS = 1_000_000  # of a list of tensors, and of a list of sizes
 
 Shape = tuple[int, ...]
 
@@ -74,9 +78,11 @@ def require_within_limits(shape: Shape, dtype: np.dtype, name: str) -> None:
         raise ValueError(f"{name} has rank {len(shape)}, above the limit of {MAX_RANK}")
     nbytes = math.prod(shape) * dtype.itemsize
     if nbytes > MAX_BYTES:
+        needed = f"{nbytes:,}" if nbytes < 2**128 else brief(nbytes)
         raise ValueError(
-            f"{name} of shape {shape} and dtype {dtype} needs {nbytes:,} bytes, "
+            f"{name} of shape {brief(tuple(shape))} and dtype {dtype} needs {needed} bytes, "
             f"above the limit of {MAX_BYTES >> 30} GiB"
         )
     if nbytes == 0 and math.prod(filter(None, shape)) * dtype.itemsize >= 2**63:
-        raise ValueError(f"{name} of shape {shape} is empty, but too large for a 64-bit index")
+        rule = "is empty, but too large for a 64-bit index"
+        raise ValueError(f"{name} of shape {brief(tuple(shape))} {rule}")

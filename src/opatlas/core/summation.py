@@ -28,6 +28,8 @@ def blocks(count: int, item_bytes: int) -> list[slice]:
 
 def sum_axes(array: np.ndarray, axes: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """Sum over `axes` in `dtype`, pairwise. NumPy itself does that only along the last axis."""
+    if not array.size:  # one axis at a time, a sum of nothing could pass through a huge shape
+        return np.zeros([n for axis, n in enumerate(array.shape) if axis not in axes], dtype)
     shape = list(array.shape)
     for gone, axis in enumerate(sorted(axes)):  # outermost first: the longest runs of memory
         count = shape.pop(axis - gone)

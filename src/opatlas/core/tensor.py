@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -10,8 +11,9 @@ import numpy as np
 
 from opatlas.core import dtypes
 from opatlas.core.arrays import SEQUENCES, describe, map_leaves, read_array
+from opatlas.core.messages import renaming
 from opatlas.core.registry import OPERATORS
-from opatlas.core.shapes import Shape
+from opatlas.core.shapes import MAX_PLACES, Shape
 
 if TYPE_CHECKING:
     from opatlas.core.operator import Operator
@@ -139,6 +141,10 @@ class Tensor:
 
     def tolist(self) -> Any:
         """The values as nested Python lists."""
+        if not self.size and (rows := math.prod(self.shape[: self.shape.index(0)])) > MAX_PLACES:
+            raise ValueError(
+                f"Tensor: tolist would give {rows:,} empty lists, above the limit of {MAX_PLACES:,}"
+            )
         return self._array.tolist()
 
     def item(self) -> Any:
@@ -249,7 +255,10 @@ def as_tensor(value: Any, name: str) -> Tensor:
     """An operator's tensor argument. `name` is the operator and the argument, for errors."""
     if isinstance(value, Tensor):
         return value
-    return value.to_dense() if isinstance(value, Sparse) else Tensor(read_array(value, name))
+    if isinstance(value, Sparse):
+        with renaming("SelectedRows: the result", name):
+            return value.to_dense()
+    return Tensor(read_array(value, name))
 
 
 def read_flag(value: Any, name: str) -> bool:

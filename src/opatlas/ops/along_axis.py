@@ -10,7 +10,15 @@ from opatlas.core.samples import and_sized, ints, sample, samples
 from opatlas.core.shapes import Shape, Spec, broadcast, pad_left, require_within_limits
 from opatlas.core.summation import accumulator, sum_rows
 from opatlas.core.tensor import Tensor, as_tensor, read_flag
-from opatlas.ops.arguments import positions, read_axis, read_ids, read_like, read_word, with_size
+from opatlas.ops.arguments import (
+    positions,
+    read_axis,
+    read_ids,
+    read_like,
+    read_word,
+    require_places,
+    with_size,
+)
 from opatlas.ops.copies import sum_like
 from opatlas.ops.full import zeros_like
 from opatlas.ops.origins import send_back
@@ -39,6 +47,9 @@ def _take(arr: np.ndarray, indices: np.ndarray, axis: int, stretch: bool) -> np.
     places = positions(indices, arr.shape[axis], "take_along_axis: indices")
     if not stretch:
         arr = arr[tuple(map(slice, with_size(indices.shape, axis, None)))]
+    if not (arr.size and places.size):  # NumPy would still list the places of the other axes
+        return np.empty(broadcast(with_size(arr.shape, axis, 1), places.shape, ""), arr.dtype)
+    require_places(max(with_size(arr.shape, axis, 1)), "take_along_axis")
     return np.take_along_axis(arr, places, axis)
 
 
@@ -54,7 +65,7 @@ def _infer_put(arr: Spec, indices: Spec, values: Spec, axis: int, reduce: str) -
             raise ValueError(
                 f"put_along_axis: {name} must broadcast to {writes}, got shape {shape}"
             )
-    require_within_limits(writes, dtypes.INT64, "put_along_axis: the list of writes")
+    require_within_limits(writes, dtypes.INT64, "put_along_axis: indices, once broadcast,")
     return Spec(arr.shape, arr.dtype)
 
 
@@ -64,6 +75,7 @@ def _put(
     along = positions(indices, arr.shape[axis], "put_along_axis: indices")
     if not arr.size:
         return arr
+    require_places(arr.size, "put_along_axis")
     places = np.take_along_axis(np.arange(arr.size).reshape(arr.shape), along, axis)
     out, places, values = (
         arr.flatten(),

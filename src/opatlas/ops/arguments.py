@@ -1,23 +1,27 @@
 """Readers for the arguments that many operators share: axes, indices, words and fill values."""
 
-import math
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import SEQUENCES, describe, is_array_like, length, read_array
-from opatlas.core.int_array import IntArray, read_shape, require_known
-from opatlas.core.shapes import Shape
+from opatlas.core.arrays import (
+    SEQUENCES,
+    describe,
+    is_array_like,
+    read_array,
+    require_readable,
+    shape_of,
+)
+from opatlas.core.int_array import IntArray, read_shape, read_single, require_at_most, require_known
+from opatlas.core.shapes import MAX_PARTS, MAX_PLACES, Shape, require_within_limits
 from opatlas.core.tensor import Tensor, as_tensor
 
 
 def read_numbers(value: Any, most: int, name: str) -> IntArray:
     """An IntArray. One with more than `most` entries is refused before it is read."""
-    shape = getattr(value, "shape", ()) if is_array_like(value) else ()
-    if (count := length(value) if isinstance(value, SEQUENCES) else math.prod(shape)) > most:
-        raise ValueError(f"{name} has {count:,} entries, above the limit of {most:,}")
+    require_at_most(value, most, name)
     return IntArray(value, name=name)
 
 
@@ -26,9 +30,7 @@ def read_ints(value: Any, name: str) -> Shape:
 
 
 def read_int(value: Any, name: str) -> int:
-    if isinstance(value, SEQUENCES) or len(numbers := read_ints(value, name)) != 1:
-        raise TypeError(f"{name} must be a single integer, got {describe(value)}")
-    return numbers[0]
+    return require_known(read_single(value, name), name)[0]
 
 
 def read_axis(value: Any, rank: int, name: str) -> int:
@@ -55,8 +57,8 @@ def read_word(value: Any, choices: Collection[str], name: str) -> str:
 
 def read_number(value: Any, dtype: np.dtype, name: str) -> Any:
     """A Python number that `dtype` can hold, at its full precision."""
-    if is_array_like(value) and (array := read_array(value, name)).size == 1:
-        value = array.item()
+    if is_array_like(value) and set(shape_of(value)) <= {1}:
+        value = read_array(value, name).item()
     if not isinstance(value, int | float | complex):
         raise TypeError(f"{name} must be a number, got {describe(value)}")
     dtypes.exact_scalar(value, dtype, name)
@@ -73,10 +75,27 @@ def read_like(value: Any, like: Tensor, name: str) -> Tensor:
     return tensor
 
 
+def read_parts(value: Any, name: str) -> list[Tensor]:
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"{name} must be a list of tensors, got {describe(value)}")
+    require_part_count(len(value), name)
+    if unread := [part for part in value if not isinstance(part, Tensor)]:
+        require_readable(unread, name)
+    return [as_tensor(part, f"{name}[{k}]") for k, part in enumerate(value)]
+
+
+def require_part_count(count: int, name: str) -> None:
+    if not 1 <= count <= MAX_PARTS:
+        rule = f"must have from 1 to the limit of {MAX_PARTS:,} parts"
+        raise ValueError(f"{name} {rule}, got {count}")
+
+
 def read_ids(value: Any, name: str) -> Tensor:
     ids = as_tensor(value, name)
-    if isinstance(value, SEQUENCES) and not ids.size:
-        ids = ids.astype(dtypes.INT64)  # an empty list has no dtype of its own
+    if (size := ids.size) == 0 or size > MAX_PLACES:
+        require_within_limits(ids.shape, dtypes.INT64, name)  # as they will be read
+        if isinstance(value, SEQUENCES):
+            ids = ids.astype(dtypes.INT64)  # an empty list has no dtype of its own
     if ids.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers, got {describe(ids)}")
     return ids
@@ -85,6 +104,7 @@ def read_ids(value: Any, name: str) -> Tensor:
 def positions(index: np.ndarray, size: int, name: str, from_end: bool = True) -> np.ndarray:
     """Indices into an axis, as int64 from 0 to size - 1. A negative one may count `from_end`."""
     if not index.size:
+        require_within_limits(index.shape, dtypes.INT64, name)
         return index.astype(np.int64)
     low, high, lowest = int(index.min()), int(index.max()), -size * from_end
     if low < lowest or high >= size:
@@ -92,6 +112,23 @@ def positions(index: np.ndarray, size: int, name: str, from_end: bool = True) ->
         raise IndexError(f"{name} {rule}, got {low if low < lowest else high}")
     index = index.astype(np.int64, copy=False)
     return np.asarray(index + size * (index < 0)) if low < 0 else index
+
+
+def require_places(count: int, operator: str) -> None:
+    """Narrow elements can be within the limit when a list of their int64 places is not."""
+    if count > MAX_PLACES:
+        raise ValueError(
+            f"{operator}: the result needs a list of {count:,} places, "
+            f"above the limit of {MAX_PLACES:,}"
+        )
+
+
+def take(x: np.ndarray, places: np.ndarray, axis: int) -> np.ndarray:
+    """x.take, which would copy the whole of a broadcast x, and count through an empty one."""
+    if x.size and x.flags.c_contiguous:
+        return x.take(places, axis)
+    key: Any = (*[slice(None)] * axis, places)
+    return x[key]
 
 
 def with_size(shape: Shape, axis: int, *sizes: Any) -> Shape:

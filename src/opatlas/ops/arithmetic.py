@@ -41,7 +41,7 @@ def read_operands(name: str, x: Any, y: Any, lift: Callable[[np.dtype], np.dtype
             dtype = dtypes.promote(dtype, own)
     dtype = lift(dtype)
     return [
-        converted(value, dtype)
+        converted(value, dtype, label)
         if isinstance(value, Tensor)
         else Tensor(dtypes.exact_scalar(value, dtype, label))
         for label, value in operands.items()
@@ -125,8 +125,8 @@ def _unary(name: str, slope: Rule, summary: str, example: str) -> Unary:
     )
 
     def function(x: Any) -> Tensor:
-        x = as_tensor(x, f"{name}: x")
-        return operator(converted(x, as_float(x.dtype)))
+        x = as_tensor(x, label := f"{name}: x")
+        return operator(converted(x, as_float(x.dtype), label))
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{summary} of each element.\n\n>>> oa.{name}{example}"
@@ -140,4 +140,4 @@ sin = _unary("sin", lambda out, x: cos(x), "The sine", "(0).item()\n0.0")
 cos: Unary = _unary("cos", lambda out, x: -sin(x), "The cosine", "(0).item()\n1.0")
 
 NEGATIVE = Operator("negative", np.negative, same_spec, lambda g, out, x: [-g], one_tensor)
-NEGATIVE.entry(lambda x: NEGATIVE(converted(x, as_number(x.dtype))))
+NEGATIVE.entry(lambda x: NEGATIVE(converted(x, as_number(x.dtype), "negative: x")))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core import dtypes
+from opatlas.core.messages import rename
 from opatlas.core.operator import Case, Operator
 from opatlas.core.samples import sample
 from opatlas.core.shapes import Spec, clash
@@ -53,9 +54,15 @@ def astype(x: Any, dtype: Any) -> Tensor:
     return ASTYPE(x, dtype)
 
 
-def converted(x: Tensor, dtype: np.dtype) -> Tensor:
+def converted(x: Tensor, dtype: np.dtype, name: str = "astype: the result") -> Tensor:
     """x in `dtype`, with no step on the tape if it is there already."""
-    return x if x.dtype == dtype else ASTYPE(x, dtype)
+    if x.dtype == dtype:
+        return x
+    try:
+        return ASTYPE(x, dtype)
+    except ValueError as error:
+        rename(error, "astype: the result", name)
+        raise
 
 
 @DETACH.entry

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import SEQUENCES
 from opatlas.core.dtypes import FLOAT32, INT64
-from opatlas.core.int_array import read_shape, read_size
+from opatlas.core.int_array import read_single, read_size
 from opatlas.core.operator import Case, Operator
 from opatlas.core.samples import and_sized, ints, sample
 from opatlas.core.shapes import Shape, Spec
 from opatlas.core.tensor import Tensor, as_tensor, read_flag
-from opatlas.ops.arguments import positions, read_ids, read_int
+from opatlas.ops.arguments import positions, read_ids, read_int, take
 from opatlas.ops.casting import converted
 from opatlas.ops.copies import sizes
 from opatlas.ops.reshape import reshape
@@ -31,7 +30,7 @@ def _infer(ids: Spec, weight: Spec, padding: int | None, sparse: bool) -> Spec:
 
 def _look_up(ids: np.ndarray, weight: np.ndarray, padding: int | None, sparse: bool) -> np.ndarray:
     rows = positions(ids, len(weight), "embedding: x", from_end=False)
-    out = weight.take(rows, axis=0)
+    out = take(weight, rows, 0)
     if padding is not None:
         out[rows == padding % len(weight)] = 0
     return out
@@ -168,6 +167,6 @@ def one_hot(x: Any, num_classes: Any = -1) -> Tensor:
     [[0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]
     """
     ids, name = read_ids(x, "one_hot: x"), "one_hot: num_classes"
-    if not isinstance(num_classes, SEQUENCES) and read_shape(num_classes, name) == [-1]:
+    if read_single(num_classes, name) == [-1]:
         num_classes = count_classes(ids)
     return ONE_HOT(ids, read_size(num_classes, name))

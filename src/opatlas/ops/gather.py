@@ -10,7 +10,7 @@ from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import and_sized, ints, sample
 from opatlas.core.shapes import UNKNOWN, Spec
 from opatlas.core.tensor import Tensor, as_tensor
-from opatlas.ops.arguments import positions, read_axis, read_ids, with_size
+from opatlas.ops.arguments import positions, read_axis, read_ids, take, with_size
 from opatlas.ops.copies import sizes
 from opatlas.ops.origins import send_back
 from opatlas.ops.rows import add_rows, count_ids
@@ -43,7 +43,7 @@ def add_along(g: Tensor, rows: Tensor, axis: int, size: Any) -> Tensor:
 
 def _gather(x: np.ndarray, index: np.ndarray, axis: int) -> np.ndarray:
     index = index.ravel() if index.ndim else index
-    return x.take(positions(index, x.shape[axis], "gather: index"), axis)
+    return take(x, positions(index, x.shape[axis], "gather: index"), axis)
 
 
 def _gather_gradient(g: Tensor, out: Tensor, x: Tensor, index: Tensor, axis: int) -> Gradients:

@@ -7,6 +7,7 @@ import numpy as np
 
 from opatlas.core.arrays import describe
 from opatlas.core.int_array import IntArray
+from opatlas.core.messages import brief
 from opatlas.core.operator import Operator
 from opatlas.core.samples import sample
 from opatlas.core.shapes import UNKNOWN, Shape, Spec
@@ -26,7 +27,7 @@ def _infer(x: Spec, key: Key) -> Spec:
         if isinstance(part, slice):
             shape.append(size if size is UNKNOWN else len(range(size)[part]))
         elif part >= size or part + size < 0:
-            raise IndexError(f"index: axis {axis} of shape {x.shape} has no position {part}")
+            raise IndexError(f"index: axis {axis} of shape {x.shape} has no position {brief(part)}")
     return Spec(tuple(shape), x.dtype)
 
 
@@ -67,7 +68,7 @@ def index(x: Tensor, key: Any) -> Tensor:
     spare = x.ndim - sum(part is not None and part is not ... for part in parts)
     if spare < 0 or parts.count(...) > 1:
         rule = f"must name each axis of shape {x.shape} at most once"
-        raise IndexError(f"index: the key {rule}, got {key}")
+        raise IndexError(f"index: the key {rule}, got {brief(key)}")
     gap = parts.index(...) if ... in parts else len(parts)
     return INDEX(x, (*parts[:gap], *[slice(None)] * spare, *parts[gap + 1 :]))
 
@@ -81,7 +82,7 @@ def _read_part(part: Any) -> Any:
     if isinstance(part, slice):
         bounds = [n if n is None else _read_position(n) for n in (part.start, part.stop, part.step)]
         if bounds[2] == 0:
-            raise ValueError(f"index: a slice's step must not be 0, got {part}")
+            raise ValueError(f"index: a slice's step must not be 0, got {brief(part)}")
         return slice(*bounds)
     return part if part is None or part is ... else _read_position(part)
 

@@ -6,17 +6,24 @@ from typing import Any
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import SEQUENCES, describe, is_array_like
+from opatlas.core.arrays import SEQUENCES, describe, is_array_like, shape_of
 from opatlas.core.int_array import IntArray
 from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import and_sized, sample, samples
-from opatlas.core.shapes import UNKNOWN, Shape, Spec, clash
+from opatlas.core.shapes import MAX_PARTS, UNKNOWN, Shape, Spec, clash
 from opatlas.core.tensor import Tensor, as_tensor
-from opatlas.ops.arguments import read_axis, read_int, read_like, read_numbers, with_size
+from opatlas.ops.arguments import (
+    read_axis,
+    read_int,
+    read_like,
+    read_numbers,
+    read_parts,
+    require_part_count,
+    with_size,
+)
 from opatlas.ops.copies import sizes
 from opatlas.ops.full import zeros_like
 
-MAX_PARTS = 1_000_000
 _SECTIONS = "split: num_or_sections"
 
 
@@ -183,19 +190,9 @@ SPLIT = Operator(
 )
 
 
-def _require_part_count(count: int, name: str) -> None:
-    if not 1 <= count <= MAX_PARTS:
-        raise ValueError(
-            f"{name} must have from 1 to the limit of {MAX_PARTS:,} parts, got {count}"
-        )
-
-
 def _read_parts(x: Any, name: str) -> list[Tensor]:
     """Tensors of one dtype. Python lists take that of the first real tensor, or else their own."""
-    if not isinstance(x, list | tuple):
-        raise TypeError(f"{name} must be a list of tensors, got {describe(x)}")
-    _require_part_count(len(x), name)
-    parts = [as_tensor(part, f"{name}[{k}]") for k, part in enumerate(x)]
+    parts = read_parts(x, name)
     like = next((part for part, given in zip(parts, x) if is_array_like(given)), None)
     if like is None:
         like = max(parts, key=lambda p: (p.size > 0, p.dtype in dtypes.INEXACT, p.dtype.itemsize))
@@ -238,9 +235,9 @@ def split(x: Any, num_or_sections: Any, axis: Any = 0) -> list[Tensor]:
     """
     x, given = as_tensor(x, "split: x"), num_or_sections
     axis = read_axis(axis, x.ndim, "split: axis")
-    if isinstance(given, SEQUENCES) or getattr(given, "ndim", 0) > 0:
+    if isinstance(given, SEQUENCES) or shape_of(given):
         sections = read_numbers(given, MAX_PARTS, _SECTIONS)
-        _require_part_count(len(sections), _SECTIONS)
+        require_part_count(len(sections), _SECTIONS)
         return SPLIT(x, sections, axis)
-    _require_part_count(count := read_int(given, _SECTIONS), _SECTIONS)
+    require_part_count(count := read_int(given, _SECTIONS), _SECTIONS)
     return SPLIT(x, count, axis)

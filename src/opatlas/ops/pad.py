@@ -7,11 +7,12 @@ import numpy as np
 
 from opatlas.core.dtypes import exact_scalar
 from opatlas.core.int_array import IntArray
+from opatlas.core.messages import brief
 from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import and_sized, sample
 from opatlas.core.shapes import MAX_RANK, Shape, Spec
 from opatlas.core.tensor import Tensor, as_tensor, read_flag
-from opatlas.ops.arguments import read_number, read_numbers, read_word
+from opatlas.ops.arguments import read_number, read_numbers, read_word, require_places, take
 from opatlas.ops.origins import send_back
 
 # For each mode but "constant": which of an axis's n places stands in for place i, off its ends.
@@ -26,7 +27,7 @@ def _pairs(pad: Shape, rank: int, from_left: bool) -> list[tuple[int, int]]:
     """(before, after) for every axis, first axis first."""
     if len(pad) % 2 or len(pad) > 2 * rank:
         rule = f"must hold a pair of numbers for each of up to {rank} axes"
-        raise ValueError(f"pad: pad {rule}, got {list(pad)}")
+        raise ValueError(f"pad: pad {rule}, got {brief(list(pad))}")
     pairs = list(zip(pad[::2], pad[1::2]))
     if from_left and len(pairs) == rank:
         return pairs
@@ -40,6 +41,8 @@ def _infer(x: Spec | np.ndarray, pad: Shape, mode: str, value: Any, from_left: b
         got = f"got {[before, after]} for axis {axis} of shape {x.shape}"
         if before + size + after < 0:
             raise ValueError(f"pad: pad must not cut off more than there is, {got}")
+        if before < -(2**62):  # the places after it would wrap round
+            raise ValueError(f"pad: pad must be at least -2**62, {got}")
         if mode != "constant" and size == 0 and (before > 0 or after > 0):
             raise ValueError(f"pad: pad must be 0 for an empty axis in mode {mode!r}, {got}")
         if mode == "reflect" and any(n > 0 and n >= size for n in (before, after)):
@@ -60,8 +63,9 @@ def _forward(
         return out
     for axis in sorted(range(x.ndim), key=lambda axis: sum(pairs[axis])):  # shrink, then grow
         if any(pairs[axis]):
+            require_places(shape[axis], "pad")
             places = np.arange(shape[axis]) - pairs[axis][0]
-            x = x.take(_STAND_IN[mode](places, x.shape[axis]), axis)
+            x = take(x, _STAND_IN[mode](places, x.shape[axis]), axis)
     return x
 
 

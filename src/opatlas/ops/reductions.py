@@ -81,7 +81,7 @@ def sum(x: Any, axis: Any = None, dtype: Any = None, keepdim: bool = False) -> T
     """
     x = as_tensor(x, "sum: x")
     default = x.dtype if x.dtype in dtypes.INEXACT else dtypes.widest(x.dtype)
-    x = converted(x, dtypes.read_dtype(dtype, "sum: dtype", default))
+    x = converted(x, dtypes.read_dtype(dtype, "sum: dtype", default), "sum: x")
     return _reduce(SUM, x, axis, keepdim)
 
 
@@ -93,4 +93,4 @@ def mean(x: Any, axis: Any = None, keepdim: bool = False) -> Tensor:
     Tensor([1.5, 3.5], dtype=float32)
     """
     x = as_tensor(x, "mean: x")
-    return _reduce(MEAN, converted(x, as_float(x.dtype)), axis, keepdim)
+    return _reduce(MEAN, converted(x, as_float(x.dtype), "mean: x"), axis, keepdim)

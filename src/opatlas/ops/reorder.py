@@ -16,6 +16,8 @@ from opatlas.ops.casting import same_spec
 def _roll(x: np.ndarray, shifts: Shape, axes: Shape | None) -> np.ndarray:
     if axes is None:
         return _roll(x.ravel(), shifts, (0,)).reshape(x.shape)
+    if len(axes) > 4:  # NumPy copies 2 ** len(axes) pieces, one by one
+        return _roll(_roll(x, shifts[:4], axes[:4]), shifts[4:], axes[4:])
     return np.roll(x, [n % (x.shape[axis] or 1) for n, axis in zip(shifts, axes)], axes)
 
 

@@ -26,7 +26,8 @@ def _infer(x: Spec | np.ndarray, repeats: Any, axis: int) -> Spec:
     if not isinstance(repeats, Spec):
         if (lowest := (counts := np.asarray(repeats)).min(initial=0)) < 0:
             raise ValueError(f"{_REPEATS} must not be negative, got {lowest}")
-        total = int(counts.sum(dtype=float)) * (size if given == 1 else 1)  # floats cannot wrap
+        is_exact = (rough := counts.sum(dtype=float)) < 2**53  # floats cannot wrap
+        total = int(rough if is_exact else counts.sum(dtype=object)) * (size if given == 1 else 1)
     return Spec(with_size(x.shape, axis, total), x.dtype)
 
 

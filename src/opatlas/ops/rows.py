@@ -15,6 +15,7 @@ from opatlas.core.shapes import UNKNOWN, Shape, Spec, clash
 from opatlas.core.summation import sum_rows
 from opatlas.core.tensor import Tensor
 from opatlas.ops.arguments import read_ids as read_ids
+from opatlas.ops.arguments import take
 from opatlas.ops.copies import sizes
 
 
@@ -43,7 +44,7 @@ def _infer_check_rows(rows: Spec, count: Shape, height: Shape) -> Spec:
 def _take(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if not len(x):
         return np.zeros(rows.shape + x.shape[1:], x.dtype)
-    out = x.take(rows, axis=0)
+    out = take(x, rows, 0)
     out[rows < 0] = 0
     return out
 

@@ -29,6 +29,8 @@ def _infer(x: Spec, index: Spec, updates: Spec, overwrite: bool) -> Spec:
 
 def _forward(x: np.ndarray, index: np.ndarray, updates: np.ndarray, overwrite: bool) -> np.ndarray:
     rows = positions(index.ravel(), len(x), "scatter: index")
+    if not x.size:  # it may have more rows than could be marked
+        return x
     updates = updates.reshape(len(rows), *x.shape[1:])
     if overwrite:
         out = x.copy()

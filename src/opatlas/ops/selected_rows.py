@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.int_array import read_size, require_known
+from opatlas.core.messages import renaming
 from opatlas.core.shapes import Shape
 from opatlas.core.tensor import Sparse, Tensor, as_tensor
 from opatlas.ops.arguments import read_ids
@@ -64,7 +65,8 @@ class SelectedRows(Sparse):
 
     def to_dense(self) -> Tensor:
         """The whole tensor, zeros and all."""
-        return add_rows(self.values, self.rows, self.height)
+        with renaming("add_rows:", "SelectedRows:"):
+            return add_rows(self.values, self.rows, self.height)
 
     def joined(self, others: list["SelectedRows"]) -> "SelectedRows":
         """The sum of this and others of its shape, with all their rows in one list."""

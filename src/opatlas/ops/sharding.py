@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import describe
 from opatlas.core.int_array import read_size, require_known
 from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, sample
 from opatlas.core.shapes import UNKNOWN, Spec, clash
-from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.core.tensor import Tensor
+from opatlas.ops.arguments import read_parts
 from opatlas.ops.full import zeros_like
 from opatlas.ops.rows import count_ids, read_ids, take_rows
 from opatlas.ops.selected_rows import SelectedRows
@@ -139,18 +139,14 @@ def split_ids(ids: Any, num_shards: Any) -> list[Any]:
     """
     name = "split_ids: num_shards"
     (count,) = require_known(read_size(num_shards, name), name)
-    _require_shard_count(count, name)
+    if not 1 <= count <= MAX_SHARDS:
+        raise ValueError(f"{name} must be from 1 to the limit of {MAX_SHARDS:,}, got {count}")
     if not isinstance(ids, SelectedRows):
         return SPLIT_IDS(read_ids(ids, "split_ids: ids"), count)
     return [
         SelectedRows(take_rows(ids.rows, positions), take_rows(ids.values, positions), ids.height)
         for positions in shard_positions(ids.rows, count)
     ]
-
-
-def _require_shard_count(count: int, name: str) -> None:
-    if not 1 <= count <= MAX_SHARDS:
-        raise ValueError(f"{name} must be from 1 to the limit of {MAX_SHARDS:,}, got {count}")
 
 
 def _model_shard(shards: Sequence[Any]) -> Any:
@@ -249,8 +245,5 @@ def merge_ids(ids: Any, shards: Any) -> Tensor:
     >>> oa.merge_ids([1, 0, 3], [[0.5], [1.5, 3.5]])
     Tensor([1.5, 0.5, 3.5], dtype=float32)
     """
-    if not isinstance(shards, list | tuple):
-        raise TypeError(f"merge_ids: shards must be a list of tensors, got {describe(shards)}")
-    _require_shard_count(len(shards), "merge_ids: the number of shards")
-    tensors = [as_tensor(shard, f"merge_ids: shards[{s}]") for s, shard in enumerate(shards)]
+    tensors = read_parts(shards, "merge_ids: shards")
     return MERGE_IDS(read_ids(ids, "merge_ids: ids"), *tensors)

@@ -7,9 +7,9 @@ import numpy as np
 from opatlas.core.arrays import SEQUENCES
 from opatlas.core.operator import Case, Operator
 from opatlas.core.samples import and_sized, sample
-from opatlas.core.shapes import Shape, Spec
+from opatlas.core.shapes import Shape, Spec, require_within_limits
 from opatlas.core.tensor import Tensor, as_tensor
-from opatlas.ops.arguments import read_ints
+from opatlas.ops.arguments import read_ints, require_places
 from opatlas.ops.origins import send_back
 
 
@@ -20,7 +20,8 @@ def _stops(shape: Shape, kernel: Shape, stride: Shape, pad: Shape, dilation: Sha
         room, reach = pad[k] + size + pad[k + 2], dilation[k] * (kernel[k] - 1) + 1
         if reach > room:
             rule = f"must fit the padded image, which has {room} places on axis {k + 2}"
-            raise ValueError(f"unfold: the window {rule}, got one that reaches over {reach}")
+            window = "the window of kernel_sizes and dilations"
+            raise ValueError(f"unfold: {window} {rule}, got one that reaches over {reach}")
         counts.append((room - reach) // stride[k] + 1)
     return counts
 
@@ -38,6 +39,10 @@ def _forward(
     spec = _infer(x, kernel, stride, pad, dilation)
     if not x.size:
         return np.zeros(*spec)
+    require_places(kernel[0] * kernel[1] * spec.shape[2], "unfold")
+    require_within_limits(
+        (*x.shape[:2], x.shape[2] + 2, x.shape[3] + 2), x.dtype, "unfold: x, with a ring of zeros,"
+    )
     places = []
     for k, stops in enumerate(_stops(x.shape, kernel, stride, pad, dilation)):
         # at[i, s] is where element i of the window lies at its stop s.

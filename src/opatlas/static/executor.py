@@ -9,6 +9,7 @@ import numpy as np
 from opatlas.core.arrays import describe, read_array
 from opatlas.core.backward import in_order
 from opatlas.core.dtypes import INEXACT
+from opatlas.core.messages import brief, renaming
 from opatlas.core.shapes import clash
 from opatlas.core.tensor import Tensor
 from opatlas.static.program import Program, blaming, default_main_program, read_program
@@ -37,7 +38,7 @@ class Executor:
         values = _read_feed(program, feed)
         needed = [v for v in in_order(fetches, _variables_read) if isinstance(v, Variable)]
         if missing := [v.name for v in needed if v.step is None and v not in values]:
-            raise ValueError(f"run: feed must have a value for {sorted(missing)}, got none")
+            raise ValueError(f"run: feed must have a value for {brief(sorted(missing))}, got none")
 
         results_of: dict[int, list[Variable]] = {}  # a step with several results runs once
         for variable in needed:
@@ -77,7 +78,8 @@ def _value(tensor: Tensor, values: dict[Tensor, np.ndarray]) -> np.ndarray:
 def _read_fetches(program: Program, fetch_list: Any) -> list[Tensor]:
     if not isinstance(fetch_list, list | tuple):
         fetch_list = [] if fetch_list is None else [fetch_list]
-    fetches = [program[fetch] if isinstance(fetch, str) else fetch for fetch in fetch_list]
+    with renaming("Program: a name", "run: a name in fetch_list"):
+        fetches = [program[fetch] if isinstance(fetch, str) else fetch for fetch in fetch_list]
     for fetch in fetches:
         if not isinstance(fetch, Tensor):
             raise TypeError(f"run: fetch_list must hold variables or names, got {describe(fetch)}")
@@ -92,14 +94,15 @@ def _read_feed(program: Program, feed: Any) -> dict[Tensor, np.ndarray]:
     for name, value in (feed or {}).items():
         variable = program.variables.get(name)
         if variable is None or variable.step is not None:
-            known = [v.name for v in program if v.step is None]
-            raise ValueError(f"run: feed must name placeholders, which are {known}, got {name!r}")
+            known = brief([v.name for v in program if v.step is None])
+            rule = f"must name placeholders, which are {known}"
+            raise ValueError(f"run: feed {rule}, got {brief(name)}")
         values[variable] = _read_value(variable, value)
     return values
 
 
 def _read_value(variable: Variable, value: Any) -> np.ndarray:
-    label = f"run: the feed for {variable.name!r}"
+    label = f"run: the feed for {brief(variable.name)}"
     array = read_array(value, label)
     if not hasattr(value, "dtype"):  # Python numbers have a kind, but no width of their own
         kinds = "biuf" if variable.dtype in INEXACT else "iu" if variable.dtype != bool else ""

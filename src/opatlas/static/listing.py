@@ -17,7 +17,7 @@ def spell(arg: Any) -> str:
     if isinstance(arg, IntArray) and arg.source is not None:
         return spell(arg.source)
     if isinstance(arg, tuple):
-        return f"[{', '.join(map(spell, arg))}]"
+        return f"[{', '.join(map(spell, arg[:64]))}{', ...' * (len(arg) > 64)}]"
     if isinstance(arg, slice):
         bounds = ["" if n is None else str(n) for n in (arg.start, arg.stop, arg.step)]
         return ":".join(bounds).removesuffix(":")

@@ -13,6 +13,7 @@ from opatlas.core.arrays import describe
 from opatlas.core.backward import differentiate
 from opatlas.core.dtypes import FLOAT32, read_dtype
 from opatlas.core.int_array import IntArray, read_shape, require_known
+from opatlas.core.messages import brief
 from opatlas.core.shapes import UNKNOWN, Spec, require_within_limits
 from opatlas.core.tensor import Step, Tensor
 from opatlas.static.listing import listing
@@ -37,8 +38,9 @@ class Program:
         self._lock = threading.RLock()
 
     def __getitem__(self, name: str) -> Variable:
-        if name not in self.variables:
-            raise ValueError(f"Program: a name must be one of its variables', got {name!r}")
+        if not isinstance(name, str) or name not in self.variables:
+            error = ValueError if isinstance(name, str) else TypeError
+            raise error(f"Program: a name must be that of a variable, got {describe(name)}")
         return self.variables[name]
 
     def __iter__(self) -> Iterator[Variable]:
@@ -60,7 +62,7 @@ class Program:
     def placeholder(self, name: str, spec: Spec) -> Variable:
         with self._lock:
             if name in self.variables:
-                raise ValueError(f"data: name must be new to the program, got {name!r} again")
+                raise ValueError(f"data: name must be new to the program, got {brief(name)} again")
             self.variables[name] = Variable(self, name, spec)
             return self.variables[name]
 
@@ -101,8 +103,8 @@ def blaming(step: Step) -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError, IndexError) as error:
-        names = ", ".join(repr(t.name) for t in tensors_of(step) if isinstance(t, Variable))
-        error.args = (f"{error} (in the step that reads {names})",)
+        names = [t.name for t in tensors_of(step) if isinstance(t, Variable)]
+        error.args = (f"{error} (in the step that reads {brief(names)[1:-1]})",)
         raise
 
 
@@ -161,8 +163,9 @@ def data(name: str, shape: Any, dtype: Any = None) -> Variable:
     Variable('x', shape=(-1, 4), dtype=float32)
     """
     if not isinstance(name, str) or not name:
-        raise TypeError(f"data: name must be a string that is not empty, got {describe(name)}")
-    label = f"data: the shape of {name!r}"
+        error = ValueError if isinstance(name, str) else TypeError
+        raise error(f"data: name must be a string that is not empty, got {describe(name)}")
+    label = f"data: the shape of {brief(name)}"
     if isinstance(shape, list | tuple):
         shape = [-1 if size is None else size for size in shape]
     sizes = require_known(read_shape(shape, label), label)
@@ -170,9 +173,9 @@ def data(name: str, shape: Any, dtype: Any = None) -> Variable:
         raise ValueError(f"{label} must hold no negative number but -1, got {list(sizes)}")
     spec = Spec(
         tuple(UNKNOWN if size == -1 else size for size in sizes),
-        read_dtype(dtype, f"data: the dtype of {name!r}", FLOAT32),
+        read_dtype(dtype, f"data: the dtype of {brief(name)}", FLOAT32),
     )
-    require_within_limits(*spec, f"data: {name!r}")
+    require_within_limits(*spec, f"data: the result {brief(name)}")
     return default_main_program().placeholder(name, spec)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from opatlas.core.dtypes import INEXACT
 from opatlas.core.int_array import IntArray
+from opatlas.core.messages import brief
 from opatlas.core.shapes import Shape, Spec
 from opatlas.core.tensor import Step, Tensor
 
@@ -62,7 +63,7 @@ class Variable(Tensor):
         return self.shape[0] if self.shape and self.shape[0] >= 0 else super().__len__()
 
     def __repr__(self) -> str:
-        return f"Variable({self.name!r}, shape={self.shape}, dtype={self.dtype})"
+        return f"Variable({brief(self.name)}, shape={self.shape}, dtype={self.dtype})"
 
 
 def tensors_of(step: Step | None) -> list[Tensor]:
