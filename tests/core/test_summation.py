@@ -101,7 +101,7 @@ def exact_sum(terms):
 
 
 @pytest.mark.parametrize("before", [1, 3, 1100])
-@pytest.mark.parametrize("count", [0, 1, 2, 3, 15, 16, 17, 23, 127, 129, 300])
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 16, 17, 31, 32, 39, 127, 129, 300])
 @pytest.mark.parametrize("after", [1, 2, 9, 256])
 def test_every_term_of_an_axis_is_added_once(before, count, after):
     before = before if after < 9 else min(before, 2)
@@ -109,7 +109,7 @@ def test_every_term_of_an_axis_is_added_once(before, count, after):
     assert_same(oa.sum(terms.astype("float32"), 1), terms.sum(1).astype("float32"))
 
 
-@pytest.mark.parametrize("count", [16, 100, 128, 5000])
+@pytest.mark.parametrize("count", [16, 32, 100, 128, 5000])
 @pytest.mark.parametrize("width", [3, 256])
 def test_a_large_term_swallows_no_more_than_in_numpys_pairwise_sum(count, width):
     column = np.array([1] + [2.0**-24] * (count - 1), "float32")
