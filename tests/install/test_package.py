@@ -149,7 +149,8 @@ print(*Explorer(oa.tile, lambda n: (np.zeros(2), [n]), [dict(n=2)])._repr_mimebu
 
 @pytest.mark.parametrize("name", sorted(BACKENDS.keys() - {"numpy"}))
 def test_a_missing_framework_names_its_extra(name, installed, project, tmp_path):
-    done = run(installed / "opatlas", "check", "tile", "--backend", name, cwd=tmp_path, status=2)
+    command = [installed / "opatlas", "check", "eye", "--dtypes", "float32", "--backend", name]
+    done = run(*command, cwd=tmp_path, status=2)
     [message] = done.stderr.splitlines()
     assert f"pip install '.[{name}]'" in message
     assert name in project["optional-dependencies"]
