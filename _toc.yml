@@ -1,14 +1,44 @@
 format: jb-book
 root: book/index
 parts:
-  - caption: The operators
+  - caption: Shapes and copies
     chapters:
       - file: notebooks/tile
+      - file: notebooks/reshape
+      - file: notebooks/transpose
+      - file: notebooks/expand
+      - file: notebooks/repeat_interleave
+  - caption: Cutting, joining and turning
+    chapters:
+      - file: notebooks/concat
+      - file: notebooks/slice
+      - file: notebooks/pad
+      - file: notebooks/flip
+      - file: notebooks/roll
+      - file: notebooks/tril
+      - file: notebooks/unfold
+  - caption: Picking and placing
+    chapters:
+      - file: notebooks/gather
+      - file: notebooks/gather_nd
+      - file: notebooks/take_along_axis
+      - file: notebooks/put_along_axis
+      - file: notebooks/scatter
+  - caption: Making tensors
+    chapters:
       - file: notebooks/eye
       - file: notebooks/ones_like
       - file: notebooks/full
+  - caption: Ids and tables
+    chapters:
+      - file: notebooks/one_hot
+      - file: notebooks/embedding
       - file: notebooks/split_ids
       - file: notebooks/selected_rows
+  - caption: Side by side
+    chapters:
+      - file: notebooks/lookalikes
+      - file: notebooks/pairs
   - caption: Under the hood
     chapters:
       - file: notebooks/how_backward_works
@@ -30,9 +60,12 @@ parts:
       - file: book/differences
   - caption: Reference
     chapters:
+      - file: book/install
+      - file: book/glossary
       - file: book/api
       - file: book/limits
       - file: book/gradient-checker
       - file: book/kernel-checker
       - file: book/c-kernel
+      - file: book/speed
       - file: book/contributing
