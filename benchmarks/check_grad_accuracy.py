@@ -1,65 +1,138 @@
-"""How often check_grad is right, on more seeds than the tests have time for, and at what cost."""
+"""How often check_grad and its peers are right, on seeds that the tests do not use."""
 
-import os
+from _measure import store  # isort: skip
 
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-
-import tracemalloc
+import sys
+import warnings
 from collections import Counter
+from functools import partial
 
+import jax
 import numpy as np
+import torch
+from jax.test_util import check_vjp
 from ml_dtypes import bfloat16
 
 import opatlas as oa
 from checks.gradient.compositions import passes_with_errors, trial
 from checks.gradient.zoo import awkward_functions, scaled_at, sin_vjp, wrong_gradients
+from test_costs import peak_bytes
 
-FIRST = 20_000  # seeds that the tests do not use
+FIRST, SEEDS = 20_000, 5
+jax.config.update("jax_enable_x64", True)
+# When it fails, the fast mode builds the whole Jacobian, which can be 80 GB, just for its message.
+sys.modules["torch.autograd.gradcheck"]._run_slow_mode_and_get_error = lambda *args: ""
 
 
-def zoo(seeds=20):
-    wrong, awkward = Counter(), Counter()
-    for seed in range(FIRST, FIRST + seeds):
-        for f, _, vjp, inputs in wrong_gradients(seed).values():
-            wrong[oa.check_grad(f, *inputs, vjp=vjp, seed=seed).status] += 1
-        for f, vjp, inputs in awkward_functions(seed).values():
-            awkward[oa.check_grad(f, *inputs, vjp=vjp, seed=seed).status] += 1
-    print(f"{wrong.total() // seeds} wrong gradients, {seeds} seeds:", dict(wrong))
-    print(f"{awkward.total() // seeds} awkward functions, {seeds} seeds:", dict(awkward))
+def as_tuple(value):
+    return tuple(value) if isinstance(value, tuple | list) else (value,)
+
+
+def of_floats(f, vjp, inputs):
+    """The same case in the form that the peers need: float arrays in, and tuples of arrays out."""
+    is_float = [x.dtype.kind == "f" for x in inputs]
+
+    def merged(floats):
+        rest = iter(floats)
+        return [np.asarray(next(rest)) if swap else x for x, swap in zip(inputs, is_float)]
+
+    def forward(*floats):
+        return tuple(np.array(y) for y in as_tuple(f(*merged(floats))))
+
+    def backward(floats, gs):
+        gradients = as_tuple(vjp(gs if len(gs) > 1 else gs[0], *merged(floats)))
+        pairs = zip(floats, gradients, strict=True)
+        return tuple(np.zeros_like(x) if d is None else np.array(d, x.dtype) for x, d in pairs)
+
+    return forward, backward, [x for x, swap in zip(inputs, is_float) if swap]
+
+
+def gradcheck(f, vjp, inputs, seed, fast_mode):
+    forward, backward, floats = of_floats(f, vjp, inputs)
+    if not fast_mode and sum(x.size for x in floats) > 2000:
+        return "not run"  # it builds the whole Jacobian
+
+    class Function(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, *tensors):
+            ctx.floats = [tensor.detach().numpy().copy("K") for tensor in tensors]
+            return tuple(map(torch.from_numpy, forward(*ctx.floats)))
+
+        @staticmethod
+        def backward(ctx, *gs):
+            return tuple(map(torch.from_numpy, backward(ctx.floats, tuple(g.numpy() for g in gs))))
+
+    tensors = [torch.tensor(x, requires_grad=True) for x in floats]
+    passed = torch.autograd.gradcheck(
+        Function.apply, tensors, fast_mode=fast_mode, raise_exception=False
+    )
+    return "pass" if passed else "fail"
+
+
+def jax_check(f, vjp, inputs, seed):
+    forward, backward, floats = of_floats(f, vjp, inputs)
+    try:
+        check_vjp(forward, lambda *xs: (forward(*xs), partial(backward, xs)), tuple(floats))
+    except AssertionError:
+        return "fail"
+    return "pass"
+
+
+CHECKERS = {
+    "check_grad": lambda f, vjp, inputs, seed: oa.check_grad(f, *inputs, vjp=vjp, seed=seed).status,
+    "PyTorch gradcheck, default": partial(gradcheck, fast_mode=False),
+    "PyTorch gradcheck, fast mode": partial(gradcheck, fast_mode=True),
+    "JAX check_vjp": jax_check,
+}
+
+
+def zoo(name, float64):
+    """The peers ask for float64, so they are judged on those cases alone."""
+    verdicts = {"wrong": Counter(), "awkward": Counter()}
+    for seed in range(FIRST, FIRST + SEEDS):
+        cases = [("wrong", c.f, c.wrong, c.inputs) for c in wrong_gradients(seed).values()]
+        cases += [("awkward", *case) for case in awkward_functions(seed).values()]
+        for kind, f, vjp, inputs in cases:
+            if (inputs[0].dtype == np.float64) == float64:
+                with warnings.catch_warnings(action="ignore"):
+                    verdicts[kind][CHECKERS[name](f, vjp, inputs, seed)] += 1
+    return {"case": name, "float64": float64, "seeds": SEEDS} | verdicts
 
 
 def compositions(dtype, count, slips=(1e-3, 1e-2, 1)):
     outcomes = [trial(FIRST + k, dtype, slips) for k in range(count)]
     passes = [passes_with_errors(FIRST + k, dtype, (1, 10)) for k in range(count // 4)]
     passes = np.array([row for row in passes if row])
-    print(f"\n{count} random compositions in {dtype.__name__}, errors of {slips}")
-    print("  as they are:", dict(Counter(outcome.clean for outcome in outcomes)))
-    print("  with an error:", dict(Counter(o.planted for o in outcomes if o.planted)))
-    print(f"  of {len(passes)}, passing with an error of 1 and 10 resolutions:", passes.sum(0))
+    return {
+        "case": dtype.__name__,
+        "correct": Counter(outcome.clean for outcome in outcomes),
+        "wrong": Counter(outcome.planted for outcome in outcomes if outcome.planted),
+        "resolution": dict(zip(["tried", "1", "10"], [len(passes), *passes.sum(0).tolist()])),
+    }
 
 
 def one_in_a_million(name, f, vjp):
-    rng, calls = np.random.default_rng(FIRST), []
+    rng, calls, reports = np.random.default_rng(FIRST), [], []
     x, k = rng.standard_normal(1_000_000), int(rng.integers(1_000_000))
-    wrong = scaled_at(k, 1.01, vjp)
-    tracemalloc.start()
-    report = oa.check_grad(
-        lambda x: calls.append(1) or f(x), x, vjp=lambda g, x: calls.append(1) or wrong(g, x)
-    )
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    found = "located" if report.input_index == (k,) else "missed"
-    print(f"  {name:<14}{found}, {len(calls)} calls, {peak / 1e6:.0f} MB")
 
+    def counted(function):
+        return lambda *args: calls.append(1) or function(*args)
+
+    wrong = counted(scaled_at(k, 1.01, vjp))
+    peak = peak_bytes(lambda: reports.append(oa.check_grad(counted(f), x, vjp=wrong)))
+    located = reports[0].input_index == (k,)
+    return {"case": name, "located": located, "calls": len(calls), "peak bytes": peak}
+
+
+ONE_WRONG_INPUT = {
+    "sin": (np.sin, sin_vjp),
+    "sum of sin": (lambda x: np.sin(x).sum(), sin_vjp),
+    "tile by 2": (lambda x: np.tile(x, 2), lambda g, x: g.reshape(2, -1).sum(0)),
+    "cumsum": (np.cumsum, lambda g, x: np.cumsum(g[::-1])[::-1]),
+}
+CHAINS = [(np.float64, 2000), (np.float32, 600), (np.float16, 300, (1,)), (bfloat16, 300, (1,))]
 
 if __name__ == "__main__":
-    zoo()
-    compositions(np.float64, 4000)
-    compositions(np.float32, 1000)
-    compositions(np.float16, 300, slips=(1,))
-    compositions(bfloat16, 300, slips=(1,))
-    print("\nThe gradient of one input in a million, 1% too large")
-    one_in_a_million("sin", np.sin, sin_vjp)
-    one_in_a_million("sum of sin", lambda x: np.sin(x).sum(), sin_vjp)
-    one_in_a_million("tile by 2", lambda x: np.tile(x, 2), lambda g, x: g.reshape(2, -1).sum(0))
-    one_in_a_million("cumsum", np.cumsum, lambda g, x: np.cumsum(g[::-1])[::-1])
+    store("zoo", [*(zoo(name, True) for name in CHECKERS), zoo("check_grad", False)])
+    store("chains", (compositions(*chain) for chain in CHAINS))
+    store("one in a million", (one_in_a_million(k, *pair) for k, pair in ONE_WRONG_INPUT.items()))
