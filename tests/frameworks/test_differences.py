@@ -100,3 +100,83 @@ def test_a_static_count_of_minus_one():
         paddle.disable_static()
     with oa.static.program_guard(oa.static.Program()), pytest.raises(ValueError, match="negative"):
         oa.tile(oa.static.data("x", [2]), [-1])
+
+
+def declare(api, build):
+    paddle.enable_static()
+    try:
+        with api.static.program_guard(api.static.Program()):
+            return build(api, api.static.data)
+    finally:
+        paddle.disable_static()
+
+
+def diag_of_unknown(api, data):
+    return tuple(api.diag(data("x", [-1], "float32"), 3).shape)
+
+
+def one_meets_unknown(api, data):
+    return api.take_along_axis(data("x", [-1, 3], "float32"), data("i", [1, 2], "int64"), 1).shape[
+        0
+    ]
+
+
+@pytest.mark.parametrize(
+    ("build", "theirs", "ours"), [(diag_of_unknown, (2, 2), (-1, -1)), (one_meets_unknown, 1, -1)]
+)
+def test_sizes_that_paddle_guesses(build, theirs, ours):
+    assert (declare(paddle, build), declare(oa, build)) == (theirs, ours)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda api, x, axis: api.concat([x, x], axis),
+        lambda api, x, axis: api.split(x, 2, axis)[0],
+        lambda api, x, axis: api.gather(x, x.astype("int64"), axis),
+    ],
+)
+def test_an_axis_that_is_fed(use):
+    def build(api, data):
+        return use(api, data("x", [2], "float32"), data("axis", [1], "int64")).ndim
+
+    assert declare(paddle, build) == 1
+    with pytest.raises(TypeError, match="axis must be known"):
+        declare(oa, build)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda api, x: api.put_along_axis(x, x.astype("int64") * 0, 2.0, 0, "mul"),
+        lambda api, x: api.concat([x], dim=0),
+        lambda api, x: api.flip(x, 0, name="flipped"),
+    ],
+)
+def test_what_only_paddle_offers(use):
+    assert use(paddle, variable(paddle)).shape == [1]
+    with pytest.raises((TypeError, ValueError)):
+        use(oa, variable(oa))
+
+
+def test_the_rows_of_a_sparse_gradient():
+    theirs, ours = (api.to_tensor([[1.0], [2.0]], stop_gradient=False) for api in (paddle, oa))
+    ids = [1, 0, 1]
+    paddle.nn.functional.embedding(paddle.to_tensor(ids), theirs, 0, sparse=True).backward()
+    oa.embedding(ids, ours, 0, sparse=True).backward()
+    assert (theirs.grad.rows(), ours.grad.rows.tolist()) == ([1, 0, 1], [1, 1])
+
+
+def test_a_negative_number_of_parts_ends_paddles_process():
+    code = "import paddle; paddle.split(paddle.ones([6]), -1)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode < 0
+    with pytest.raises(ValueError, match="parts"):
+        oa.split(oa.ones([6]), -1)
+
+
+@pytest.mark.parametrize(
+    "call", ["embedding(tensor([-1]), x(3, 2), None)", "gather(x(0), tensor([0]), 0)"]
+)
+def test_an_index_that_paddle_does_not_check(call):
+    assert probes.result("Paddle", call).startswith("float32 [")  # the values vary
+    assert probes.result("opatlas", call) == "error"
