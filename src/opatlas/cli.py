@@ -90,9 +90,10 @@ def _help(argv: list[str]) -> int:
 
 def _list(argv: list[str]) -> int:
     _Parser(prog="opatlas list", description="List the operators.").parse_args(argv)
+    width = max(map(len, checkable())) + 2
     for name, operator in checkable().items():
         parameters = ", ".join(operator.parameters)
-        print(f"{name:<11}kernel({parameters})" + ", vjp(g, ...)" * bool(operator.gradient))
+        print(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * bool(operator.gradient))
     return 0
 
 

@@ -6,6 +6,8 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from opatlas.frameworks.names import translate
+
 RECORD = Path(__file__).with_name("recorded.json")
 _AGREED = "They agree on every call that was compared."
 _NAMESAKES = "Same name, other result"
@@ -66,8 +68,9 @@ def in_other_frameworks(name: str) -> Comparison:
     """
     record = load()
     if not isinstance(name, str) or name not in record["operators"]:
-        known = ", ".join(record["operators"])
-        raise ValueError(f"in_other_frameworks: name must be one of {known}, got {name!r}")
+        hint = translate(str(name), record["operators"])
+        hint = hint or f"choose from {', '.join(record['operators'])}"
+        raise ValueError(f"in_other_frameworks: name must name an operator, got {name!r}; {hint}")
     entry = record["operators"][name]
     calls, namesakes = (
         {call: _by_result(results) for call, results in entry[part].items()}
