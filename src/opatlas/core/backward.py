@@ -11,7 +11,7 @@ from opatlas.core.arrays import describe, read_array
 from opatlas.core.messages import rename
 from opatlas.core.operator import taping
 from opatlas.core.registry import OPERATORS
-from opatlas.core.tensor import Sparse, Tensor, read_flag
+from opatlas.core.tensor import Sparse, Tensor, as_tensor, read_flag
 
 _PAST_A_LIMIT = r"\w+: the result"
 
@@ -186,7 +186,7 @@ def _holds_tensors(value: Any) -> bool:
 
 def _read_tensors(value: Any, name: str) -> list[Tensor]:
     tensors = list(value) if isinstance(value, list | tuple) else [value]
-    tensors = [tensor.to_dense() if isinstance(tensor, Sparse) else tensor for tensor in tensors]
+    tensors = [as_tensor(t, name) if isinstance(t, Sparse) else t for t in tensors]
     if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
         raise TypeError(f"{name} must be a tensor or a list of tensors, got {describe(value)}")
     return tensors
@@ -207,11 +207,13 @@ def _require_tracking(tensors: list[Tensor], name: str) -> None:
 
 
 def _read_seed(seed: Any, output: Tensor, name: str) -> Tensor:
+    if seed is None and output.program is None:
+        return Tensor(np.ones(output.shape, output.dtype))
     if seed is None:
         return OPERATORS["ones_like"].function(output)
     if not isinstance(seed, Tensor):
         is_sparse = isinstance(seed, Sparse)
-        seed = seed.to_dense() if is_sparse else Tensor(read_array(seed, name, output.dtype))
+        seed = as_tensor(seed, name) if is_sparse else Tensor(read_array(seed, name, output.dtype))
     if seed.dtype != output.dtype:
         seed = seed.astype(output.dtype)
     return OPERATORS["same_shape"].function(seed, output, name)

@@ -15,8 +15,10 @@ import numpy as np
 from opatlas.checks.kernel import reference
 from opatlas.core.arrays import describe, each_array, leaves
 from opatlas.core.dtypes import DTYPES, FLOAT32, INEXACT, float_limits, read_dtype
+from opatlas.core.messages import brief
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
+from opatlas.frameworks.names import translate
 
 # Each gives the same values as `a`. They are source code, so that a snippet can quote them.
 LAYOUTS = {
@@ -76,7 +78,8 @@ def checkable() -> dict[str, Operator]:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """The end of an error message: the nearest known word, or else all of them."""
     known = list(known)
-    nearest = difflib.get_close_matches(word.lower(), known, n=1)
+    nearest = difflib.get_close_matches(word.lower(), known)
+    nearest.sort(key=lambda near: sorted(near) != sorted(word.lower()))  # swapped letters first
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
 
 
@@ -86,7 +89,7 @@ def read_operator(name: Any, argument: str) -> Operator:
     if not isinstance(name, str):
         raise TypeError(f"{argument} must be an operator's name, got {describe(name)}")
     if name not in known:
-        hint = did_you_mean(name, known)
+        hint = translate(name, known) or did_you_mean(name, known)
         raise ValueError(f"{argument} must name an operator with cases, got {name!r}; {hint}")
     return known[name]
 
@@ -96,13 +99,13 @@ def read_dtypes(value: Any, argument: str) -> list[np.dtype] | None:
         return None
     if isinstance(value, str):
         value = [word.strip() for word in value.split(",")]
-    elif isinstance(value, type) or not isinstance(value, Iterable):
+    elif hasattr(value, "__array__") or isinstance(value, type) or not isinstance(value, Iterable):
         value = [value]
     found = []
     for entry in value:
         if isinstance(entry, str) and entry.lower() not in DTYPES:
             hint = did_you_mean(entry, DTYPES)
-            raise ValueError(f"{argument} must name dtypes, got {entry!r}; {hint}")
+            raise ValueError(f"{argument} must name dtypes, got {brief(entry)}; {hint}")
         found.append(read_dtype(entry, argument))
     return list(dict.fromkeys(found))
 
