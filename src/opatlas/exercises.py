@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import read_array
+from opatlas.core.arrays import describe, read_array
 from opatlas.core.dtypes import INEXACT, widest
 from opatlas.pictures.difference import differs, draw_difference
 from opatlas.pictures.picture import Picture
@@ -47,6 +47,8 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
     ✗ Not yet: 2 of 4 elements differ.
     """
     wanted = _read(expected, "check: expected")
+    if via is not None and not callable(via):
+        raise TypeError(f"check: via must be a function or None, got {describe(via)}")
     try:
         if via is not None and answer is not ...:
             answer = via(answer)
@@ -54,7 +56,7 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
             return _UNANSWERED
         got = _read(answer, "the answer")
     except Exception as error:
-        return Verdict(False, f"✗ Not yet: {type(error).__name__}: {error}")
+        return Verdict(False, f"✗ Not yet: {type(error).__name__}: {error!s:.800}")
 
     wrong = None
     if got.shape != wanted.shape:

@@ -5,6 +5,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from opatlas.core.arrays import describe
+from opatlas.core.messages import brief
 from opatlas.pictures.picture import Picture, class_name, live_or_still
 from opatlas.pictures.show import show, show_grad
 from opatlas.pictures.svg import safe
@@ -37,6 +39,12 @@ class Explorer:
         arguments: Callable[..., Sequence[Any]],
         settings: Sequence[dict[str, Any]],
     ) -> None:
+        for name, function in (("f", f), ("arguments", arguments)):
+            if not callable(function):
+                raise TypeError(f"Explorer: {name} must be a function, got {describe(function)}")
+        if not isinstance(settings, list | tuple) or not all(map(_is_setting, settings)):
+            rule = "must be a list of dicts from names to values"
+            raise TypeError(f"Explorer: settings {rule}, got {describe(settings)}")
         if not settings:
             raise ValueError("Explorer: settings must hold at least one setting, got none")
         self._f, self._arguments, self._settings = f, arguments, settings
@@ -92,7 +100,7 @@ class Explorer:
             for name, field in fields.items():
                 try:
                     setting[name] = ast.literal_eval(field.value.strip())
-                except (SyntaxError, ValueError, TypeError):
+                except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
                     rule = "must be written as in Python, like 3, [2, 3] or 'int32'"
                     view.value = _message(f"{name} {rule}, got {field.value}")
                     return
@@ -105,8 +113,12 @@ class Explorer:
         return ipywidgets.VBox([prompt, *fields.values(), view])
 
 
+def _is_setting(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(name, str) for name in value)
+
+
 def _spell(setting: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in setting.items())
+    return ", ".join(f"{name}={brief(value)}" for name, value in setting.items())
 
 
 def _message(words: str) -> str:

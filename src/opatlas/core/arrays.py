@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,11 +25,18 @@ def describe(value: Any) -> str:
     return f"{type(value).__name__} {brief(value)}"
 
 
-def leaves(value: Any) -> list[np.ndarray]:
-    """The arrays in some arguments or results, however they are nested in lists and tuples."""
+def walk(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """Whatever is nested in lists and tuples, each after the positions that lead to it."""
     if isinstance(value, list | tuple):
-        return [array for part in value for array in leaves(part)]
-    return [value] if isinstance(value, np.ndarray) else []
+        for i, entry in enumerate(value):
+            yield from walk(entry, (*path, i))
+    else:
+        yield path, value
+
+
+def leaves(value: Any) -> list[np.ndarray]:
+    """The arrays in some arguments or results, however they are nested."""
+    return [leaf for _, leaf in walk(value) if isinstance(leaf, np.ndarray)]
 
 
 def each_array(change: Callable[[np.ndarray], Any], value: Any) -> Any:
@@ -124,7 +131,7 @@ def view_array(data: Any, name: str) -> np.ndarray:
 
 def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarray, np.dtype]:
     """Python data at full precision, and the dtype that it gets by default."""
-    sizes, first = _first_leaf(data)
+    sizes, first = first_leaf(data)
     shape = (*sizes, *shape_of(first))
     require_within_limits(shape, first.dtype if type(first) is np.ndarray else dtypes.FLOAT64, name)
     if 0 in shape:
@@ -158,7 +165,7 @@ def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarr
     return array, natural
 
 
-def _first_leaf(data: Any) -> tuple[list[int], Any]:
+def first_leaf(data: Any) -> tuple[list[int], Any]:
     """The first entry of nested lists, and the lengths of the lists on the way to it."""
     sizes: list[int] = []
     while isinstance(data, SEQUENCES) and len(sizes) <= MAX_RANK:
@@ -170,7 +177,7 @@ def _first_leaf(data: Any) -> tuple[list[int], Any]:
 def require_readable(parts: Iterable[Any], name: str) -> None:
     """A range, or a list that repeats one row, can stand for far more than fits in memory."""
     total = 0
-    for sizes, first in map(_first_leaf, parts):
+    for sizes, first in map(first_leaf, parts):
         nbytes = math.prod(shape_of(first)) * (first.itemsize if type(first) is np.ndarray else 1)
         total += math.prod(filter(None, sizes)) * max(nbytes, 8)  # even an empty row takes time
     if total > MAX_BYTES:

@@ -8,22 +8,25 @@ from typing import Any
 
 
 class _Brief(reprlib.Repr):
-    def repr_int(self, number: int, level: int) -> str:
+    def __init__(self) -> None:
+        super().__init__()
+        self.maxlist = self.maxtuple = 32
+        self.maxstring = self.maxother = self._entries_left = 80
+
+    def repr1(self, x: Any, level: int) -> str:
+        self._entries_left -= 1
+        is_deep = isinstance(rank := getattr(x, "ndim", 0), int) and rank > 3  # slow to print
+        return "..." if is_deep or self._entries_left < 0 else super().repr1(x, level)
+
+    def repr_int(self, x: int, level: int) -> str:
         # Python refuses to print an integer of thousands of digits.
-        bits = number.bit_length()
-        return str(number) if bits <= 128 else f"about {'-' * (number < 0)}2**{bits - 1}"
+        return str(x) if x.bit_length() <= 128 else f"about {'-' * (x < 0)}2**{x.bit_length() - 1}"
 
 
-_BRIEF = _Brief()
-_BRIEF.maxlevel = 3
-_BRIEF.maxlist = _BRIEF.maxtuple = 8
-_BRIEF.maxstring = _BRIEF.maxother = 80
-
-
-def brief(value: Any, most: int = 200) -> str:
-    """repr(), kept short whatever the value is."""
-    text = _BRIEF.repr(value)
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+def brief(value: Any) -> str:
+    """repr(), kept short and quick whatever the value is."""
+    text = _Brief().repr(value)
+    return text if len(text) <= 200 else f"{text[:197]}..."
 
 
 def rename(error: Exception, inner: str, caller: str) -> None:

@@ -65,7 +65,7 @@ class Tensor:
         self, array: np.ndarray, step: Step | None = None, slot: int | None = None
     ) -> None:
         if not isinstance(array, np.ndarray):
-            raise TypeError(f"Tensor: use to_tensor to make a tensor, got {describe(array)}")
+            raise TypeError(f"Tensor: data must go through to_tensor, got {describe(array)}")
         self._array = array
         self.step = step
         self.slot = slot  # which of the step's results this is, if it has several

@@ -10,6 +10,7 @@ from opatlas.core.shapes import UNKNOWN, Spec
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.ops.arguments import read_axis, read_ids, with_size
 from opatlas.ops.copies import sizes
+from opatlas.ops.full import zeros_like
 from opatlas.ops.gather import add_along
 from opatlas.ops.origins import numbered
 from opatlas.ops.reshape import reshape
@@ -38,6 +39,8 @@ def _forward(x: np.ndarray, repeats: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _gradient(g: Tensor, out: Tensor, x: Tensor, repeats: Tensor, axis: int) -> Gradients:
+    if 0 in x.shape:  # its axis may be too long to number
+        return [zeros_like(x)]
     size = sizes(x)[axis]
     return [add_along(g, REPEAT_INTERLEAVE(numbered([size]), repeats, 0), axis, size)]
 

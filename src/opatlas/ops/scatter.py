@@ -11,7 +11,7 @@ from opatlas.core.summation import sum_rows
 from opatlas.core.tensor import Tensor, as_tensor, read_flag
 from opatlas.ops.arguments import positions, read_ids, read_like
 from opatlas.ops.copies import sizes
-from opatlas.ops.full import full
+from opatlas.ops.full import full, zeros_like
 from opatlas.ops.gather import as_rows, index_shape
 from opatlas.ops.origins import numbered
 from opatlas.ops.reshape import expand
@@ -47,6 +47,8 @@ def _gradient(
     g: Tensor, out: Tensor, x: Tensor, index: Tensor, updates: Tensor, overwrite: bool
 ) -> Gradients:
     def of_updates() -> Tensor:
+        if 0 in updates.shape:  # x may have too many rows to number
+            return zeros_like(updates)
         rows = as_rows(index, height := sizes(x)[0])
         if overwrite:  # scatter the updates' own numbers, to see which one is left in each row
             last = SCATTER(full([height], -1, "int64"), rows, numbered(sizes(rows)), True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from opatlas.core.arrays import describe
 from opatlas.core.int_array import IntArray
+from opatlas.core.messages import brief, renaming
 from opatlas.ops.arguments import read_ids
 from opatlas.ops.selected_rows import SelectedRows
 from opatlas.ops.sharding import merge_ids, split_ids
@@ -25,6 +26,7 @@ Function = Callable[..., Any]
 MAX_STEPS = 12
 
 
+@renaming("route:", "show:")
 def show(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
     """Draw where ``f(*args, **kwargs)`` puts each element. ``f`` is as for :func:`route`.
 
@@ -34,6 +36,7 @@ def show(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
     return _draw(f, args, kwargs, backward=False)
 
 
+@renaming("route:", "show_grad:")
 def show_grad(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
     """Draw the backward pass on the same layout, for an output gradient g of 1, 2, 3, ...
 
@@ -90,7 +93,8 @@ def _draw_merge(backward: bool, ids: Any, shards: Any) -> Picture:
 
 
 def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
-    if not isinstance(functions, Mapping | list | tuple):
+    listed = functions.values() if isinstance(functions, Mapping) else functions
+    if not isinstance(functions, Mapping | list | tuple) or not all(map(callable, listed)):
         raise TypeError(f"{name} must be a list or a dict of functions, got {describe(functions)}")
     if isinstance(functions, Mapping):
         return [(str(label), f) for label, f in functions.items()]
@@ -107,6 +111,7 @@ def _route_one(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], name:
     return route
 
 
+@renaming("route:", "show_difference:")
 def show_difference(
     functions: Sequence[Function] | Mapping[str, Function], /, *args: Any, **kwargs: Any
 ) -> Picture:
@@ -124,6 +129,7 @@ def show_difference(
     return draw_routes(routes, [label for label, _ in named])
 
 
+@renaming("route:", "show_steps:")
 def show_steps(
     steps: Sequence[Function] | Mapping[str, Function], x: Any, follow: Any = None
 ) -> Picture:
@@ -151,6 +157,8 @@ def show_steps(
             routes[0].inputs[0].values.shape,
         )
         if len(follow) != len(shape) or not all(-n <= i < n for i, n in zip(follow, shape)):
-            raise IndexError(f"show_steps: follow must be an index of {shape}, got {list(follow)}")
+            raise IndexError(
+                f"show_steps: follow must be an index of {shape}, got {brief([*follow])}"
+            )
         follow = tuple(i % n for i, n in zip(follow, shape))
     return draw_chain(routes, [label for label, _ in named], follow)

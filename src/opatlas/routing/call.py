@@ -1,16 +1,29 @@
 """One call of a user's function, which can be repeated with other values in its arrays."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from opatlas.core import dtypes
-from opatlas.core.arrays import describe, from_host, is_array_like, library_of, read_array
+from opatlas.core.arrays import (
+    describe,
+    first_leaf,
+    from_host,
+    is_array_like,
+    library_of,
+    read_array,
+    shape_of,
+    walk,
+)
+from opatlas.core.messages import brief
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
+from opatlas.core.shapes import MAX_PARTS, MAX_RANK
 from opatlas.core.tensor import Tensor
 
 MAX_ELEMENTS = 2**25
@@ -50,9 +63,15 @@ def add_port(
     ports: list[Port], name: str, value: Any, position: int = 0, path: tuple[int, ...] = ()
 ) -> None:
     name += "".join(f"[{i}]" for i in path)
-    if count(ports) + np.prod(getattr(value, "shape", ()), dtype=float) > MAX_ELEMENTS:
+    sizes, first = first_leaf(value)
+    if count(ports) + _extent((*sizes, *shape_of(first))) > MAX_ELEMENTS:
         raise ValueError(f"route: {name} is past the limit of {MAX_ELEMENTS:,} elements in all")
     ports.append(Port(name, read_array(value, f"route: {name}"), count(ports), position, path))
+
+
+def _extent(shape: tuple[int, ...]) -> int:
+    """The number of elements, except that an empty array still has its other axes to go through."""
+    return math.prod(filter(None, shape))
 
 
 def operator_of(f: Callable[..., Any]) -> Operator | None:
@@ -81,20 +100,18 @@ class Call:
                 self._places.append((slot, path))
             if self.operator and _is_index(self.operator, name):
                 add_port(self.indices, name, self.args[slot], slot)
-        ignored = [
-            arg
-            for arg in self.args
-            if any(_is_array(leaf) or (path and type(leaf) is float) for path, leaf in _leaves(arg))
-        ]
-        if ignored and not self.inputs and self.operator is None:
-            raise TypeError(
-                "route: an argument must be a floating-point array for its elements to be "
-                f"followed, got {describe(ignored[0])}; convert it with np.asarray(x, float)"
-            )
+        if self.operator or self.inputs:
+            return
+        for arg in self.args:
+            if any(_is_array(leaf) or (path and type(leaf) is float) for path, leaf in walk(arg)):
+                raise TypeError(
+                    "route: an argument must be a floating-point array for its elements to be "
+                    f"followed, got {describe(arg)}; convert it with np.asarray(x, float)"
+                )
 
     def _followed(self, name: str, arg: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
         if self.operator is None:
-            for path, leaf in _leaves(arg):
+            for path, leaf in _walk_within_limits(arg, name):
                 if _is_array(leaf) and _is_floating(leaf):
                     yield path, leaf
         elif _is_moved(self.operator, name):
@@ -117,7 +134,7 @@ class Call:
         by_position = len(args) - len(self.keywords)
         result = self.f(*args[:by_position], **dict(zip(self.keywords, args[by_position:])))
         outputs: list[Port] = []
-        for path, leaf in _leaves(result):
+        for path, leaf in _walk_within_limits(result, "out"):
             add_port(outputs, "out", leaf, path=path)
         return outputs
 
@@ -160,12 +177,13 @@ def _parameters(f: Callable[..., Any]) -> list[str]:
 
 def _spell(arg: Any) -> str:
     if _is_array(arg) or isinstance(arg, np.generic):
-        arg = arg.tolist() if np.prod(arg.shape) <= 8 else ...
+        is_shown = _extent(arg.shape) <= 8 and getattr(arg, "program", None) is None
+        arg = arg.tolist() if is_shown else ...
     if isinstance(arg, list | tuple):
         inside = ", ".join(map(_spell, arg[:20]))
         text = f"[{inside}]" if isinstance(arg, list) else f"({inside}{',' * (len(arg) == 1)})"
     elif isinstance(arg, str | int | float | complex | slice | None):
-        text = repr(arg)
+        text = brief(arg) if isinstance(arg, int) else repr(arg)
     else:  # other reprs may hold an address, and a picture must be the same on every run
         text = str(arg) if isinstance(arg, np.dtype) else getattr(arg, "__name__", "…")
     return text if len(text) <= 40 else f"{text[:39]}…"
@@ -179,12 +197,17 @@ def _is_floating(array: Any) -> bool:
     return any(kind in str(array.dtype).lower() for kind in ("float", "complex"))
 
 
-def _leaves(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
-    if isinstance(value, list | tuple):
-        for i, entry in enumerate(value):
-            yield from _leaves(entry, (*path, i))
-    else:
-        yield path, value
+def _walk_within_limits(value: Any, name: str) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """A list may hold itself, or one row so many times that no walk would end."""
+    level, entries = [value], 0
+    for _ in range(MAX_RANK + 1):
+        if not (rows := [row for row in level if isinstance(row, (list, tuple))]):
+            return walk(value)
+        if (entries := entries + sum(map(len, rows))) > MAX_PARTS:
+            break
+        level = list(chain.from_iterable(rows))
+    limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
+    raise ValueError(f"route: {name} is nested past the limit of {limit}; pass an array")
 
 
 def _replaced(value: Any, path: tuple[int, ...], array: np.ndarray) -> Any:

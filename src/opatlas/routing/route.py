@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.int_array import IntArray
+from opatlas.core.messages import brief
 from opatlas.ops.selected_rows import SelectedRows
 from opatlas.ops.sharding import positions_by_shard, split_ids
 from opatlas.routing.call import Call, Port, add_port, count
@@ -40,7 +41,7 @@ class Route:
                 found = [(port_of(self.inputs, number), number) for number in numbers]
                 return [(p.position, p.path + p.index(number)) for p, number in found]
         raise IndexError(
-            f"sources: output_index must be within {_shapes(self.outputs)}, got {index}"
+            f"sources: output_index must be within {_shapes(self.outputs)}, got {brief(index)}"
         )
 
     def arriving(self, target: int) -> list[int]:
@@ -70,7 +71,7 @@ def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
     [(0, (1, 1))]
     """
     if f is split_ids:
-        return _route_ids(*args, **kwargs)
+        return _route_ids(split_ids(*args, **kwargs), *args, **kwargs)
     return route_call(Call(f, args, kwargs))
 
 
@@ -81,9 +82,8 @@ def route_call(call: Call) -> Route:
     return Route(call.inputs, outputs, *find_edges(call, outputs), call.indices)
 
 
-def _route_ids(ids: Any, num_shards: Any) -> Route:
+def _route_ids(shards: list[Any], ids: Any, num_shards: Any) -> Route:
     """An id's value decides where it goes, so labels would change the route that they measure."""
-    shards = split_ids(ids, num_shards)
     if isinstance(ids, SelectedRows):
         ids, shards = ids.rows, [shard.rows for shard in shards]
     inputs: list[Port] = []

@@ -21,7 +21,7 @@ def decompose(program: Program) -> Program:
     tile_0    = reshape(expand_0, [6])     # float32 (6,)
     """
     rewritten = Program()
-    rewritten._counts.update(_first_free_numbers(read_program(program, "decompose: program")))
+    rewritten.reserved = set(read_program(program, "decompose: program").variables)
     twins: dict[Tensor, Any] = {}
     results: dict[int, Any] = {}
     for variable in program:
@@ -40,12 +40,3 @@ def decompose(program: Program) -> Program:
         twins[variable].name = variable.name
     rewritten.variables = {variable.name: variable for variable in rewritten}
     return rewritten
-
-
-def _first_free_numbers(program: Program) -> dict[str, int]:
-    """For each operator, a number from which new names cannot collide with the old ones."""
-    free: dict[str, int] = {}
-    for stem, _, number in (name.rpartition("_") for name in program.variables):
-        if number.isdecimal():
-            free[stem] = max(free.get(stem, 0), int(number) + 1)
-    return free

@@ -34,6 +34,7 @@ class Program:
 
     def __init__(self) -> None:
         self.variables: dict[str, Variable] = {}  # in the order in which they were made
+        self.reserved: set[str] = set()  # names that no step may take
         self._counts: Counter[str] = Counter()
         self._lock = threading.RLock()
 
@@ -83,10 +84,10 @@ class Program:
         return self._add(step, specs, None)
 
     def _add(self, step: Step, spec: Spec, slot: int | None) -> Variable:
-        stem = step.operator.name
+        stem, counts = step.operator.name, self._counts
         with self._lock:
-            while (name := f"{stem}_{self._counts[stem]}") in self.variables:
-                self._counts[stem] += 1
+            while (name := f"{stem}_{counts[stem]}") in self.variables or name in self.reserved:
+                counts[stem] += 1
             self.variables[name] = Variable(self, name, spec, step, slot)
             return self.variables[name]
 

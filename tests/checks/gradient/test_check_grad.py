@@ -276,7 +276,7 @@ def test_assert_grad_raises_unless_it_passes():
         (ValueError, "order must be at least 1, got 0", (oa.sin, X), {"order": 0}),
         (TypeError, "seed must be an integer", (oa.sin, X), {"seed": None}),
         (ValueError, "order must be 1 with a vjp", (np.sin, X), {"vjp": sin_vjp, "order": 2}),
-        (ValueError, "must include a floating-point array", (oa.sin, np.arange(3)), {}),
+        (TypeError, "must include a floating-point array", (oa.sin, np.arange(3)), {}),
         (TypeError, "argument 0 .* got complex128", (oa.sin, X + 1j), {}),
         (TypeError, "real numbers.*complex128", (np.fft.fft, X), {"vjp": sin_vjp}),
         (TypeError, "real numbers.*None", (lambda x: None, X), {}),

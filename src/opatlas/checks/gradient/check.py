@@ -15,8 +15,13 @@ from opatlas.checks.gradient.pairs import Arrays, Automatic, Call, HandWritten, 
 from opatlas.checks.gradient.problem import EPS, EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import screen
-from opatlas.core.arrays import describe, library_of, to_host
+from opatlas.core.arrays import describe, library_of, read_array, view_array
+from opatlas.core.dtypes import FLOAT64
+from opatlas.core.messages import brief, renaming
+from opatlas.core.shapes import require_within_limits
 from opatlas.core.tensor import Tensor
+
+MAX_ORDER = 8  # each order costs several times the last
 
 
 def check_grad(
@@ -71,7 +76,8 @@ def assert_grad(
     'pass'
     """
     __tracebackhide__ = True  # pytest then points at the caller
-    report = check_grad(f, *inputs, vjp=vjp, order=order, seed=seed)
+    with renaming("check_grad:", "assert_grad:"):
+        report = check_grad(f, *inputs, vjp=vjp, order=order, seed=seed)
     if not report:
         raise AssertionError(report)
     return report
@@ -143,10 +149,12 @@ def _require_valid(f: Any, vjp: Any, order: Any, seed: Any) -> None:
     if vjp is not None and not callable(vjp):
         raise TypeError(f"check_grad: vjp must be a function or None, got {describe(vjp)}")
     for name, value, least in (("order", order, 1), ("seed", seed, 0)):
-        if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
             raise TypeError(f"check_grad: {name} must be an integer, got {describe(value)}")
         if value < least:
-            raise ValueError(f"check_grad: {name} must be at least {least}, got {value}")
+            raise ValueError(f"check_grad: {name} must be at least {least}, got {brief(value)}")
+    if order > MAX_ORDER:
+        raise ValueError(f"check_grad: order is above the limit of {MAX_ORDER}, got {brief(order)}")
     if vjp is not None and order > 1:
         raise ValueError(
             f"check_grad: order must be 1 with a vjp, got {order}. A NumPy vjp has no backward of "
@@ -159,17 +167,18 @@ def _read_inputs(
 ) -> tuple[HandWritten | Automatic, Arrays]:
     """Decide which arguments are differentiated, and by whom."""
     owners = {k: owner for k, value in enumerate(inputs) if (owner := _owner(value))}
-    arrays = {k: to_host(inputs[k]) for k in owners}
+    arrays = {k: view_array(inputs[k], f"check_grad: argument {k}") for k in owners}
     floats = {k: x for k, x in arrays.items() if _is_float(x, k)}
     if not floats:  # with no array to differentiate, Python's floats and lists of them will do
         for k, value in enumerate(inputs):
             if isinstance(value, float | complex | list | np.generic):
-                with suppress(ValueError):
+                with suppress(TypeError, ValueError):
+                    read_array(value, "")  # NumPy would not come back from a list that holds itself
                     arrays[k], owners[k] = np.array(value), "numpy"
         floats = {k: x for k, x in arrays.items() if _is_float(x, k)}
     if not floats:
-        got = ", ".join(map(describe, inputs)) or "none"
-        raise ValueError(f"check_grad: inputs must include a floating-point array, got {got}")
+        got = ", ".join(map(describe, inputs[:4])) or "none"
+        raise TypeError(f"check_grad: inputs must include a floating-point array, got {got}")
     if vjp is not None:
         plain = tuple(
             arrays[k] if owners.get(k, "numpy") != "numpy" else x for k, x in enumerate(inputs)
@@ -195,6 +204,7 @@ def _owner(value: Any) -> str | None:
 
 def _is_float(array: np.ndarray, position: int) -> bool:
     if array.dtype in EPS:
+        require_within_limits(array.shape, FLOAT64, f"check_grad: argument {position}")
         return True
     if array.dtype.kind in "fc":
         raise TypeError(
