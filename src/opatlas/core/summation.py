@@ -46,9 +46,11 @@ def _sum_middle(terms: np.ndarray, dtype: np.dtype) -> np.ndarray:
         # NumPy pays for each short row, so walk down the columns instead.
         parts = blocks(before, terms[0].nbytes)
         return np.concatenate([_add_pairs(terms[part], dtype, "F") for part in parts])
-    if count >= 32 or (count > 3 and after >= 256):
-        # Start as NumPy's own pairwise sum does, with running totals of a few terms each.
-        totals = max(8, -(-count // 16)) if count >= 32 else -(-count // 8)
+    if 3 < count < 8 and after >= 256:  # NumPy's own pairwise sum also adds so few in turn
+        return terms.sum(axis=1, dtype=dtype)
+    if count >= 32:
+        # Start as NumPy's own pairwise sum does, with 8 or more totals of up to 16 terms.
+        totals = max(8, -(-count // 16))
         run, spare = divmod(count, totals)
         # A long row is added to its neighbours while in cache; short ones go side by side.
         split, axis = ((totals, run), 2) if after >= 256 else ((run, totals), 1)

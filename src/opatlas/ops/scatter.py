@@ -74,6 +74,7 @@ def _cases(dtype: np.dtype) -> list[Case]:
         for shape, index in [
             *[((3,), ints([2, 0])), ((3,), ints([1, 1])), ((3,), ints([-1, 0, 2]))],
             *[((3, 2), ints([2, 0, 2], "int32")), ((2, 2), ints([])), ((3, 1, 2), ints([1]))],
+            ((0, 2), ints([])),
         ]
         for overwrite in (True, False)
     ]
