@@ -4,9 +4,14 @@ import sys
 
 import pytest
 
+import names_page
+import opatlas as oa
 import probes
 from opatlas.checks.kernel.cases import checkable
+from opatlas.cli import main
+from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks
+from opatlas.frameworks.names import NAMES
 from opatlas.frameworks.recorded import load
 
 RECORDED = load()["operators"]
@@ -30,7 +35,8 @@ def test_frameworks_that_agree_share_a_line():
 
 
 def test_our_own_results_are_as_recorded_and_as_listed():
-    ours = [(c, r["opatlas"]) for entry in RECORDED.values() for c, r in entry["calls"].items()]
+    calls = [item for e in RECORDED.values() for item in (e["calls"] | e["namesakes"]).items()]
+    ours = [(call, results["opatlas"]) for call, results in calls]
     ours += [(c, shown) for c, column, shown in probes.listed_differences() if column == "opatlas"]
     assert len(ours) > 40
     assert [(call, probes.result("opatlas", call)) for call, _ in ours] == ours
@@ -39,7 +45,9 @@ def test_our_own_results_are_as_recorded_and_as_listed():
 def test_every_recorded_difference_from_paddle_is_listed():
     listed = {call for call, _, _ in probes.listed_differences()}
     for name, entry in RECORDED.items():
-        if entry["spellings"]["Paddle"].startswith(f"paddle.{name}("):  # it has the operator
+        if entry["spellings"]["Paddle"].startswith(
+            (f"paddle.{name}(", f"F.{name}(")
+        ):  # it has the operator
             differing = {c for c, r in entry["calls"].items() if r["opatlas"] != r["Paddle"]}
             assert differing <= listed
 
@@ -56,5 +64,51 @@ def test_numpy_does_not_pretend_to_compile():
 
 
 def test_an_unknown_operator():
-    with pytest.raises(ValueError, match=r"name must be one of .*tile.* got 'repeat'"):
-        in_other_frameworks("repeat")
+    with pytest.raises(ValueError, match=r"name must name an operator, got 'abacus'; .*tile"):
+        in_other_frameworks("abacus")
+
+
+def test_a_namesake_is_shown_because_it_differs():
+    found = [results for entry in RECORDED.values() for results in entry["namesakes"].values()]
+    assert len(found) > 15
+    for results in found:
+        assert list(results.values()).count(results["opatlas"]) == 1
+    shown = in_other_frameworks("split")
+    assert "torch.split(x, 2): [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]" in repr(shown)
+    assert "torch.split(x, 2)" in shown._repr_html_()
+
+
+def test_the_page_of_names_is_made_from_the_table_in_the_package():
+    assert names_page.PAGE.read_text(encoding="utf-8") == names_page.up_to_date(), "make record"
+    public = {name for name in oa.__all__ if name in OPERATORS}
+    assert set(NAMES) == public | set(checkable()) | {"x[key]"}
+    assert [name for name in [*checkable(), "x[key]"] if names_page.link(name) == "api.md"] == []
+
+
+@pytest.mark.parametrize(
+    ("word", "answer"),
+    [
+        ("cat", "PyTorch's cat is 'concat' here"),
+        ("index_select", "PyTorch's index_select is 'gather' here"),
+        ("torch.gather", "PyTorch's gather is 'take_along_axis' here"),
+        ("torch.scatter", "PyTorch's scatter is 'put_along_axis' here"),
+        ("ScatterElements", "ONNX's ScatterElements is 'put_along_axis' here"),
+        ("jnp.broadcast_to", "NumPy's broadcast_to is 'expand' here"),
+        (
+            "repeat",
+            "PyTorch's repeat is 'tile' here, and NumPy's repeat is 'repeat_interleave' here",
+        ),
+    ],
+)
+def test_another_frameworks_name_is_answered_with_ours(word, answer, capsys):
+    with pytest.raises(ValueError, match=f"; {answer}$"):
+        in_other_frameworks(word)
+    with pytest.raises(ValueError, match=f"; {answer}$"):
+        oa.check_op(word, print)
+    assert main(["check", word, "kernels.py:kernel"]) == 2
+    assert capsys.readouterr().err.endswith(f"; {answer}\n")
+
+
+def test_the_list_of_operators_is_in_two_columns(capsys):
+    main(["list"])
+    assert len({line.index("  kernel(") for line in capsys.readouterr().out.splitlines()}) == 1

@@ -12,6 +12,7 @@ from importlib.metadata import version
 
 import torch
 
+import names_page
 import probes
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases, read_dtypes
@@ -167,9 +168,11 @@ NAMESAKES = {
 }
 OWNERS = {"np": "NumPy", "torch": "PyTorch", "jnp": "JAX", "jax": "JAX", "op": "ONNX Runtime"}
 
-# Every dtype runs the cases up to this size, and each larger one is run in one. The columns that
-# compile each shape are the slow ones. JAX is by far the slowest.
-IN_EVERY_DTYPE = defaultdict(lambda: 24, {"Paddle static": 6, "JAX": 0})
+# For each column: the size up to which cases run in every dtype, then the steps by which it goes
+# through the other small and large sizes. Static Paddle and JAX compile each shape, JAX slowly.
+EFFORT = defaultdict(lambda: (24, 1, 1), {"Paddle static": (6, 1, 5), "JAX": (0, 3, 20)})
+# jax.jit compiles once for a case, not once for each step, but cannot size a result by its data.
+NO_JIT = ("split_ids", "repeat_interleave")
 
 # On several threads, which of two writes to one place stays is a race.
 torch.set_num_threads(1)
@@ -212,22 +215,30 @@ def namesakes(name):
     }
 
 
-def shared_out(cases, column):
-    """Of the cases of each size, those of one dtype; and the same for the gradients."""
+def shared_out(cases, small_step, large_step):
+    """The cases of some of the sizes, each size in one dtype."""
     groups = defaultdict(lambda: defaultdict(list))
     for case in cases:
         groups[case.size, case.gradient][case.dtype].append(case)
     sizes = sorted({size for size, _ in groups})
-    if column == "JAX":
-        sizes = [n for n in sizes if n <= 24][::2] + [n for n in sizes if n > 24][2::12]
-    if column == "Paddle static":
-        sizes = [n for n in sizes if n <= 64] + [n for n in sizes if n > 64][::3]
+    small, large = [n for n in sizes if n <= 24], [n for n in sizes if n > 24]
+    sizes = small[::-small_step] + large[large_step // 2 :: large_step]
     return [
         case
         for (size, _), by_dtype in groups.items()
         if size in sizes
         for case in list(by_dtype.values())[sizes.index(size) % len(by_dtype)]
     ]
+
+
+def first_in_each_dtype(cases):
+    """The smallest call that is not trivial, and the smallest that adds, with their gradients."""
+    first = {}
+    for case in cases:
+        if case.size > 2 and all(array.size for array in leaves([*case.args])):
+            first.setdefault((case.dtype, case.operator.adds(*case.args)), case.id)
+    ids = {start + end for start in first.values() for end in ("", "-hard", "-vjp", "-hard-vjp")}
+    return [case for case in cases if case.id in ids]
 
 
 def support(name, column, cases, suspect):
@@ -237,24 +248,31 @@ def support(name, column, cases, suspect):
     are run in every dtype.
     """
     backend, operator = probes.backend(column), checkable()[name]
-    kernel, vjp = backend.kernel(name), backend.vjp(name)
-    cases = [c for c in cases if not c.gradient or (vjp and c.dtype.kind != "c")]
+    cases = [c for c in cases if not c.gradient or (backend.has_gradients and c.dtype.kind != "c")]
     if column not in ("NumPy", "PyTorch"):  # the others copy an input, so never see its layout
         cases = [case for case in cases if case.variant not in LAYOUTS]
-    outcome = functools.cache(lambda case: attempt(case, kernel, vjp))
-    chosen = set()
+    (small, *steps), is_jax = EFFORT[column], column == "JAX"
+    first = {*first_in_each_dtype(cases), *(case for case in cases if case.size <= small)}
+    later = BACKENDS["jax"](compiled=True) if is_jax and name not in NO_JIT else backend
 
-    def run_also(more):
-        chosen.update(more)
-        return run(operator, [case for case in cases if case in chosen], outcome)
+    @functools.cache
+    def outcome(case):
+        used = backend if case in first else later
+        return attempt(case, used.kernel(name), used.vjp(name))
 
-    smallest = min(c.size for c in cases if all(a.size for a in leaves([*c.args])) and c.size > 2)
-    report = run_also(c for c in cases if c.size <= max(IN_EVERY_DTYPE[column], smallest))
-    left = [c for c in cases if c not in chosen and feature(c) not in report.unsupported]
-    long_sums = [c for c in left if c.dtype.itemsize == 2 and is_long_sum(c)]
-    report = run_also(shared_out(left, column) + long_sums)
-    suspect |= {group[0].case.size for group in report.groups}
-    report = run_also(case for case in left if case.size in suspect)
+    working = {feature(c) for c in cases if c in first and outcome(c).kind != "unsupported"}
+    left = [case for case in cases if feature(case) in working]
+    shared = shared_out([case for case in left if case not in first], *steps)
+    if is_jax:  # one case of each size, since even a variant would be compiled all over again
+        shared = {(c.size, c.gradient): c for c in shared if not c.variant}.values()
+        suspect = set()
+    chosen = {*first, *shared, *filter(is_long_sum, left)}
+    while True:
+        chosen |= {case for case in left if case.size in suspect}
+        report = run(operator, [case for case in cases if case in chosen], outcome)
+        if (found := {group[0].case.size for group in report.groups}) <= suspect:
+            break
+        suspect |= found
 
     verdicts = {feature(case): "right" for case in report.passed}
     verdicts |= dict.fromkeys(report.unsupported, "unsupported")
@@ -278,7 +296,7 @@ def is_long_sum(case):
     """Whether thousands of terms meet in one element, which a 16-bit total cannot count."""
     sizes = [array.size for array in leaves([*case.args])]
     is_sum = case.variant == "ones" or (not case.gradient and case.operator.adds(*case.args))
-    return is_sum and case.size > 4096 and min(sizes) <= 2
+    return is_sum and case.dtype.itemsize == 2 and case.size > 4096 and min(sizes) <= 2
 
 
 def entry(name):
@@ -299,3 +317,4 @@ if __name__ == "__main__":
     operators = dict(sorted((load()["operators"] | made).items())) if sys.argv[1:] else made
     record = {"versions": versions(), "operators": operators}
     RECORD.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    names_page.PAGE.write_text(names_page.up_to_date(), encoding="utf-8")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.arrays import leaves
-from opatlas.core.dtypes import BFLOAT16
+from opatlas.core.dtypes import BFLOAT16, DTYPES
 from opatlas.frameworks.backend import Backend, Function, floats
 
 # Paddle 3 has dropped split_ids and merge_ids. A negative id has 2**64 added modulo n.
@@ -92,10 +92,12 @@ class Paddle(Backend):
                 data = [static.data(f"x{n}", a.shape, names[n]) for n, a in enumerate(fed)]
                 out = compute(data, static.gradients)
             feed = {f"x{n}": array for n, array in enumerate(fed)}
-            results = static.Executor(self.place).run(
-                program, feed, out if isinstance(out, list) else [out]
-            )
+            fetched = out if isinstance(out, list) else [out]
+            results = static.Executor(self.place).run(program, feed, fetched)
         finally:
             paddle.disable_static(self.place)
+        for n, y in enumerate(fetched):
+            if results[n] is None:  # an empty result that happened to be given no memory
+                results[n] = np.empty(0, DTYPES[y.dtype.name.lower()]).reshape(y.shape)
         results = [a.view(BFLOAT16) if a.dtype == np.uint16 else a for a in results]
         return results if isinstance(out, list) else results[0]
