@@ -77,12 +77,12 @@ def declared(api, name, named, by_position, seed):
 
 
 def paddle_is_wrong(name, named, differentiate):
-    """The faults in book/differences.md. One of them writes outside its tensor, so is never run."""
+    """The faults in book/differences.md, and the gradient of an empty put, which can crash."""
     if name == "put_along_axis":
         arr, indices, axis = named["arr"], named["indices"], named["axis"]
         is_narrow = np.any(np.delete(np.not_equal(arr.shape, indices.shape), axis))
         is_not_broadcast = is_narrow and indices.shape[axis] > arr.shape[axis]
-        return is_not_broadcast or (differentiate and np.any(indices < 0))
+        return is_not_broadcast or (differentiate and (np.any(indices < 0) or not arr.size))
     if name == "scatter" and differentiate and named["overwrite"]:
         rows = named["index"].ravel() % max(len(named["x"]), 1)
         return len(set(rows)) < len(rows)
