@@ -55,6 +55,7 @@ parts:
       - file: notebooks/test_your_own_kernel
   - caption: Porting
     chapters:
+      - file: book/names
       - file: book/translation
       - file: book/support
       - file: book/differences

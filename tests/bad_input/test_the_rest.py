@@ -201,11 +201,7 @@ def test_each_value_at_each_argument(name, key):
         elif label in NONSENSE and not is_passed_on:
             assert isinstance(result, Exception), repr(result)
 
-    # An unknown operator's name is repeated in full, however long it is.
-    is_echoed = key == "name" and name.endswith("_op")
-    for_each(
-        [label for label in labels(name, key) if not (is_echoed and label == "long text")], throw
-    )
+    for_each(labels(name, key), throw)
 
 
 @pytest.mark.parametrize("place", INSIDE)

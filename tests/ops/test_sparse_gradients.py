@@ -16,6 +16,8 @@ def test_the_gradient_arrives_unmerged_and_without_the_padding():
     assert weight.grad.values.tolist() == [[0, 1], [4, 5], [6, 7]]
     assert np.asarray(weight.grad).tolist() == [[0, 0], [4, 5], [0, 0], [6, 8]]
     assert (weight - weight.grad).tolist() == [[0, 1], [-2, -2], [4, 5], [0, -1]]
+    assert (0.5 * weight.grad).values.tolist() == [[0, 0.5], [2, 2.5], [3, 3.5]]
+    assert (weight.grad * [1, 0]).tolist() == [[0, 0], [4, 0], [0, 0], [6, 0]]
     weight.clear_grad()
     assert weight.grad is None
 

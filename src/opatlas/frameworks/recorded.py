@@ -41,15 +41,14 @@ class Comparison:
         return "\n".join([*lines, "", self.footnote]).strip()
 
     def _repr_html_(self) -> str:
-        parts = [_row(f"<b>{escape(who)}</b>", _code(code), 9) for who, code in self.spellings]
+        parts = [_row(f"<b>{escape(who)}</b>", _short(code), 9) for who, code in self.spellings]
         for heading, calls in self._sections():
             parts.append(_heading(heading))
             for call, results in calls.items():
                 answers = [f"<div>{escape(who)}: {_code(result)}</div>" for who, result in results]
                 parts.append(_row(f"<b>{_code(call)}</b>", "".join(answers), 17))
-        if self.faults:
-            parts.append(_heading("Faults that the kernel check finds"))
-        parts += [_row(f"<b>{escape(who)}</b>", escape(fault), 9) for who, fault in self.faults]
+        if faults := [_row(f"<b>{escape(who)}</b>", escape(text), 9) for who, text in self.faults]:
+            parts.append(_folded("<b>Faults that the kernel check finds</b>", "".join(faults), 1))
         parts.append(f'<p style="margin:.6em 0"><small>{escape(self.footnote)}</small></p>')
         return f'<div style="overflow-wrap:anywhere">{"".join(parts)}</div>'
 
@@ -105,6 +104,15 @@ def _row(left: str, right: str, width: float) -> str:
 def _code(text: str) -> str:
     lines = "<br>".join(map(escape, text.splitlines()))
     return f'<code style="color:inherit;background:none;white-space:pre-wrap">{lines}</code>'
+
+
+def _short(code: str) -> str:
+    count = len(code.splitlines())
+    return _code(code) if count < 3 else _folded(f"Show its {count} lines", _code(code), 0)
+
+
+def _folded(summary: str, body: str, gap: float) -> str:
+    return f'<details style="margin:{gap}em 0 0"><summary>{summary}</summary>{body}</details>'
 
 
 def _heading(text: str) -> str:

@@ -14,7 +14,6 @@ from opatlas.core.samples import sample
 from opatlas.core.shapes import UNKNOWN, Shape, Spec, clash
 from opatlas.core.summation import sum_rows
 from opatlas.core.tensor import Tensor
-from opatlas.ops.arguments import read_ids as read_ids
 from opatlas.ops.arguments import take
 from opatlas.ops.copies import sizes
 

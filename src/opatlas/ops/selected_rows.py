@@ -17,7 +17,8 @@ from opatlas.ops.rows import add_rows, check_rows, unique
 class SelectedRows(Sparse):
     """A tensor of ``height`` rows, all zero except that ``values[k]`` is added to ``rows[k]``.
 
-    Rows may come in any order, and more than once. An operator reads it as the dense tensor.
+    Rows may come in any order, and more than once. Times a number it stays sparse;
+    any other operator reads it as the dense tensor.
 
     >>> sparse = oa.SelectedRows([2, 0, 2], [[1.0], [5.0], [3.0]], height=3)
     >>> sparse.to_dense().tolist()
@@ -72,6 +73,13 @@ class SelectedRows(Sparse):
         """The sum of this and others of its shape, with all their rows in one list."""
         rows, values = zip(*[(part.rows, part.values) for part in (self, *others)])
         return SelectedRows(concat(rows), concat(values), self.height)
+
+    def __mul__(self, factor: Any) -> Any:
+        if np.ndim(factor):
+            return self.to_dense() * factor
+        return SelectedRows(self.rows, self.values * factor, self.height)
+
+    __rmul__ = __mul__
 
     def numpy(self) -> np.ndarray:
         """The whole tensor as an array. ``np.asarray`` gives the same."""

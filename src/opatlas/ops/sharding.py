@@ -14,9 +14,9 @@ from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, sample
 from opatlas.core.shapes import UNKNOWN, Spec, clash
 from opatlas.core.tensor import Tensor
-from opatlas.ops.arguments import read_parts
+from opatlas.ops.arguments import read_ids, read_parts
 from opatlas.ops.full import zeros_like
-from opatlas.ops.rows import count_ids, read_ids, take_rows
+from opatlas.ops.rows import count_ids, take_rows
 from opatlas.ops.selected_rows import SelectedRows
 
 MAX_SHARDS = 1_000_000

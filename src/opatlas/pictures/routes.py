@@ -55,7 +55,7 @@ class _Layout:
         return cell if text is None else replace(cell, text=text)
 
     def side(self, ports: list[Port], name: str, cell: Callable[[int], Cell]) -> Drawing:
-        """The ports, and after the inputs their indices. In `name`, {} stands for each port's own."""
+        """The ports, and with the inputs their indices. In `name`, {} is each port's own."""
 
         def panel(port: Port) -> Drawing:
             title = name.format(port.name) if "{}" in name else port.name.replace("out", name)

@@ -90,7 +90,8 @@ def read_operator(name: Any, argument: str) -> Operator:
         raise TypeError(f"{argument} must be an operator's name, got {describe(name)}")
     if name not in known:
         hint = translate(name, known) or did_you_mean(name, known)
-        raise ValueError(f"{argument} must name an operator with cases, got {name!r}; {hint}")
+        rule = "must name an operator with cases"
+        raise ValueError(f"{argument} {rule}, got {brief(name)}; {hint}")
     return known[name]
 
 
