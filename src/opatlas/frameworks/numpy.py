@@ -69,15 +69,16 @@ SPELLINGS = {
         'if reduce == "add":\n'
         "    np.add.at(out, tuple(key), values)  # += would lose duplicates\n"
         "else:\n"
-        "    np.put_along_axis(out, indices, values, axis)\n"
+        "    np.put_along_axis(out, indices.copy(), values, axis)  # a view may be read backwards\n"
         "out"
     ),
     "scatter": (
-        "out = x.copy()\n"
-        "out[index] = updates if overwrite else 0  # the old row is lost either way\n"
+        "is_half = x.itemsize == 2 and x.dtype.kind not in 'iu'  # its running total would stall\n"
+        "out = x.astype('float32' if is_half else x.dtype)\n"
+        "out[index.copy()] = updates if overwrite else 0  # the old row is lost either way\n"
         "if not overwrite:\n"
         "    np.add.at(out, index, updates)\n"
-        "out"
+        "out.astype(x.dtype)"
     ),
     "embedding": (
         "out = np.take(weight, x, 0)\n"
