@@ -61,11 +61,11 @@ def test_stills_when_opened_and_live_after_run_all(new_page, lab):
     page = new_page(height=1000)
     page.goto(lab)
     outputs = page.locator(".jp-OutputArea-output")
-    still = outputs.locator("img[alt^='tile(x, [2, 3])']")
+    still = outputs.locator("img[alt^='tile(x, [3, 2])']")
     expect(still).to_be_visible(timeout=90_000)
     assert still.evaluate("image => image.naturalWidth") > 400
     assert (
-        outputs.filter(has=page.locator("img[alt^='tile(x, [2, 3])']")).inner_text().strip() == ""
+        outputs.filter(has=page.locator("img[alt^='tile(x, [3, 2])']")).inner_text().strip() == ""
     )
 
     expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)

@@ -112,8 +112,8 @@ def test_pointing_at_a_copy_lights_its_partners_and_spells_the_sum(new_page, sit
     page.goto(f"{site}/notebooks/tile.html")
     forward, backward = page.locator(".opatlas").nth(0), page.locator(".opatlas").nth(1)
     getattr(cell(backward, "32"), gesture)()
-    assert lit(backward) == "138 11 14 17 29 32 35"
-    expect(caption(backward)).to_have_text("x.grad[1, 1] = 11 + 14 + 17 + 29 + 32 + 35 = 138")
+    assert lit(backward) == "129 8 11 20 23 32 35"
+    expect(caption(backward)).to_have_text("x.grad[1, 1] = 8 + 11 + 20 + 23 + 32 + 35 = 129")
     assert len(lit(forward).split()) == 42  # another picture is not disturbed
 
 
@@ -196,7 +196,7 @@ def test_a_chapter_offers_its_notebook_and_says_how_to_run_it(new_page, site, wi
 def test_the_phone_menu_opens(new_page, site):
     page = new_page(390)
     page.goto(f"{site}/book/index.html")
-    link = page.locator(".bd-links a[href$='eye.html']")
+    link = page.locator(".bd-links a[href$='reshape.html']")
     expect(link).not_to_be_in_viewport()
     page.locator(".primary-toggle:visible").click()
     expect(link).to_be_in_viewport()
