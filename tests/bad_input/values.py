@@ -55,7 +55,7 @@ NONSENSE = {
     "array of objects": np.array([1, None]),
     "array of dates": np.array([0, 1], "datetime64[D]"),
     "array of records": np.zeros(2, ",".join(["i4"] * 100)),
-    "timedelta": np.timedelta64(1),
+    "timedelta": np.timedelta64(1, "s"),
     "masked": np.ma.array([0, 1], mask=[True, False]),
     "[masked]": [np.ma.array([0], mask=[True])],
 }
