@@ -127,8 +127,12 @@ def take(x: np.ndarray, places: np.ndarray, axis: int) -> np.ndarray:
     """x.take, which would copy the whole of a broadcast x, and count through an empty one."""
     if x.size and x.flags.c_contiguous:
         return x.take(places, axis)
-    key: Any = (*[slice(None)] * axis, places)
-    return x[key]
+    return x[on_axis(axis, places)]
+
+
+def on_axis(axis: int, part: Any) -> tuple[Any, ...]:
+    """The key that indexes one axis by `part`, and keeps the whole of the others."""
+    return (*[slice(None)] * axis, part)
 
 
 def with_size(shape: Shape, axis: int, *sizes: Any) -> Shape:

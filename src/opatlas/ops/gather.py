@@ -10,7 +10,7 @@ from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import and_sized, ints, sample
 from opatlas.core.shapes import UNKNOWN, Spec
 from opatlas.core.tensor import Tensor, as_tensor
-from opatlas.ops.arguments import positions, read_axis, read_ids, take, with_size
+from opatlas.ops.arguments import on_axis, positions, read_axis, read_ids, take, with_size
 from opatlas.ops.copies import sizes
 from opatlas.ops.origins import send_back
 from opatlas.ops.rows import add_rows, count_ids
@@ -47,7 +47,7 @@ def _gather(x: np.ndarray, index: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _gather_gradient(g: Tensor, out: Tensor, x: Tensor, index: Tensor, axis: int) -> Gradients:
-    size, g = sizes(x)[axis], g if index.ndim else g[(*[slice(None)] * axis, None)]
+    size, g = sizes(x)[axis], g if index.ndim else g[on_axis(axis, None)]
     return [add_along(g, as_rows(index, size), axis, size)]
 
 

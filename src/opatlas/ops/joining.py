@@ -13,6 +13,7 @@ from opatlas.core.samples import and_sized, sample, samples
 from opatlas.core.shapes import MAX_PARTS, UNKNOWN, Shape, Spec, clash
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.ops.arguments import (
+    on_axis,
     read_axis,
     read_int,
     read_like,
@@ -70,7 +71,7 @@ def _lengths(size: int, sections: int | Shape) -> list[int]:
 
 def _split(x: np.ndarray, sections: int | Shape, axis: int) -> list[np.ndarray]:
     cuts = itertools.accumulate(_lengths(x.shape[axis], sections), initial=0)
-    return [x[(*[slice(None)] * axis, slice(*cut))] for cut in itertools.pairwise(cuts)]
+    return [x[on_axis(axis, slice(*cut))] for cut in itertools.pairwise(cuts)]
 
 
 def _concat_gradient(g: Tensor, out: Tensor, *args: Any) -> Gradients:
@@ -80,7 +81,7 @@ def _concat_gradient(g: Tensor, out: Tensor, *args: Any) -> Gradients:
 
 def _stack_gradient(g: Tensor, out: Tensor, *args: Any) -> Gradients:
     *parts, axis = args
-    return [piece[(*[slice(None)] * axis, 0)] for piece in SPLIT(g, len(parts), axis)]
+    return [piece[on_axis(axis, 0)] for piece in SPLIT(g, len(parts), axis)]
 
 
 def _split_gradient(g: dict[int, Tensor], out: Tensor, x: Tensor, *how: Any) -> Gradients:

@@ -12,14 +12,12 @@ from opatlas.core import dtypes
 from opatlas.core.int_array import read_size, require_known
 from opatlas.core.operator import Case, Gradients, Operator
 from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, sample
-from opatlas.core.shapes import UNKNOWN, Spec, clash
+from opatlas.core.shapes import MAX_PARTS, UNKNOWN, Spec, clash
 from opatlas.core.tensor import Tensor
 from opatlas.ops.arguments import read_ids, read_parts
 from opatlas.ops.full import zeros_like
 from opatlas.ops.rows import count_ids, take_rows
 from opatlas.ops.selected_rows import SelectedRows
-
-MAX_SHARDS = 1_000_000
 
 
 def positions_by_shard(ids: np.ndarray, num_shards: int) -> list[np.ndarray]:
@@ -139,8 +137,8 @@ def split_ids(ids: Any, num_shards: Any) -> list[Any]:
     """
     name = "split_ids: num_shards"
     (count,) = require_known(read_size(num_shards, name), name)
-    if not 1 <= count <= MAX_SHARDS:
-        raise ValueError(f"{name} must be from 1 to the limit of {MAX_SHARDS:,}, got {count}")
+    if not 1 <= count <= MAX_PARTS:
+        raise ValueError(f"{name} must be from 1 to the limit of {MAX_PARTS:,}, got {count}")
     if not isinstance(ids, SelectedRows):
         return SPLIT_IDS(read_ids(ids, "split_ids: ids"), count)
     return [

@@ -126,7 +126,7 @@ def _copy(value: Any) -> Any:
 
 
 def _dense(gradient: Any) -> np.ndarray:
-    array = to_host(gradient.to_dense() if hasattr(gradient, "height") else gradient)
+    array = to_host(gradient)
     if array.dtype not in _FLOATS and array.dtype.kind not in "biu":
         raise Verdict("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
     return array
