@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opatlas.core.dtypes import DTYPES
+from opatlas.values.dtypes import DTYPES
 
 ALL_DTYPES = list(DTYPES.values())
 

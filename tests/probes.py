@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from opatlas.checks.kernel import reference
-from opatlas.core.arrays import leaves
-from opatlas.core.dtypes import DTYPES, INEXACT
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS
+from opatlas.frameworks.spellings import SPELLINGS
+from opatlas.values.dtypes import DTYPES, INEXACT
+from opatlas.values.nesting import leaves
 
 COLUMNS = {"Paddle": ("paddle", False), "Paddle static": ("paddle", True)}
 COLUMNS |= {backend.title: (name, False) for name, backend in BACKENDS.items()}
@@ -43,7 +44,7 @@ def result(column, call, spelling=None):
     if column == "opatlas":
         kernel, vjp = OPERATORS[name].function, functools.partial(_our_vjp, name)
     else:
-        spelling = spelling or backend(column).spellings[name]
+        spelling = spelling or SPELLINGS[name][backend(column).name]
         vjp = functools.partial(backend(column).call, name, spelling)
         kernel = functools.partial(vjp, None)
     try:

@@ -9,20 +9,19 @@ import numpy as np
 import pytest
 
 import opatlas as oa
+from inner import INNER, SCALED
+from opatlas.cases import CASES
+from opatlas.cases.base import WIDTH, Sample
 from opatlas.checks.kernel import assert_case
 from opatlas.checks.kernel.cases import Case
 from opatlas.core.registry import OPERATORS
+from opatlas.values.nesting import each_array
 
-WIDTH = 40
 rng = np.random.default_rng(0)
 
 
 def floats(*shape):
     return oa.to_tensor(rng.random(shape, np.float32) + 1, stop_gradient=False)
-
-
-def ids(height, *shape):
-    return oa.to_tensor(rng.integers(0, height, shape))
 
 
 def with_gradient(function, *args):
@@ -47,51 +46,21 @@ def check_tile(x):
         assert_case(case, np.tile, lambda g, x, repeats: g.reshape(2, -1).sum(0))
 
 
-def merge_arguments(n):
-    keys = ids(n, n)
-    return keys, [floats(len(shard), WIDTH) for shard in oa.split_ids(keys, 8)]
+def as_tensors(scaled):
+    def tensor(array):
+        return oa.to_tensor(array, stop_gradient=array.dtype.kind != "f")
 
-
-def on_a_matrix(*rest):
-    return lambda n: (floats(n, WIDTH), *rest)
+    return lambda n: each_array(tensor, scaled(Sample(np.dtype("float32")), n, rng))
 
 
 # The arguments of each function, for n rows of WIDTH elements.
 ARGUMENTS = {
-    **dict.fromkeys(["cos", "exp", "log", "sin", "tanh", "sum", "mean"], on_a_matrix()),
-    **dict.fromkeys(["tril", "triu", "diag", "ones_like", "zeros_like"], on_a_matrix()),
-    **dict.fromkeys(["add", "subtract", "multiply", "divide", "pow"], on_a_matrix(floats(WIDTH))),
-    **dict.fromkeys(["ones", "zeros"], lambda n: ((n, WIDTH),)),
-    **dict.fromkeys(["concat", "stack"], lambda n: ([floats(n, WIDTH // 2) for _ in "ab"], 1)),
-    "astype": on_a_matrix("float64"),
-    "embedding": lambda n: (ids(n, n), floats(n, WIDTH)),
-    "expand": lambda n: (floats(n, 1), (n, WIDTH)),
-    "eye": lambda n: (math.isqrt(n * WIDTH),),
-    "flip": on_a_matrix(0),
-    "full": lambda n: ((n, WIDTH), 7),
-    "full_like": on_a_matrix(7),
-    "gather": lambda n: (floats(n, WIDTH), ids(n, n)),
-    "gather_nd": lambda n: (floats(n, WIDTH), ids(n, n, 1)),
-    "matmul": on_a_matrix(floats(WIDTH, WIDTH)),
-    "merge_ids": merge_arguments,
-    "one_hot": lambda n: (ids(WIDTH, n), WIDTH),
-    "pad": on_a_matrix((1, 2, 3, 4)),
-    "put_along_axis": lambda n: (floats(n, WIDTH), ids(WIDTH, n, 4), floats(n, 4), 1),
-    "repeat_interleave": lambda n: (floats(n // 2, WIDTH), 2, 0),
-    "reshape": on_a_matrix((-1, 2)),
-    "roll": on_a_matrix(3, 0),
-    "scatter": lambda n: (floats(n, WIDTH), ids(n, n), floats(n, WIDTH)),
-    "slice": on_a_matrix((1,), (2,), (30,)),
-    "split": on_a_matrix(4, 1),
-    "split_ids": lambda n: (ids(n, n * WIDTH), 64),
-    "take_along_axis": lambda n: (floats(n, WIDTH), ids(WIDTH, n, WIDTH // 2), 1),
-    "tile": lambda n: (floats(n // 2, WIDTH // 2), (2, 2)),
-    "transpose": on_a_matrix((1, 0)),
-    "unfold": lambda n: (floats(1, 1, n // 4, WIDTH), 2),
+    **{name: as_tensors(cases.scaled) for name, cases in CASES.items()},
+    **{name: as_tensors(scaled) for name, scaled in SCALED.items()},
     "check_grad": lambda n: (rng.standard_normal(n * WIDTH // 4),),
     "check_op": lambda n: (rng.integers(1, 99, n * WIDTH // 4).astype(np.float32),),
 }
-FUNCTIONS = {name: operator.function for name, operator in OPERATORS.items()} | {
+FUNCTIONS = {name: operator.function for name, operator in (OPERATORS | INNER).items()} | {
     "check_grad": lambda x: oa.assert_grad(np.sin, x, vjp=lambda g, x: g * np.cos(x)),
     "check_op": check_tile,
 }
@@ -111,8 +80,8 @@ def peak_bytes(run):
         tracemalloc.stop()
 
 
-def test_every_exported_operator_is_measured():
-    assert set(oa.__all__) & set(OPERATORS) <= set(ARGUMENTS)
+def test_every_operator_has_cases():
+    assert set(OPERATORS) == set(CASES)
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
@@ -154,7 +123,7 @@ def test_importing_loads_only_the_operators():
     code = "import sys, opatlas; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     parts = {name.split(".")[1] for name in loaded if name.startswith("opatlas.")}
-    assert parts == {"core", "ops"}
+    assert parts == {"values", "core", "declare", "ops", "exported", "eager"}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import opatlas as oa
 from loops import assert_same
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.cases import checkable
-from opatlas.core.dtypes import FLOAT64
+from opatlas.values.dtypes import FLOAT64
 
 G = np.arange(8.0).reshape(2, 4)
 

@@ -4,15 +4,15 @@ import sys
 
 import pytest
 
-import names_page
 import opatlas as oa
 import probes
+import stub
 from opatlas.checks.kernel.cases import checkable
 from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks
-from opatlas.frameworks.names import NAMES
 from opatlas.frameworks.recorded import load
+from opatlas.frameworks.spellings import NAMES
 
 RECORDED = load()["operators"]
 
@@ -45,9 +45,7 @@ def test_our_own_results_are_as_recorded_and_as_listed():
 def test_every_recorded_difference_from_paddle_is_listed():
     listed = {call for call, _, _ in probes.listed_differences()}
     for name, entry in RECORDED.items():
-        if entry["spellings"]["Paddle"].startswith(
-            (f"paddle.{name}(", f"F.{name}(")
-        ):  # it has the operator
+        if BACKENDS["paddle"].spellings[name].startswith((f"paddle.{name}(", f"F.{name}(")):
             differing = {c for c, r in entry["calls"].items() if r["opatlas"] != r["Paddle"]}
             assert differing <= listed
 
@@ -78,11 +76,9 @@ def test_a_namesake_is_shown_because_it_differs():
     assert "torch.split(x, 2)" in shown._repr_html_()
 
 
-def test_the_page_of_names_is_made_from_the_table_in_the_package():
-    assert names_page.PAGE.read_text(encoding="utf-8") == names_page.up_to_date(), "make record"
-    public = {name for name in oa.__all__ if name in OPERATORS}
-    assert set(NAMES) == public | set(checkable()) | {"x[key]"}
-    assert [name for name in [*checkable(), "x[key]"] if names_page.link(name) == "api.md"] == []
+def test_every_operator_has_its_names_and_is_known_to_type_checkers():
+    assert set(NAMES) == {*OPERATORS, "x[key]"}
+    assert stub.STUB.read_text(encoding="utf-8") == stub.up_to_date(), "run `make record`"
 
 
 @pytest.mark.parametrize(

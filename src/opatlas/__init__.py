@@ -3,118 +3,53 @@
 import importlib as _importlib
 import typing as _typing
 
-from opatlas.core.backward import grad
-from opatlas.core.int_array import IntArray
-from opatlas.core.tensor import Tensor, to_tensor
-from opatlas.ops.along_axis import put_along_axis, take_along_axis
-from opatlas.ops.arithmetic import cos, exp, log, sin, tanh
-from opatlas.ops.bfloat16 import bfloat16_from_bits, bfloat16_to_bits
-from opatlas.ops.diagonals import diag, tril, triu
-from opatlas.ops.embedding import embedding, one_hot
-from opatlas.ops.eye import eye
-from opatlas.ops.full import full, full_like, ones, ones_like, zeros, zeros_like
-from opatlas.ops.gather import gather, gather_nd
-from opatlas.ops.joining import concat, split, stack
-from opatlas.ops.pad import pad
-from opatlas.ops.reductions import mean, sum
-from opatlas.ops.reorder import flip, roll
-from opatlas.ops.repeat import repeat_interleave
-from opatlas.ops.reshape import expand, reshape
-from opatlas.ops.scatter import scatter
-from opatlas.ops.selected_rows import SelectedRows
-from opatlas.ops.sharding import merge_ids, split_ids
-from opatlas.ops.slice import slice
-from opatlas.ops.tile import tile
-from opatlas.ops.transpose import transpose
-from opatlas.ops.unfold import unfold
-
-if _typing.TYPE_CHECKING:
-    from opatlas import checks as checks
-    from opatlas import static
-    from opatlas.checks.gradient import assert_grad, check_grad
-    from opatlas.checks.kernel import assert_op, check_op
-    from opatlas.pictures.show import show, show_difference, show_grad, show_steps
-    from opatlas.routing.route import route
-else:
-    # Each is imported on first use, since together they take longer than all the rest.
-    _CHECKS = ["checks", "assert_grad", "check_grad", "assert_op", "check_op"]
-    _LAZY = {
-        "static": ["static"],
-        "checks.gradient": _CHECKS,
-        "checks.kernel": _CHECKS,
-        "pictures.show": ["show", "show_difference", "show_grad", "show_steps"],
-        "routing.route": ["route"],
-    }
-
-    def __getattr__(name: str) -> object:
-        for module in [_importlib.import_module(f"opatlas.{m}") for m in _LAZY if name in _LAZY[m]]:
-            if hasattr(module, name):  # if it names a subpackage, the import has put it here
-                globals()[name] = getattr(module, name)
-        if name not in globals():
-            raise AttributeError(f"module 'opatlas' has no attribute {name!r}")
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__, "checks"})
-
+from opatlas import exported as _exported
+from opatlas.core.int_array import IntArray as IntArray
+from opatlas.core.tensor import Tensor as Tensor
+from opatlas.core.tensor import to_tensor as to_tensor
+from opatlas.eager.gradients import grad as grad
+from opatlas.exported import *  # noqa: F403
+from opatlas.ops.bfloat16 import bfloat16_from_bits as bfloat16_from_bits
+from opatlas.ops.bfloat16 import bfloat16_to_bits as bfloat16_to_bits
+from opatlas.ops.selected_rows import SelectedRows as SelectedRows
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "IntArray",
-    "SelectedRows",
-    "Tensor",
-    "assert_grad",
-    "assert_op",
-    "bfloat16_from_bits",
-    "bfloat16_to_bits",
-    "check_grad",
-    "check_op",
-    "concat",
-    "cos",
-    "diag",
-    "embedding",
-    "exp",
-    "expand",
-    "eye",
-    "flip",
-    "full",
-    "full_like",
-    "gather",
-    "gather_nd",
-    "grad",
-    "log",
-    "mean",
-    "merge_ids",
-    "one_hot",
-    "ones",
-    "ones_like",
-    "pad",
-    "put_along_axis",
-    "repeat_interleave",
-    "reshape",
-    "roll",
-    "route",
-    "scatter",
-    "show",
-    "show_difference",
-    "show_grad",
-    "show_steps",
-    "sin",
-    "slice",
-    "split",
-    "split_ids",
-    "stack",
-    "static",
-    "sum",
-    "take_along_axis",
-    "tanh",
-    "tile",
-    "to_tensor",
-    "transpose",
-    "tril",
-    "triu",
-    "unfold",
-    "zeros",
-    "zeros_like",
-]
+if _typing.TYPE_CHECKING:
+    from opatlas import checks as checks
+    from opatlas import static as static
+    from opatlas.checks.gradient import assert_grad as assert_grad
+    from opatlas.checks.gradient import check_grad as check_grad
+    from opatlas.checks.kernel import assert_op as assert_op
+    from opatlas.checks.kernel import check_op as check_op
+    from opatlas.pictures.show import show as show
+    from opatlas.pictures.show import show_difference as show_difference
+    from opatlas.pictures.show import show_grad as show_grad
+    from opatlas.pictures.show import show_steps as show_steps
+    from opatlas.routing.route import route as route
+else:
+    # Each is imported on first use, since together they take longer than all the rest.
+    _LAZY = {
+        "static": "static",
+        "checks": "checks",
+        **dict.fromkeys(["assert_grad", "check_grad"], "checks.gradient"),
+        **dict.fromkeys(["assert_op", "check_op"], "checks.kernel"),
+        **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
+        "route": "routing.route",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'opatlas' has no attribute {name!r}")
+        module = _importlib.import_module(f"opatlas.{_LAZY[name]}")
+        globals()[name] = module if name == _LAZY[name] else getattr(module, name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})
+
+    __all__ = sorted(
+        {"IntArray", "SelectedRows", "Tensor", "to_tensor", "grad"}
+        | {"bfloat16_from_bits", "bfloat16_to_bits", *_exported.__all__}
+        | _LAZY.keys() - {"checks"}
+    )

@@ -25,8 +25,9 @@ from opatlas.checks.kernel.cases import (
 )
 from opatlas.checks.kernel.check import run
 from opatlas.checks.kernel.worker import Worker
-from opatlas.core.operator import Operator
+from opatlas.core.registry import Entry
 from opatlas.frameworks import BACKENDS
+from opatlas.markup import page, tag
 
 _EXAMPLES = """examples:
   opatlas check tile my_kernels.py:tile --vjp my_kernels.py:tile_grad
@@ -93,7 +94,7 @@ def _list(argv: list[str]) -> int:
     width = max(map(len, checkable())) + 2
     for name, operator in checkable().items():
         parameters = ", ".join(operator.parameters)
-        print(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * bool(operator.gradient))
+        print(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * operator.has_gradient)
     return 0
 
 
@@ -108,7 +109,7 @@ def _check(argv: list[str]) -> int:
         load = functools.partial(_load_kernel, options.words[1], options.vjp)
     plan = {}
     for operator in operators:
-        cases = make_cases(operator, dtypes, backward and bool(operator.gradient))
+        cases = make_cases(operator, dtypes, backward and operator.has_gradient)
         plan[operator] = [case for case in cases if fnmatchcase(case.id, options.cases)]
     if not options.words:  # nobody asked for split_ids in float32, say
         plan = {operator: cases for operator, cases in plan.items() if cases} or plan
@@ -151,19 +152,19 @@ def _read_options(argv: list[str]) -> argparse.Namespace:
     return options
 
 
-def _kernel_operator(options: argparse.Namespace) -> Operator:
+def _kernel_operator(options: argparse.Namespace) -> Entry:
     if options.device is not None or options.compiled:
         raise ValueError("--device and --compiled need a --backend")
     operator = read_operator(options.words[0], "OP") if options.words else None
     if operator is None or len(options.words) != 2:
         example = f"opatlas check {operator.name if operator else 'tile'} my_kernels.py:kernel"
         raise ValueError(f"check needs one operator and one kernel, or a --backend: {example}")
-    if options.vjp and not operator.gradient:
+    if options.vjp and not operator.has_gradient:
         raise ValueError(f"{operator.name} has no gradient, so there is no --vjp to check")
     return operator
 
 
-def _backend_operators(options: argparse.Namespace) -> list[Operator]:
+def _backend_operators(options: argparse.Namespace) -> list[Entry]:
     if options.backend not in BACKENDS:
         hint = did_you_mean(options.backend, BACKENDS)
         raise ValueError(f"there is no back end {options.backend!r}; {hint}")
@@ -246,12 +247,8 @@ def _write_reports(options: argparse.Namespace, reports: list[OpReport], passed:
             data = {"status": status, "reports": [report.to_dict() for report in reports]}
             options.json.write_text(json.dumps(data, indent=2) + "\n", encoding="utf-8")
         if options.html:
-            body = "\n".join(report._repr_html_() for report in reports)
-            page = (
-                '<!doctype html><html lang="en"><meta charset="utf-8"><title>opatlas check</title>'
-                '<meta name="viewport" content="width=device-width, initial-scale=1">'
-                f'<body style="font-family:sans-serif;max-width:50em;margin:1em auto">{body}\n'
-            )
-            options.html.write_text(page, encoding="utf-8", errors="replace")
+            style = "font-family:sans-serif;max-width:50em;margin:1em auto"
+            body = tag("body", [report._repr_html_() for report in reports], style=style)
+            options.html.write_text(page("opatlas check", body), encoding="utf-8")
     except OSError as error:
         raise ValueError(f"the report could not be written: {error}") from None

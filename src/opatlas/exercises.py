@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import describe, read_array
-from opatlas.core.dtypes import INEXACT, widest
+from opatlas.markup import tag
 from opatlas.pictures.difference import differs, draw_difference
 from opatlas.pictures.picture import Picture
-from opatlas.pictures.svg import safe
+from opatlas.values.arrays import read_array
+from opatlas.values.dtypes import INEXACT, widest
+from opatlas.values.messages import describe
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +31,7 @@ class Verdict:
     def _repr_html_(self) -> str | None:
         if self.picture is None:
             return None
-        return f"<div><p>{safe(self.message)}</p>{self.picture._repr_html_()}</div>"
+        return tag("div", tag("p", self.message), self.picture._repr_html_())
 
 
 _UNANSWERED = Verdict(False, "Not answered yet.")

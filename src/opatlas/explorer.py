@@ -5,11 +5,10 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from opatlas.core.arrays import describe
-from opatlas.core.messages import brief
+from opatlas.markup import Html, join, style_sheet, tag
 from opatlas.pictures.picture import Picture, class_name, live_or_still
 from opatlas.pictures.show import show, show_grad
-from opatlas.pictures.svg import safe
+from opatlas.values.messages import brief, describe
 
 _STYLE = """
 & fieldset{border:0;padding:0;margin:0 0 10px;display:flex;flex-wrap:wrap;gap:6px;min-width:0}
@@ -59,28 +58,29 @@ class Explorer:
             bundle = widget._repr_mimebundle_() | bundle
         return bundle
 
-    def _draw(self, setting: dict[str, Any]) -> tuple[str, list[Picture]]:
+    def _draw(self, setting: dict[str, Any]) -> tuple[Html, list[Picture]]:
         try:
             args = self._arguments(**setting)
             pictures = [show(self._f, *args), show_grad(self._f, *args)]
         except (TypeError, ValueError, IndexError, OverflowError, MemoryError) as error:
             return _message(f"{type(error).__name__}: {error}"), []
-        return "".join(picture.live() for picture in pictures), pictures
+        return join(picture.live() for picture in pictures), pictures
 
     def _chooser(self) -> str:
         drawn = [self._draw(setting) for setting in self._settings]
-        panes = "".join(f'<div class="s{k}">{html}</div>' for k, (html, _) in enumerate(drawn))
+        panes = join(tag("div", html, class_=f"s{k}") for k, (html, _) in enumerate(drawn))
         name = class_name(panes)
-        choices = "".join(
-            f'<label><input type="radio" name="{name}" value="{k}"{" checked" * (k == 0)}>'
-            f"{safe(_spell(setting))}</label>"
-            for k, setting in enumerate(self._settings)
-        )
+        choices = [
+            tag("label", tag("input", type="radio", name=name, value=k, checked=k == 0), words)
+            for k, words in enumerate(map(_spell, self._settings))
+        ]
         reveal = ",".join(f'&:has([value="{k}"]:checked)>.s{k}' for k in range(len(drawn)))
-        style = f"{_STYLE}{reveal}{{display:block}}".replace("&", f".{name}")
-        live = (
-            f'<div class="opatlas-explorer {name}"><style>{style}</style>'
-            f"<fieldset><legend>Choose a setting</legend>{choices}</fieldset>{panes}</div>"
+        live = tag(
+            "div",
+            style_sheet(f"{_STYLE}{reveal}{{display:block}}".replace("&", f".{name}")),
+            tag("fieldset", tag("legend", "Choose a setting"), choices),
+            panes,
+            class_=f"opatlas-explorer {name}",
         )
         return live_or_still(live, drawn[0][1])
 
@@ -121,6 +121,6 @@ def _spell(setting: dict[str, Any]) -> str:
     return ", ".join(f"{name}={brief(value)}" for name, value in setting.items())
 
 
-def _message(words: str) -> str:
+def _message(words: str) -> Html:
     style = "font:13px/1.5 monospace;border-left:3px solid #d1242f;padding:4px 10px"
-    return f'<div role="status" style="{style}">{safe(words)}</div>'
+    return tag("div", words, role="status", style=style)

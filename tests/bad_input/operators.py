@@ -1,5 +1,6 @@
 """A valid call of each operator, and the right answer to any call, from plain loops and NumPy."""
 
+import inspect
 import math
 
 import numpy as np
@@ -7,68 +8,29 @@ import numpy as np
 import loops
 import moves
 import opatlas as oa
+from opatlas.cases import CASES
+from opatlas.core.registry import OPERATORS
+from opatlas.values.nesting import leaves
 
 X = np.arange(1.0, 7.0).reshape(2, 3)
-IDS, COLUMN, DTYPE = np.array([1, 0]), np.array([[1], [0]]), np.dtype("int32")
-
-# The type of each value says what kind of argument it is: see `kind_of`.
-CALLS = {
-    "to_tensor": {"data": X, "dtype": DTYPE, "stop_gradient": True},
-    "tile": {"x": X, "repeat_times": (2, 1)},
-    "reshape": {"x": X, "shape": (-1,)},
-    "expand": {"x": X[:1], "shape": (2, -1)},
-    "transpose": {"x": X, "perm": (1, 0)},
-    "flip": {"x": X, "axis": (0,)},
-    "roll": {"x": X, "shifts": (1,), "axis": (0,)},
-    "slice": {"input": X, "axes": (1,), "starts": (1,), "ends": (3,)},
-    "pad": {"x": X, "pad": (1, 2), "mode": "constant", "value": 7.0, "pad_from_left_axis": True},
-    "repeat_interleave": {"x": X, "repeats": IDS[:1] + 1, "axis": 0},
-    "concat": {"x": [X, -X], "axis": 0},
-    "stack": {"x": [X, -X], "axis": 0},
-    "split": {"x": X, "num_or_sections": (1, -1), "axis": 0},
-    "gather": {"x": X, "index": IDS, "axis": 0},
-    "gather_nd": {"x": X, "index": COLUMN},
-    "scatter": {"x": X, "index": IDS, "updates": -X, "overwrite": False},
-    "take_along_axis": {"arr": X, "indices": COLUMN, "axis": 1, "broadcast": True},
-    "put_along_axis": {
-        "arr": X,
-        "indices": COLUMN,
-        "values": -X[:1, :1],
-        "axis": 1,
-        "reduce": "add",
-    },
-    "embedding": {"x": IDS, "weight": X, "padding_idx": 0, "sparse": False},
-    "one_hot": {"x": IDS, "num_classes": 3},
-    "tril": {"x": X, "diagonal": 0},
-    "triu": {"x": X, "diagonal": 0},
-    "diag": {"x": X[0], "offset": 1, "padding_value": 7.0},
-    "unfold": {
-        "x": X[None, None],
-        "kernel_sizes": (2, 2),
-        "strides": (1, 1),
-        "paddings": (0, 1),
-        "dilations": (1, 1),
-    },
-    "eye": {"num_rows": 2, "num_columns": 3, "dtype": DTYPE},
-    "full": {"shape": (2,), "fill_value": 7.0, "dtype": DTYPE},
-    "full_like": {"x": X, "fill_value": 7.0, "dtype": DTYPE},
-    **{name: {"shape": (2,), "dtype": DTYPE} for name in ("ones", "zeros")},
-    **{name: {"x": X, "dtype": DTYPE} for name in ("ones_like", "zeros_like")},
-    "split_ids": {"ids": IDS, "num_shards": 2},
-    "merge_ids": {"ids": IDS, "shards": [X[:1], X[1:]]},
-    "sum": {"x": X, "axis": (0,), "dtype": np.dtype("complex128"), "keepdim": False},
-    "mean": {"x": X, "axis": (0,), "keepdim": False},
-    **{name: {"x": X} for name in ("exp", "log", "tanh", "sin", "cos")},
-    "SelectedRows": {"rows": IDS, "values": X, "height": 3},
-}
-ALIASES = {"tile": {"input": "x", "dims": "repeat_times"}}
 
 
-def kind_of(valid):
-    if isinstance(valid, np.ndarray):
-        return "ids" if valid.dtype.kind == "i" else "tensor"
-    kinds = {list: "parts", tuple: "ints", int: "int", float: "number", bool: "flag", str: "word"}
-    return kinds.get(type(valid), "dtype")
+def _valid_call(name):
+    """The operator's example by name, with its defaults. An alias is tried apart."""
+    call = inspect.signature(OPERATORS[name].function).bind(*CASES[name].example)
+    call.apply_defaults()
+    return {key: value for key, value in call.arguments.items() if key not in ALIASES[name]}
+
+
+ALIASES = {name: operator.aliases for name, operator in OPERATORS.items()}
+CALLS = {name: _valid_call(name) for name in OPERATORS}
+# For each argument, one word for the values that it takes.
+TAKES = {name: {key: op.kinds[key].takes for key in CALLS[name]} for name, op in OPERATORS.items()}
+
+CALLS["to_tensor"] = {"data": X, "dtype": np.dtype("int32"), "stop_gradient": True}
+TAKES["to_tensor"] = {"data": "tensor", "dtype": "dtype", "stop_gradient": "flag"}
+CALLS["SelectedRows"] = {"rows": np.array([1, 0]), "values": X, "height": 3}
+TAKES["SelectedRows"] = {"rows": "ids", "values": "tensor", "height": "int"}
 
 
 def _as_a_float_would(number):
@@ -87,8 +49,8 @@ def plain(kind, value):
         return np.array(value, np.uint64)
     if (array := np.array(value)).dtype == object:
         array = np.array(np.frompyfunc(_as_a_float_would, 1, 1)(array), object)
-    if kind in ("tensor", "ids"):
-        return array if array.size or kind == "tensor" else array.astype(int)
+    if kind in ("tensor", "ids", "mask"):
+        return array if array.size or kind != "ids" else array.astype(int)
     return tuple(array.ravel().tolist()) if kind == "ints" else array.item()
 
 
@@ -104,7 +66,14 @@ def _moved(equation, inputs, fill=0):
 
 
 def _copies(name):
-    return lambda x, *rest: _moved(getattr(moves, name)(x, *rest), x if type(x) is list else [x])
+    """The result of an operator's index equation, on the tensors that it declares that it moves."""
+
+    def result(*args):
+        named = zip(OPERATORS[name].parameters, args)
+        inputs = leaves([arg for key, arg in named if key in OPERATORS[name].moves])
+        return _moved(getattr(moves, name)(*args), inputs)
+
+    return result
 
 
 def _reshape(x, shape):
@@ -166,9 +135,7 @@ RIGHT = {
     "roll": lambda x, shifts, axes: _copies("roll")(x, shifts, axes or None),
     "pad": _pad,
     "repeat_interleave": _repeat,
-    "scatter": lambda *args: _moved(moves.scatter(*args), [args[0], args[2]]),
-    "put_along_axis": lambda *args: _moved(moves.put_along_axis(*args), [args[0], args[2]]),
-    "embedding": lambda *args: _moved(moves.embedding(*args[:3]), [args[1]]),
+    "embedding": lambda *args: _copies("embedding")(*args[:3]),
     "diag": lambda x, k, fill: _moved(moves.diag(x, k, fill), [x], fill),
     "unfold": _unfold,
     "one_hot": _one_hot,
@@ -206,7 +173,7 @@ def assert_right(name, args, result):
     """Compare with the loops, unless the call is too long for them. Says whether it did."""
     if max(map(_cost, [result, *args.values()])) > 100:
         return False
-    plains = [plain(kind_of(valid), args[key]) for key, valid in CALLS[name].items()]
+    plains = [plain(kind, args[key]) for key, kind in TAKES[name].items()]
     if name == "split" and _is_single(args["num_or_sections"]):
         plains[1] = plains[1][0]
     if name == "split_ids" and isinstance(args["ids"], oa.SelectedRows):

@@ -8,10 +8,12 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import opatlas as oa
-from bad_input.operators import ALIASES, CALLS, assert_right, kind_of
+from bad_input.operators import ALIASES, CALLS, TAKES, assert_right
 from bad_input.rules import ERRORS, THOROUGH, capped, for_each, outcome, parameters
 from bad_input.values import NONSENSE, NOT_INTEGERS, TEXT, VALUES
-from opatlas.core.dtypes import DTYPES, INEXACT, SUPPORTED
+from opatlas.core.registry import OPERATORS
+from opatlas.values.dtypes import DTYPES, INEXACT, SUPPORTED
+from opatlas.values.nesting import leaves
 
 # Two lists that are ragged as one tensor may be fine as two, and split_ids deals out sparse rows.
 SENSIBLE = {("parts", "ragged"), ("parts", "number beside list"), ("ids", "sparse")}
@@ -105,7 +107,7 @@ def test_the_table_has_a_valid_call_with_every_argument(name):
 
 @pytest.mark.parametrize(("name", "key"), [(name, key) for name in CALLS for key in CALLS[name]])
 def test_each_value_at_each_argument(name, key):
-    kind = kind_of(CALLS[name][key])
+    kind = TAKES[name][key]
     wrong_kind = NONSENSE | TEXT | (NOT_INTEGERS if kind in ("ids", "int", "ints") else {})
 
     def throw(label):
@@ -117,28 +119,37 @@ def test_each_value_at_each_argument(name, key):
     for_each(VALUES, throw)
 
 
-@pytest.mark.parametrize(("alias", "key"), ALIASES["tile"].items())
-def test_each_value_at_an_alias(alias, key):
-    others = {name: value for name, value in CALLS["tile"].items() if name != key}
+@pytest.mark.parametrize(
+    ("name", "alias", "key"), [(name, *pair) for name in ALIASES for pair in ALIASES[name].items()]
+)
+def test_each_value_at_an_alias(name, alias, key):
+    others = {other: value for other, value in CALLS[name].items() if other != key}
 
     def throw(label):
         by_alias, by_name = ({**others, word: VALUES[label]} for word in (alias, key))
-        got = outcome(lambda: oa.tile(**by_alias), ["tile"], [key])
-        expected = attempt("tile", by_name)
+        got = outcome(lambda: getattr(oa, name)(**by_alias), [name], [key])
+        expected = attempt(name, by_name)
         assert (got.args == expected.args) if type(got) in ERRORS else got.shape == expected.shape
 
     for_each(VALUES, throw)
 
 
 AXES = [(n, key) for n in CALLS for key in CALLS[n] if key in ("axis", "axes", "perm")]
-INDICES = [("gather", "index"), ("gather_nd", "index"), ("scatter", "index"), ("one_hot", "x")]
-INDICES += [("take_along_axis", "indices"), ("put_along_axis", "indices"), ("embedding", "x")]
+INDICES = [
+    (name, key)
+    for name, operator in OPERATORS.items()
+    for key, kind in operator.kinds.items()
+    if (kind.takes, kind.role) == ("ids", "steers") and not operator.lanes  # any id has a shard
+]
 INDICES += [("embedding", "padding_idx"), ("SelectedRows", "rows")]
 
 
 @pytest.mark.parametrize("number", [3, -4, 2**40, 2**63 - 1, -(2**63)])
 @pytest.mark.parametrize(("name", "key"), AXES + INDICES)
 def test_out_of_range_is_an_index_error(name, key, number):
+    # Just past the longest axis of the example, and past its rank.
+    reach = max([3, *(n for x in leaves([*CALLS[name].values()]) for n in (x.ndim, *x.shape))])
+    number = {3: reach, -4: -reach - 1}.get(number, number)
     bad = np.full_like(CALLS[name][key], number)
     with pytest.raises(IndexError, match=rf"^{name}: {key}\b.* got {number}$"):
         getattr(oa, name)(**CALLS[name] | {key: bad})
@@ -173,14 +184,16 @@ def random_call(name, random):
             )
         return (np.arange(size) + pick(range(-4, 4)) / 2).astype(dtype).reshape(shape)
 
-    def argument(valid):
-        match kind_of(valid):
+    def argument(kind, valid):
+        match kind:
             case "ints" | "int" if random.random() < 0.1 * len(CALLS[name]):
                 return valid
             case "ids" if name in ("gather", "scatter") and random.random() < 0.7:
                 return np.array(numbers(min([*base[:1], 3])), int)
             case "tensor" | "ids":
-                return array(valid)
+                return array(np.asarray(valid))
+            case "mask":
+                return array(valid).astype(bool)
             case "parts":
                 return [array(valid[0]) for _ in range(pick([1, 2, 3]))]
             case "ints":
@@ -189,7 +202,7 @@ def random_call(name, random):
                     numbers(pick([0, 1, 2, 2, 4, len(base[:6])])),
                 )
                 return pick(
-                    [valid, some, some, numbers(len(valid)), numbers(1)[0], base[:6], every]
+                    [valid, some, some, numbers(np.size(valid)), numbers(1)[0], base[:6], every]
                 )
             case "word":
                 return pick([valid, "assign", "reflect", "replicate", "circular"])
@@ -199,7 +212,7 @@ def random_call(name, random):
                 return valid if name == "sum" else pick([*DTYPES])
         return pick([valid, *numbers(2)])
 
-    return {key: argument(valid) for key, valid in CALLS[name].items()}
+    return {key: argument(TAKES[name][key], valid) for key, valid in CALLS[name].items()}
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -12,7 +12,6 @@ from bad_input.operators import CALLS, X
 from bad_input.rules import THOROUGH, for_each, outcome, parameters
 from bad_input.values import NONSENSE, VALUES
 from opatlas import exercises
-from opatlas.core.registry import OPERATORS
 from opatlas.explorer import Explorer
 
 LEAF = oa.to_tensor(X, stop_gradient=False)
@@ -132,7 +131,7 @@ INSIDE = {
 }
 SIGNS = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "pow"}
 SIGNS |= {"matmul": "matmul", "eq": "equal", "ne": "not_equal", "lt": "less", "le": "less_equal"}
-SIGNS |= {"gt": "greater", "ge": "greater_equal"}
+SIGNS |= {"gt": "greater", "ge": "greater_equal", "floordiv": "floor_divide", "mod": "remainder"}
 
 # No user calls these, though their names have no underscore.
 INNER = {
@@ -141,7 +140,7 @@ INNER = {
     "SelectedRows.joined",
     "IntArray.with_tensors",
 }
-INNER |= {f"static.Program.{name}" for name in ("record", "placeholder", "require_own")}
+INNER |= {f"static.Program.{name}" for name in ("record", "find", "placeholder", "require_own")}
 
 
 def public():
@@ -161,9 +160,8 @@ def test_everything_public_is_covered():
         owner, _, method = name.partition(".")
         if name in REST:
             assert set(parameters(function)) - {"name"} <= set(REST[name][0]), name
-        elif owner == "Tensor" and method in CALLS:  # it must only hand over to the operator
-            assert inspect.getclosurevars(function).nonlocals == {"name": method}
-            assert OPERATORS[method].function is getattr(oa, method)
+        elif owner == "Tensor" and method in CALLS:
+            assert function is getattr(oa, method)
         else:
             is_covered = name in CALLS or name in INSIDE or name in INNER
             assert is_covered or not parameters(function), f"{name} has no bad-input test"

@@ -81,10 +81,12 @@ def run_chapter_with(chapter, operator, forward, tmp_path):
     startup.mkdir(parents=True)
     (startup / "swap.py").write_text(
         "def swap():\n"
-        "    import numpy as np\n"
-        "    from opatlas.core.registry import OPERATORS\n"
-        f"    right = OPERATORS[{operator!r}].forward\n"
-        f"    OPERATORS[{operator!r}].forward = lambda {forward}\n"
+        "    import gc, numpy as np\n"
+        "    from opatlas.core.operator import Primitive\n"
+        "    steps = [p for p in gc.get_objects() if issubclass(type(p), Primitive)]\n"
+        f"    [step] = [p for p in steps if p.name == {operator!r}]\n"
+        "    right = step.forward\n"
+        f"    step.forward = lambda {forward}\n"
         "swap()\n"
     )
     command = [sys.executable, "-m", "pytest", "--nbval", "-x", "-q", "-p", "no:cacheprovider"]

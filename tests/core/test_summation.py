@@ -7,7 +7,8 @@ import pytest
 
 import opatlas as oa
 from loops import assert_same
-from opatlas.core.summation import _sort_into_runs, sum_rows
+from opatlas.values.fast import _sort_into_runs
+from opatlas.values.sums import sum_rows
 
 
 def through(copy):

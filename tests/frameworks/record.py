@@ -12,14 +12,14 @@ from importlib.metadata import version
 
 import torch
 
-import names_page
 import probes
+import stub
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases, read_dtypes
 from opatlas.checks.kernel.check import feature, run
-from opatlas.core.arrays import leaves
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.recorded import RECORD, load
+from opatlas.values.nesting import leaves
 
 PACKAGES = {"paddle": "paddlepaddle", "onnx": "onnxruntime"}
 DTYPES = read_dtypes("bool,uint8,int32,int64,float16,bfloat16,float32,float64,complex64", "DTYPES")
@@ -178,10 +178,6 @@ NO_JIT = ("split_ids", "repeat_interleave")
 torch.set_num_threads(1)
 
 
-def spellings(name):
-    return {b.title: b.spellings[name] for b in BACKENDS.values() if name in b.spellings}
-
-
 def versions():
     packages = {b.title: PACKAGES.get(name, name) for name, b in BACKENDS.items()}
     return {title: version(package).partition("+")[0] for title, package in packages.items()}
@@ -301,10 +297,9 @@ def is_long_sum(case):
 
 def entry(name):
     operator, suspect = checkable()[name], set()
-    cases = make_cases(operator, DTYPES, gradients=bool(operator.gradient))
+    cases = make_cases(operator, DTYPES, gradients=operator.has_gradient)
     found = {column: support(name, column, cases, suspect) for column in columns(name)}
     return {
-        "spellings": spellings(name),
         "calls": disagreements(name),
         "namesakes": namesakes(name),
         "support": {column: verdicts for column, (verdicts, _) in found.items()},
@@ -317,4 +312,4 @@ if __name__ == "__main__":
     operators = dict(sorted((load()["operators"] | made).items())) if sys.argv[1:] else made
     record = {"versions": versions(), "operators": operators}
     RECORD.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-    names_page.PAGE.write_text(names_page.up_to_date(), encoding="utf-8")
+    stub.STUB.write_text(stub.up_to_date(), encoding="utf-8")

@@ -8,8 +8,8 @@ import opatlas as oa
 from loops import assert_same
 from opatlas.checks.kernel import assert_case, find_case
 from opatlas.cli import main
-from opatlas.core.dtypes import BFLOAT16, DTYPES
 from opatlas.frameworks import BACKENDS
+from opatlas.values.dtypes import BFLOAT16, DTYPES
 
 
 def tensor_of(library, values, dtype):

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import opatlas as oa
-from opatlas.frameworks.names import NAMES
 from opatlas.frameworks.onnx import OPSET
+from opatlas.frameworks.spellings import NAMES
 
 MODULES = {"np": np, "jax": jax, "torch": torch, "F": torch.nn.functional}
 

@@ -1,14 +1,28 @@
 """Tests that read the operator records, so that a new operator gets them by being declared."""
 
+import gc
+
 import numpy as np
 import pytest
 
 import opatlas as oa
+import opatlas.cases
+from inner import INNER
 from loops import assert_same
-from opatlas.core.dtypes import DTYPES, INEXACT
+from opatlas.core.operator import Primitive
 from opatlas.core.registry import OPERATORS
+from opatlas.values.dtypes import DTYPES, INEXACT
 
-every_operator = pytest.mark.parametrize("operator", OPERATORS.values(), ids=list(OPERATORS))
+EVERY = [*OPERATORS.values(), *INNER.values()]
+# While tests are collected, the only primitives are the package's own.
+DECLARED = {found for found in gc.get_objects() if issubclass(type(found), Primitive)}
+
+
+def for_each(operators):
+    return pytest.mark.parametrize("operator", operators, ids=lambda operator: operator.name)
+
+
+every_operator = for_each(EVERY)
 
 
 def call(operator, case, wrap):
@@ -78,60 +92,75 @@ def test_static_agrees_with_eager(operator, dtype, unknown):
             assert fetch[0].shape == results[0].shape
 
 
+def nudged(operator, case, directions, step):
+    """The outputs, once each input that carries a gradient has moved along its direction."""
+    rest = iter(directions)
+
+    def wrap(array):
+        return oa.to_tensor(array + step * next(rest) if array.dtype in INEXACT else array)
+
+    return [out.numpy() for out in call(operator, case, wrap)[0]]
+
+
+def random_like(rng, x):
+    real, imaginary = rng.normal(size=(2, *x.shape))
+    return np.asarray(real + 1j * imaginary if x.dtype.kind == "c" else real)
+
+
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
-@every_operator
+@for_each([operator for operator in EVERY if operator.has_gradient])
 def test_gradient_agrees_with_central_differences(operator, dtype):
-    rng = np.random.default_rng(0)
-
-    def random_like(x):
-        real, imaginary = rng.normal(size=(2, *x.shape))
-        return np.asarray(real + 1j * imaginary if x.dtype.kind == "c" else real)
-
+    rng, largest = np.random.default_rng(0), 0
     for case in operator.cases(DTYPES[dtype]):
-        (out, *_), inputs = call(operator, case, oa.to_tensor)
-        if out.stop_gradient:
-            assert operator.gradient is None or out.dtype not in INEXACT
-            continue
-        g, directions = random_like(out), [random_like(x) for x in inputs]
-
-        def moved(step, case=case, directions=directions):
-            rest = iter(directions)
-
-            def wrap(array):
-                return oa.to_tensor(array + step * next(rest) if array.dtype in INEXACT else array)
-
-            return call(operator, case, wrap)[0][0].numpy()
-
-        expected = np.vdot(g, moved(1e-6) - moved(-1e-6)).real / 2e-6
-        gradients = oa.grad(out, inputs, g)
-        assert [(d.shape, d.dtype) for d in gradients] == [(x.shape, x.dtype) for x in inputs]
-        got = sum(np.vdot(dx.numpy(), d).real for dx, d in zip(gradients, directions))
-        assert got == pytest.approx(expected, rel=1e-6, abs=1e-7)
+        outputs, inputs = call(operator, case, oa.to_tensor)
+        gs, directions = ([random_like(rng, t) for t in side] for side in (outputs, inputs))
+        ahead, behind = (nudged(operator, case, directions, step) for step in (1e-6, -1e-6))
+        # Each result alone, so that the others go unused; then all of them together.
+        for used in [[k] for k in range(len(outputs))] + [range(len(outputs))]:
+            expected = sum(np.vdot(gs[k], ahead[k] - behind[k]).real for k in used) / 2e-6
+            gradients = oa.grad([outputs[k] for k in used], inputs, [gs[k] for k in used])
+            assert [d.spec for d in gradients] == [x.spec for x in inputs]
+            got = sum(np.vdot(dx.numpy(), d).real for dx, d in zip(gradients, directions))
+            assert got == pytest.approx(expected, rel=1e-6, abs=1e-7)
+            largest = max(largest, abs(expected))
+    assert largest > 0.01, "no case has a gradient that a rule could get wrong"
 
 
-@pytest.mark.parametrize("dtype", DTYPES.values(), ids=str)
-@every_operator
-def test_the_shape_rule_tells_the_truth(operator, dtype, monkeypatch):
-    forward, seen = operator.forward, []
+@for_each([op for op in EVERY if not op.has_gradient and op.name != "detach"])
+def test_an_operator_without_a_gradient_has_no_slope(operator):
+    rng = np.random.default_rng(0)
+    for case in operator.cases(DTYPES["float64"]):
+        outputs, inputs = call(operator, case, oa.to_tensor)
+        moved = nudged(operator, case, [random_like(rng, x) for x in inputs], 1e-6)
+        for out, after in zip(outputs, moved, strict=True):
+            assert out.stop_gradient
+            assert_same(out, after)
 
-    def watched(*args):
-        seen.append((operator.infer(*args), forward(*args)))
-        return seen[-1][1]
 
-    monkeypatch.setattr(operator, "forward", watched)
-    for case in operator.cases(dtype):
-        call(operator, case, oa.to_tensor)
-    assert seen or operator.name in ("conjugate", "same_shape")  # these may have nothing to do
-    for specs, results in seen:
+def test_every_shape_rule_tells_the_truth(monkeypatch):
+    compute, seen = Primitive.compute, set()
+
+    def watched(self, *args):
+        results = compute(self, *args)
+        specs = self.infer(*args)
         pairs = zip(specs, results, strict=True) if isinstance(specs, list) else [(specs, results)]
         for spec, result in pairs:
-            assert result.dtype == spec.dtype
-            assert not any(m != n for m, n in zip(spec.shape, result.shape, strict=True))
+            assert result.dtype == spec.dtype, self
+            assert not any(m != n for m, n in zip(spec.shape, result.shape, strict=True)), self
+        seen.add(self)
+        return results
+
+    monkeypatch.setattr(Primitive, "compute", watched)
+    for operator in EVERY:
+        for dtype in DTYPES.values():
+            for case in operator.cases(dtype):
+                call(operator, case, oa.to_tensor)
+    assert len(DECLARED) > 60 and seen == DECLARED, "give the others cases, in tests/inner.py"
 
 
 @pytest.mark.parametrize(
     ("operator", "error", "case"),
-    [(op, error, case) for op in OPERATORS.values() for error, case in op.rejected],
+    [(op, error, case) for op in EVERY for error, case in op.rejected],
     ids=lambda value: getattr(value, "name", ""),
 )
 def test_rejected_cases_name_the_operator(operator, error, case):

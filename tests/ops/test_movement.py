@@ -1,5 +1,7 @@
 """The data-movement operators against their index equations: values, gradients and routes."""
 
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,10 +9,11 @@ from hypothesis import strategies as st
 
 import moves
 import opatlas as oa
+import opatlas.cases
 from loops import ALL_DTYPES, assert_same, cotangent
-from opatlas.core.arrays import each_array, leaves
-from opatlas.core.dtypes import FLOAT64
 from opatlas.core.registry import OPERATORS
+from opatlas.values.dtypes import FLOAT64
+from opatlas.values.nesting import each_array, leaves
 
 NAMES = [name for name, operator in OPERATORS.items() if operator.moves and hasattr(moves, name)]
 FILL = {"pad": 3, "diag": 2}  # the position of the argument that constants come from
@@ -68,8 +71,9 @@ def cases(name, dtype):
     return found
 
 
-def test_the_whole_family_is_here():
-    assert len(NAMES) == 21
+def test_every_operator_that_moves_elements_has_its_loop():
+    moving = {name for name, op in OPERATORS.items() if op.moves and op.kernel_cases}
+    assert moving - set(NAMES) == {"tile", "merge_ids"}  # theirs are in their own files' tests
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -99,8 +103,7 @@ def test_the_route_and_both_pictures(name):
         assert name in repr(picture) and "<svg" in picture._repr_html_()
 
 
-@st.composite
-def calls(draw, name):
+def draw_call(draw, name):
     def numbers(low, high, count):
         return tuple(draw(st.integers(low, high)) for _ in range(count))
 
@@ -163,11 +166,15 @@ def calls(draw, name):
             return array((*numbers(1, 2, 2), *numbers(5, 6, 2))), *window
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name not in ("reshape", "expand")])
+# A random call is written by hand, so an operator need not have one.
+RANDOM = [name for name in NAMES if f'"{name}"' in inspect.getsource(draw_call)]
+
+
+@pytest.mark.parametrize("name", RANDOM)
 @settings(max_examples=40)
 @given(data=st.data())
 def test_random_calls(name, data):
-    args = data.draw(calls(name))
+    args = draw_call(data.draw, name)
     assert_values(name, args)
     assert_gradients(name, args)
 

@@ -15,8 +15,8 @@ def test_a_name_is_still_there_and_takes_what_it_took(path):
     before, now = RELEASED["signatures"][path], signature(find(path))
     if before == PASSED_ON:  # a method, which takes what its operator takes
         before = RELEASED["signatures"][path.replace("Tensor:", "")]
-    assert now == PASSED_ON or now[: len(before)] == before
-    assert now == PASSED_ON or all(" = " in added for added in now[len(before) :])
+    assert now[: len(before)] == before
+    assert all(" = " in added for added in now[len(before) :])
 
 
 @pytest.mark.parametrize("name", RELEASED["cases"])

@@ -1,1 +1,1 @@
-"""The engine: tensors, the operator record and the backward pass. It defines no operator."""
+"""The engine. Read `tensor`, then `operator`, then `backward`."""

@@ -1,219 +1,89 @@
-"""The backward pass: walk the tape from the outputs, sending a gradient through each step."""
+"""The backward pass: play the tape in reverse, and send a gradient back through each step."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
-import numpy as np
+from opatlas.core.tensor import Step, Tensor, as_tensor
 
-from opatlas.core import dtypes
-from opatlas.core.arrays import describe, read_array
-from opatlas.core.messages import rename
-from opatlas.core.operator import taping
-from opatlas.core.registry import OPERATORS
-from opatlas.core.tensor import Sparse, Tensor, as_tensor, read_flag
-
-_PAST_A_LIMIT = r"\w+: the result"
-
-
-def in_order(
-    ends: Iterable[Tensor], parents: Callable[[Tensor], list[Tensor]]
-) -> dict[Tensor, list[Tensor]]:
-    """`ends` and all their ancestors, each with its parents and after them. Depth has no limit."""
-    order: dict[Tensor, list[Tensor]] = {}
-    opened: dict[Tensor, list[Tensor]] = {}
-    stack = list(ends)
-    while stack:
-        if (tensor := stack[-1]) in opened:
-            order.setdefault(stack.pop(), opened[tensor])
-        else:
-            opened[tensor] = parents(tensor)
-            stack += opened[tensor]
-    return order
+Node = TypeVar("Node")
+Wanted = Callable[[Tensor], bool]
 
 
 def pull_back(
-    outputs: Sequence[Tensor], seeds: Sequence[Tensor], is_wanted: Callable[[Tensor], bool]
+    outputs: Sequence[Tensor],
+    seeds: Sequence[Tensor],
+    is_wanted: Wanted,
+    add: Callable[[list[Any]], Any],
 ) -> dict[Tensor, Any]:
-    """The gradient of each wanted tensor behind `outputs`, whose own gradients are `seeds`."""
-    # In tape order, the tensors that are wanted or lead back to one; and for each, if it leads on.
-    on_the_way: dict[Tensor, bool] = {}
-    for tensor, parents in in_order(outputs, _parents).items():
-        if (leads_on := not on_the_way.keys().isdisjoint(parents)) or is_wanted(tensor):
-            on_the_way[tensor] = leads_on
-
-    arrived: dict[Tensor, list[Any]] = defaultdict(list)
-    siblings: dict[int, dict[int, Tensor]] = {}  # for a step with several results, their gradients
+    """The gradient of each wanted tensor, given the outputs' own: `seeds`."""
+    # The shares that have reached each tensor, under the step that made it.
+    waiting: Any = defaultdict(lambda: defaultdict(list))
     for output, seed in zip(outputs, seeds):
-        arrived[output].append(seed)
-    found = {}
-    for tensor, leads_on in reversed(on_the_way.items()):
-        if not (parts := arrived.pop(tensor, None)):
-            continue
-        g = _add([part() if callable(part) else part for part in parts])
-        if is_wanted(tensor):
-            found[tensor] = g
-        if not leads_on:
-            continue
-        assert tensor.step and tensor.step.operator.gradient
-        _, args, tracked = tensor.step
-        g, alone = _dense(g), tensor.slot is None
-        if tensor.slot is not None:
-            # The step is sent back once. Its rule waits for the argument's turn, when all are in.
-            siblings.setdefault(id(tensor.step), {})[tensor.slot] = g
-            if len(g := siblings[id(tensor.step)]) > 1:
-                continue
-        gradients = tensor.step.operator.gradient(g, tensor, *args)
-        for position in tracked:
-            if args[position] in on_the_way and (part := gradients[position]) is not None:
-                arrived[args[position]].append(part() if alone and callable(part) else part)
+        waiting[made_by(output)][output].append(seed)
+
+    found: dict[Tensor, Any] = {}
+    for step, positions in reversed(tape_behind(outputs, is_wanted).items()):
+        # Whatever used this step's results came later, so every share is in.
+        results = waiting.pop(step, {})
+        gradients = {y: add(shares) for y, shares in results.items()}
+        found.update((y, g) for y, g in gradients.items() if is_wanted(y))
+        if gradients and positions:
+            for argument, share in step_back(step, gradients, positions):
+                waiting[made_by(argument)][argument].append(share)
     return found
 
 
-def _add(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    if not any(isinstance(part, Tensor) for part in parts):
-        return parts[0].joined(parts[1:])
-    # One sum of all the parts: a running total would round at every addition.
-    return OPERATORS["add_n"](*map(_dense, parts))
+def step_back(
+    step: Step, gradients: dict[Tensor, Any], positions: list[int]
+) -> Iterator[tuple[Tensor, Any]]:
+    """Apply a step's rule: each wanted argument, with its share."""
+    assert step.operator.gradient
+    out = next(iter(gradients))
+    by_slot = {y.slot: as_tensor(g, "a gradient") for y, g in gradients.items()}
+    g = by_slot[None] if out.slot is None else by_slot
+    shares = step.operator.gradient(g, out, *step.args)
+    for position in positions:
+        if (share := shares[position]) is not None:
+            yield step.args[position], share() if callable(share) else share
 
 
-def _dense(g: Any) -> Any:
-    return g if isinstance(g, Tensor) else g.to_dense()
+def tape_behind(outputs: Sequence[Tensor], is_wanted: Wanted) -> dict[Any, list[int]]:
+    """The steps in order, each with the positions of the arguments that lead to a wanted tensor.
 
-
-def _parents(tensor: Tensor) -> list[Tensor]:
-    if tensor.step is None or tensor._stop_gradient:
-        return []
-    return [tensor.step.args[position] for position in tensor.step.tracked]
-
-
-def backward(output: Tensor, grad_tensor: Any) -> None:
-    _require_tracking([output], "backward: the tensor")
-    seed = _read_seed(grad_tensor, output, "backward: grad_tensor")
-    if seed.program is not None:
-        raise TypeError(f"backward: grad_tensor must have values, got {seed}")
-    token = taping.set(False)
-    try:
-        found = pull_back([output], [seed], _keeps_grad)
-    except ValueError as error:
-        rename(error, _PAST_A_LIMIT, "backward: a step of the gradient")
-        raise
-    finally:
-        taping.reset(token)
-    for tensor, g in found.items():
-        tensor._grad_total = _accumulate(tensor._grad_total, g)
-
-
-def _accumulate(total: Any, g: Any) -> Any:
-    if total is None:
-        return g._array if isinstance(g, Tensor) else g
-    if isinstance(total, Sparse):
-        if isinstance(g, Sparse):
-            return total.joined([g])
-        total = total.to_dense()._array
-    # From the second call on the total is kept wide, so that it is rounded only when read.
-    wide = dtypes.widest(g.dtype)
-    with np.errstate(all="ignore"):
-        return np.asarray(np.add(total, _dense(g)._array, dtype=wide))
-
-
-def _keeps_grad(tensor: Tensor) -> bool:
-    return not tensor._stop_gradient and (tensor.step is None or tensor._retains_grad)
-
-
-def grad(
-    outputs: Any, inputs: Any, grad_outputs: Any = None, create_graph: bool = False
-) -> list[Tensor]:
-    """The gradient of ``outputs`` with respect to each of ``inputs``, leaving ``x.grad`` alone.
-
-    Each argument is a tensor or a list of them. ``grad_outputs`` are the gradients that the
-    outputs start from, ones by default. An input that no output depends on gets zeros. With
-    ``create_graph=True`` the results can be differentiated in their turn. A gradient that comes
-    from a sparse :func:`embedding` alone is a :class:`SelectedRows`.
-
-    >>> x = oa.to_tensor(2.0, stop_gradient=False)
-    >>> [slope] = oa.grad(x**3, x, create_graph=True)
-    >>> slope.item(), oa.grad(slope, x)[0].item()
-    (12.0, 12.0)
+    It starts with None, which stands for the making of the inputs.
     """
-    names = ("grad: outputs", "grad: inputs", "grad: grad_outputs")
-    create_graph = read_flag(create_graph, "grad: create_graph")
-    return differentiate(outputs, inputs, grad_outputs, create_graph, names)
+
+    def earlier(step: Step) -> list[Step]:
+        return steps_of([step.args[position] for position in step.tracked])
+
+    def leads_on(tensor: Tensor) -> bool:
+        return bool(tape[made_by(tensor)]) or is_wanted(tensor)
+
+    tape: dict[Step | None, list[int]] = {None: []}
+    for step in in_order(steps_of(outputs), earlier):
+        tape[step] = [position for position in step.tracked if leads_on(step.args[position])]
+    return tape
 
 
-def differentiate(
-    outputs: Any, inputs: Any, seeds: Any, create_graph: bool, names: tuple[str, str, str]
-) -> list[Tensor]:
-    """What eager `grad` and static `gradients` share. `names` are their words for the arguments."""
-    outputs_name, inputs_name, seeds_name = names
-    if seeds is not None and isinstance(outputs, Tensor) and not _holds_tensors(seeds):
-        seeds = [seeds]  # nested lists of numbers: one seed, not a list of them
-    outputs, inputs = _read_tensors(outputs, outputs_name), _read_tensors(inputs, inputs_name)
-    for x in inputs:
-        _require_tracking([x], f"{inputs_name}: each")
-    _require_tracking(outputs, f"{outputs_name}: at least one")
-    if not isinstance(seeds, list | tuple):
-        seeds = [None] * len(outputs) if seeds is None else [seeds]
-    if len(seeds) != len(outputs):
-        raise ValueError(f"{seeds_name} must have {len(outputs)} entries, got {len(seeds)}")
-
-    token = taping.set(create_graph)
-    try:
-        seeds = [_read_seed(seed, y, seeds_name) for seed, y in zip(seeds, outputs)]
-        found = pull_back(outputs, seeds, set(inputs).__contains__)
-        results = [found[x] if x in found else OPERATORS["zeros_like"].function(x) for x in inputs]
-        # The flag set below must not land on the caller's own seed, or on a variable in use.
-        shared = {*seeds, *(result for result in results if getattr(result, "used", False))}
-        results = [OPERATORS["identity"](r) if r in shared else r for r in results]
-    except ValueError as error:
-        rename(error, _PAST_A_LIMIT, f"{outputs_name.partition(':')[0]}: a step of the gradient")
-        raise
-    finally:
-        taping.reset(token)
-    for result in results:
-        # Even a constant has a next derivative: zero.
-        getattr(result, "values", result).stop_gradient = not create_graph
-    return results
+def made_by(tensor: Tensor) -> Step | None:
+    """The tape is cut at a tensor that stops the gradient."""
+    return None if tensor._stop_gradient else tensor.step
 
 
-def _holds_tensors(value: Any) -> bool:
-    return isinstance(value, list | tuple) and any(
-        entry is None or getattr(entry, "ndim", 0) or isinstance(entry, Tensor) for entry in value
-    )
+def steps_of(tensors: Iterable[Tensor]) -> list[Step]:
+    return [step for step in map(made_by, tensors) if step]
 
 
-def _read_tensors(value: Any, name: str) -> list[Tensor]:
-    tensors = list(value) if isinstance(value, list | tuple) else [value]
-    tensors = [as_tensor(t, name) if isinstance(t, Sparse) else t for t in tensors]
-    if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
-        raise TypeError(f"{name} must be a tensor or a list of tensors, got {describe(value)}")
-    return tensors
-
-
-def _require_tracking(tensors: list[Tensor], name: str) -> None:
-    for tensor in tensors:
-        if not tensor._stop_gradient and tensor.dtype in dtypes.INEXACT:
-            return
-    floats = [tensor for tensor in tensors if tensor.dtype in dtypes.INEXACT]
-    if not floats:
-        raise TypeError(f"{name} must be floating-point, got {describe(tensors[0])}")
-    raise ValueError(
-        f"{name} must have stop_gradient=False, got {describe(floats[0])} that is a constant. "
-        "Set stop_gradient=False on an input before computing with it; to differentiate a "
-        "gradient, compute it with create_graph=True"
-    )
-
-
-def _read_seed(seed: Any, output: Tensor, name: str) -> Tensor:
-    if seed is None and output.program is None:
-        return Tensor(np.ones(output.shape, output.dtype))
-    if seed is None:
-        return OPERATORS["ones_like"].function(output)
-    if not isinstance(seed, Tensor):
-        is_sparse = isinstance(seed, Sparse)
-        seed = as_tensor(seed, name) if is_sparse else Tensor(read_array(seed, name, output.dtype))
-    if seed.dtype != output.dtype:
-        seed = seed.astype(output.dtype)
-    return OPERATORS["same_shape"].function(seed, output, name)
+def in_order(ends: Iterable[Node], parents: Callable[[Node], list[Node]]) -> list[Node]:
+    """`ends` and all their ancestors, each after its parents. With no recursion, at any depth."""
+    order: dict[Node, None] = {}
+    opened: set[Node] = set()
+    stack = list(ends)
+    while stack:
+        if (node := stack[-1]) in opened:
+            order.setdefault(stack.pop())
+        else:
+            opened.add(node)
+            stack += parents(node)
+    return list(order)

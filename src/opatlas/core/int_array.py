@@ -9,13 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import SEQUENCES, describe, is_array_like, length, shape_of, view_array
-from opatlas.core.messages import brief
-from opatlas.core.shapes import MAX_PARTS, MAX_RANK, UNKNOWN, Shape
 from opatlas.core.tensor import Tensor
+from opatlas.values.arrays import SEQUENCES, length, shape_of, view_array
+from opatlas.values.libraries import is_array_like
+from opatlas.values.messages import brief, describe
+from opatlas.values.shapes import (
+    MAX_PARTS,
+    MAX_RANK,
+    UNKNOWN,
+    ListLikeShape,
+    Shape,
+    require_not_derived,
+)
 
 
-class IntArray(tuple[int, ...]):
+class IntArray(ListLikeShape):
     """A tuple of ints, read from any of the ways in which people write a shape.
 
     ``value`` is an integer, an integer tensor (every element counts), or a list, tuple or range
@@ -76,13 +84,8 @@ class IntArray(tuple[int, ...]):
             return IntArray(parts, name=self._name)
         return self if self.source is None else IntArray(replace(self.source), name=self._name)
 
-    def __eq__(self, other: object) -> bool:
-        return tuple(self) == (tuple(other) if isinstance(other, list | tuple) else other)
-
-    def __ne__(self, other: object) -> bool:
-        return not self == other
-
-    __hash__ = tuple.__hash__
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple.__new__, (IntArray, tuple(self)), self.__dict__  # a copy is not read again
 
     def __repr__(self) -> str:
         return f"IntArray({list(self)})"
@@ -128,6 +131,7 @@ def require_at_most(value: Any, most: int, name: str, limit: str = "limit") -> N
 
 def _read_all(value: Any, name: str) -> np.ndarray:
     if isinstance(value, int | np.integer) and not isinstance(value, bool | np.timedelta64):
+        require_not_derived(value, name)
         return np.array([int(value)], object)
     if is_array_like(value):
         require_at_most(value, MAX_PARTS, name)

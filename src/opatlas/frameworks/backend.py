@@ -1,57 +1,57 @@
-"""What every back end shares: turning a spelling into a kernel."""
+"""What every adapter offers, and what they share."""
 
 import importlib
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from opatlas.core.arrays import each_array, leaves, to_host
-from opatlas.core.dtypes import INEXACT
 from opatlas.core.registry import OPERATORS
+from opatlas.frameworks.spellings import SPELLINGS, Spelling, as_function, sources
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.libraries import to_host
+from opatlas.values.nesting import each_array, leaves
 
 Function = Callable[..., Any]
+OfList = Callable[[list[Any]], list[Any]]
+
+
+class _Sources:
+    def __get__(self, instance: Any, owner: Any) -> dict[str, str]:
+        return sources(owner.name)
 
 
 class Backend:
-    """A framework on one device. Making one raises ValueError if it cannot really run there.
+    """A library on one device. Making one raises ValueError if it cannot really run there.
 
-    A spelling is source code, so that the book prints the very text that runs. It sees the
-    operator's parameters by name, and its last line is the result.
+    With `like`, the device is that tensor's.
     """
 
     name: ClassVar[str]
     title: ClassVar[str]
-    spellings: ClassVar[dict[str, str]]
     lacks_dtype: ClassVar[str] = "(?!)"  # matches the errors that mean "no kernel for this dtype"
     has_gradients: ClassVar[bool] = True
-    scope: dict[str, Any]  # the other names that a spelling may use
+    spellings = _Sources()  # for each operator, the code that runs, as the book prints it
 
-    def __init__(self, device: str = "cpu", compiled: bool = False) -> None:
+    def __init__(self, device: str = "cpu", compiled: bool = False, *, like: Any = None) -> None:
         self.device, self.compiled = device, compiled
-        self.start()
+        self.scope = self.load()
+        self.place = self.find_device() if like is None else self.device_of(like)
 
-    def start(self) -> None:
-        """Import the framework, find the device, and set ``scope``."""
-        raise NotImplementedError
+    def load(self) -> dict[str, Any]:
+        """Import the library, and give the names that its spellings may use."""
+        return {}
 
-    def dtype(self, dtype: np.dtype) -> Any:
-        """The framework's own object for a dtype."""
-        return dtype
+    def find_device(self) -> Any:
+        if self.device != "cpu":
+            raise self.no_device("it runs only on the cpu")
 
-    def run(self, function: Function, arrays: list[np.ndarray], g: Any) -> Any:
-        """``function(*tensors)`` or, given a cotangent, the gradient of each float among them."""
-        raise NotImplementedError
-
-    def kernel(self, name: str) -> Function:
-        return partial(self.call, name, self.spellings[name], None)
-
-    def vjp(self, name: str) -> Function | None:
-        differentiable = self.has_gradients and OPERATORS[name].gradient
-        return partial(self.call, name, self.spellings[name]) if differentiable else None
+    def device_of(self, tensor: Any) -> Any:
+        return None
 
     def require(self, module: str) -> Any:
         try:
@@ -65,12 +65,54 @@ class Backend:
         reason = str(reason).strip().partition("\n")[0]
         return ValueError(f"{self.title} has no device {self.device!r} here: {reason}")
 
-    def call(self, name: str, spelling: str, g: Any, *args: Any) -> Any:
-        *steps, result = spelling.splitlines()
-        body = "\n    ".join([*steps, f"return {result}"])
-        scope = dict(self.scope)
-        exec(f"def spelled({', '.join(OPERATORS[name].parameters)}):\n    {body}", scope)
-        spelled = scope["spelled"]
+    # Arrays
+
+    @staticmethod
+    def to_host(tensor: Any) -> np.ndarray:
+        """The tensor as an array, which may share its memory."""
+        return np.asarray(tensor)
+
+    def from_host(self, array: np.ndarray) -> Any:
+        """The array as a tensor on this device, which may share its memory."""
+        return array
+
+    def dtype(self, dtype: np.dtype) -> Any:
+        """The library's own object for a dtype."""
+        return dtype
+
+    # Differentiation
+
+    def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
+        """The mode in which functions of `arrays` can be differentiated."""
+        return nullcontext()
+
+    def tracked(self, tensor: Any) -> Any:
+        """The tensor, made to want a gradient."""
+        return tensor
+
+    def is_tracked(self, tensor: Any) -> bool:
+        return False
+
+    def variable(self, array: np.ndarray) -> Any:
+        """A copy of `array` that wants a gradient, and that a function may write to."""
+        return self.tracked(self.from_host(array.copy()))
+
+    def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
+        """The gradients of `xs`; `again` if they are to be differentiated in their turn."""
+        raise NotImplementedError(f"{self.title} has no gradients")
+
+    # Spellings
+
+    def kernel(self, name: str) -> Function:
+        return partial(self.call, name, SPELLINGS[name][self.name], None)
+
+    def vjp(self, name: str) -> Function | None:
+        differentiable = self.has_gradients and OPERATORS[name].has_gradient
+        return partial(self.call, name, SPELLINGS[name][self.name]) if differentiable else None
+
+    def call(self, name: str, spelling: Spelling, g: Any, *args: Any) -> Any:
+        """Run a spelling on NumPy arguments. Given a cotangent, give the gradients."""
+        spelled = as_function(spelling, OPERATORS[name].parameters, self.scope)
         try:
             native = [self.dtype(arg) if isinstance(arg, np.dtype) else arg for arg in args]
 
@@ -85,7 +127,47 @@ class Backend:
             raise
         return [to_host(part) for part in out] if isinstance(out, list | tuple) else to_host(out)
 
+    def run(self, function: Function, arrays: list[np.ndarray], g: Any) -> Any:
+        """``function(*tensors)`` or, given a cotangent, the gradient of each float among them."""
+        floats = [position for position, array in enumerate(arrays) if array.dtype in INEXACT]
 
-def floats(arrays: list[np.ndarray]) -> list[int]:
-    """The positions of the arrays that carry a gradient."""
-    return [position for position, array in enumerate(arrays) if array.dtype in INEXACT]
+        def backward(*tensors: Any) -> list[Any]:
+            args, gs = tensors[: len(arrays)], tensors[len(arrays) :]
+
+            def of_floats(xs: list[Any]) -> list[Any]:
+                changed = dict(zip(floats, xs))
+                out = function(*[changed.get(n, arg) for n, arg in enumerate(args)])
+                return list(out) if isinstance(out, list | tuple) else [out]
+
+            return self.pull_back(of_floats, [self.tracked(args[n]) for n in floats], list(gs))
+
+        return self.execute(function if g is None else backward, arrays + leaves(g))
+
+    def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
+        return function(*map(self.from_host, arrays))
+
+
+class Taped(Backend):
+    """A library that keeps a tape while it computes."""
+
+    def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
+        # What is off the tape has a gradient of zero, and that claim is checked like any other.
+        pairs = [(y, g) for y, g in zip(f(xs), gs) if self.is_tracked(y)]
+        found = [None] * len(xs)
+        if pairs:
+            found = self.grad([y for y, _ in pairs], xs, [g for _, g in pairs], again)
+        return [self.zeros_like(x) if g is None else g for x, g in zip(xs, found)]
+
+    def tracked(self, tensor: Any) -> Any:
+        tensor.stop_gradient = False
+        return tensor
+
+    def is_tracked(self, tensor: Any) -> bool:
+        return not getattr(tensor, "stop_gradient", True)
+
+    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
+        """Dense gradients, with None for an input that went unused."""
+        raise NotImplementedError
+
+    def zeros_like(self, x: Any) -> Any:
+        raise NotImplementedError

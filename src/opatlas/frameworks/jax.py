@@ -1,58 +1,44 @@
-"""JAX with 64-bit types on, one operator at a time or through jax.jit."""
+"""JAX. Its spellings run with 64-bit types on, one operator at a time or through jax.jit."""
 
-import re
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks import numpy
-from opatlas.frameworks.backend import Backend, Function, floats
-
-_OWN = {
-    "repeat_interleave": (
-        "# Under jit, an array of counts also needs total_repeat_length.\n"
-        "jnp.repeat(x, repeats, axis)"
-    ),
-    "split": (
-        "n = num_or_sections  # jnp.split reads a list as places to cut, not as sizes\n"
-        "jnp.split(x, n, axis) if isinstance(n, int) else jax.lax.split(x, n, axis)"
-    ),
-    "put_along_axis": numpy.KEY
-    + 'at = arr.at[tuple(key)]\nat.add(values) if reduce == "add" else at.set(values)',
-    "scatter": (
-        "# Without overwrite the old row is still lost, so clear it before adding.\n"
-        "x.at[index].set(updates) if overwrite else x.at[index].set(0).at[index].add(updates)"
-    ),
-    "one_hot": 'jax.nn.one_hot(x, num_classes, dtype="float32")',
-}
-SPELLINGS = {
-    name: re.sub(r"\bnp\.", "jnp.", code) for name, code in (numpy.SPELLINGS | _OWN).items()
-}
+from opatlas.frameworks.backend import Backend, Function, OfList
+from opatlas.frameworks.spellings import TITLES
+from opatlas.values.dtypes import FLOAT64
 
 
 class Jax(Backend):
-    name, title, spellings = "jax", "JAX", SPELLINGS
+    name, title = "jax", TITLES["jax"]
     lacks_dtype = "Array boolean indices must be concrete"  # jit cannot size a result by its data
 
-    def start(self) -> None:
+    def load(self) -> dict[str, Any]:
         self.jax = self.require("jax")
-        self.scope = {"jax": self.jax, "jnp": self.jax.numpy}
+        return {"jax": self.jax, "jnp": self.jax.numpy, "xp": self.jax.numpy}
+
+    def find_device(self) -> Any:
         platform, _, number = self.device.partition(":")
         try:
-            self.place = self.jax.devices(platform or "?")[int(number or 0)]
+            return self.jax.devices(platform or "?")[int(number or 0)]
         except (RuntimeError, IndexError, ValueError) as error:
             raise self.no_device(error) from None
 
-    def run(self, function: Function, arrays: list[np.ndarray], g: Any) -> Any:
-        jax, followed = self.jax, floats(arrays)
+    def device_of(self, tensor: Any) -> Any:
+        """None leaves JAX free to move an array to whatever it meets."""
+        return tensor.device if tensor.committed and len(tensor.devices()) == 1 else None
 
-        def backward(g: Any, *tensors: Any) -> Any:
-            def of_floats(*inputs: Any) -> Any:
-                changed = dict(zip(followed, inputs))
-                return function(*[changed.get(n, tensor) for n, tensor in enumerate(tensors)])
+    def from_host(self, array: np.ndarray) -> Any:
+        return self.jax.device_put(array, self.place)
 
-            return jax.vjp(of_floats, *[tensors[n] for n in followed])[1](g)
+    def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
+        wide = any(array.dtype == FLOAT64 for array in arrays)
+        return self.jax.enable_x64(True) if wide else nullcontext()
 
-        call, args = (function, arrays) if g is None else (backward, [g, *arrays])
-        with jax.enable_x64(True), jax.default_device(self.place):
-            return (jax.jit(call) if self.compiled else call)(*jax.device_put(args, self.place))
+    def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
+        return self.jax.vjp(f, xs)[1](gs)[0]
+
+    def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
+        with self.jax.enable_x64(True), self.jax.default_device(self.place):
+            return super().execute(self.jax.jit(function) if self.compiled else function, arrays)

@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 from typing import Any
 
-from opatlas.frameworks.names import translate
+from opatlas.frameworks.spellings import SPELLINGS, TITLES, sources, translate
+from opatlas.markup import Html, details, lines, tag
 
 RECORD = Path(__file__).with_name("recorded.json")
 _AGREED = "They agree on every call that was compared."
@@ -32,25 +32,25 @@ class Comparison:
     footnote: str
 
     def __repr__(self) -> str:
-        lines = [f"{who}: " + code.replace("\n", "\n    ") for who, code in self.spellings]
+        text = [f"{who}: " + code.replace("\n", "\n    ") for who, code in self.spellings]
         for heading, calls in self._sections():
-            lines += ["", heading]
+            text += ["", heading]
             for call, results in calls.items():
-                lines += [f"  {call}", *[f"    {who}: {result}" for who, result in results]]
-        lines += [f"\n{who} gets this wrong: {fault}" for who, fault in self.faults]
-        return "\n".join([*lines, "", self.footnote]).strip()
+                text += [f"  {call}", *[f"    {who}: {result}" for who, result in results]]
+        text += [f"\n{who} gets this wrong: {fault}" for who, fault in self.faults]
+        return "\n".join([*text, "", self.footnote]).strip()
 
     def _repr_html_(self) -> str:
-        parts = [_row(f"<b>{escape(who)}</b>", _short(code), 9) for who, code in self.spellings]
+        parts = [_row(tag("b", who), _short(code), 9) for who, code in self.spellings]
         for heading, calls in self._sections():
-            parts.append(_heading(heading))
+            parts.append(tag("p", tag("b", heading), style="margin:1em 0 .3em"))
             for call, results in calls.items():
-                answers = [f"<div>{escape(who)}: {_code(result)}</div>" for who, result in results]
-                parts.append(_row(f"<b>{_code(call)}</b>", "".join(answers), 17))
-        if faults := [_row(f"<b>{escape(who)}</b>", escape(text), 9) for who, text in self.faults]:
-            parts.append(_folded("<b>Faults that the kernel check finds</b>", "".join(faults), 1))
-        parts.append(f'<p style="margin:.6em 0"><small>{escape(self.footnote)}</small></p>')
-        return f'<div style="overflow-wrap:anywhere">{"".join(parts)}</div>'
+                answers = [tag("div", f"{who}: ", _code(result)) for who, result in results]
+                parts.append(_row(tag("b", _code(call)), answers, 17))
+        if faults := [_row(tag("b", who), text, 9) for who, text in self.faults]:
+            parts.append(_folded(tag("b", "Faults that the kernel check finds"), faults, 1))
+        parts.append(tag("p", tag("small", self.footnote), style="margin:.6em 0"))
+        return tag("div", parts, style="overflow-wrap:anywhere")
 
     def _sections(self) -> list[tuple[str, dict[str, list[tuple[str, str]]]]]:
         disputes = ("Where these spellings disagree" if self.calls else _AGREED, self.calls)
@@ -76,11 +76,12 @@ def in_other_frameworks(name: str) -> Comparison:
         for part in ("calls", "namesakes")
     )
     faults = [(who, fault) for who, found in entry["faults"].items() for fault in found]
-    versions = ", ".join(f"{who} {record['versions'][who]}" for who in entry["spellings"])
+    spellings = [(TITLES[library], sources(library)[name]) for library in SPELLINGS[name]]
+    versions = ", ".join(f"{who} {record['versions'][who]}" for who, _ in spellings)
     shown = "".join([*calls, *namesakes, *dict(faults).values()])
     legend = "".join(f"{text} " for word, text in _LEGENDS.items() if word in shown)
     footnote = f"{legend}Run on a CPU with {versions}; JAX has 64-bit types on."
-    return Comparison(list(entry["spellings"].items()), calls, namesakes, faults, footnote)
+    return Comparison(spellings, calls, namesakes, faults, footnote)
 
 
 def _by_result(results: dict[str, str]) -> list[tuple[str, str]]:
@@ -91,29 +92,26 @@ def _by_result(results: dict[str, str]) -> list[tuple[str, str]]:
     return [(", ".join(names), result) for result, names in groups.items()]
 
 
-def _row(left: str, right: str, width: float) -> str:
+def _row(left: Any, right: Any, width: float) -> Html:
     """Two columns where there is room, and one above the other where there is not."""
     rule = "border-top:1px solid rgba(128,128,128,.3);padding:.35em 0"
-    return (
-        f'<div style="display:flex;flex-wrap:wrap;column-gap:1em;{rule}">'
-        f'<div style="flex:0 1 {width}em">{left}</div>'
-        f'<div style="flex:1 1 19em">{right}</div></div>'
+    return tag(
+        "div",
+        tag("div", left, style=f"flex:0 1 {width}em"),
+        tag("div", right, style="flex:1 1 19em"),
+        style=f"display:flex;flex-wrap:wrap;column-gap:1em;{rule}",
     )
 
 
-def _code(text: str) -> str:
-    lines = "<br>".join(map(escape, text.splitlines()))
-    return f'<code style="color:inherit;background:none;white-space:pre-wrap">{lines}</code>'
+def _code(text: str) -> Html:
+    style = "color:inherit;background:none;white-space:pre-wrap"
+    return tag("code", lines(text.splitlines()), style=style)
 
 
-def _short(code: str) -> str:
+def _short(code: str) -> Html:
     count = len(code.splitlines())
     return _code(code) if count < 3 else _folded(f"Show its {count} lines", _code(code), 0)
 
 
-def _folded(summary: str, body: str, gap: float) -> str:
-    return f'<details style="margin:{gap}em 0 0"><summary>{summary}</summary>{body}</details>'
-
-
-def _heading(text: str) -> str:
-    return f'<p style="margin:1em 0 .3em"><b>{text}</b></p>'
+def _folded(summary: Any, body: Any, gap: float) -> Html:
+    return details(summary, body, style=f"margin:{gap}em 0 0")

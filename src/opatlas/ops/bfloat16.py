@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core import dtypes
-from opatlas.core.arrays import describe, read_array
-from opatlas.core.tensor import read_flag
+from opatlas.values import dtypes
+from opatlas.values.arrays import read_array, read_flag
+from opatlas.values.messages import describe
 
 
 def bfloat16_to_bits(x: Any, *, truncate: bool = False) -> np.ndarray:

@@ -4,124 +4,68 @@ All are constants. A `_like` form reads x's shape and dtype, never its values, s
 gradient from it.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
-from typing import Any
+from functools import partial
+from typing import Annotated, Any
 
 import numpy as np
 
-from opatlas.core import dtypes
-from opatlas.core.arrays import SEQUENCES, describe
-from opatlas.core.dtypes import FLOAT32, exact_scalar, read_dtype
-from opatlas.core.int_array import read_shape
-from opatlas.core.operator import Case, Operator
-from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
-from opatlas.core.shapes import Shape, Spec, require_sizes
 from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.declare import DType, Kind, Sizes, Template, operator
+from opatlas.values import dtypes
+from opatlas.values.libraries import is_array_like
+from opatlas.values.messages import describe
+from opatlas.values.shapes import Shape, Spec, require_sizes
 
-_SHAPES = [(), (3,), (3, 3), (3, 4), (2, 0), (2, 1, 3)]
-
-
-def _hard_fills(dtype: np.dtype) -> list[complex]:
-    """Values that come out wrong if they pass through a narrower type."""
-    if dtype == dtypes.BOOL:
-        return [True, False]
-    if dtype.kind in "iu":
-        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
-        fills = [7, 0, -3, 2.75, -2.75, 2**24 + 1, 1315454564656, 2**53 + 1, high, low]
-        return [fill for fill in dict.fromkeys(fills) if low <= fill <= high]
-    limits = dtypes.float_limits(dtype)
-    extremes = [float(limits.max), float(limits.smallest_normal), math.inf, -math.inf, math.nan]
-    return [7, 0.1, 0.0, -0.0, -2.5, 259, *extremes, *[0.1 - 2j] * (dtype.kind == "c")]
+_SAME = "every element is the same"
+_SAME_WHATEVER = "every element is the same, whatever x holds"
 
 
-def _declare(name: str, like: bool, constant: int | None = None) -> Operator:
-    """The six differ only in where the shape comes from, and whether the value is an argument."""
-
-    def infer(first: Any, *rest: Any) -> Spec:
-        shape: Shape = first.shape if like else tuple(first)
-        require_sizes(shape, f"{name}: shape")
-        if constant is None:
-            fill, dtype = rest
-            if not hasattr(fill, "shape"):
-                exact_scalar(fill, dtype, f"{name}: fill_value")
-            elif math.prod(fill.shape) != 1:
-                raise ValueError(f"{name}: fill_value must be one number, got {describe(fill)}")
-        return Spec(shape, rest[-1])
-
-    def forward(first: Any, *rest: Any) -> np.ndarray:
-        fill = rest[0] if constant is None else constant
-        number = fill.item() if isinstance(fill, np.ndarray) else fill
-        value = exact_scalar(number, rest[-1], f"{name}: fill_value")
-        return np.full(first.shape if like else first, value)
-
-    def cases(dtype: np.dtype) -> Iterator[Case]:
-        fills = [(fill,) for fill in _hard_fills(dtype)] if constant is None else [()]
-        for shape in _SHAPES:
-            for fill in fills if shape == (3,) else fills[:1]:
-                yield sample(shape, dtype) if like else shape, *fill, dtype
-        if like:
-            yield sample((3, 4), FLOAT32), *fills[0], dtype
-
-    def kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
-        yield from cases(dtype)
-        fills = [(fill,) for fill in _hard_fills(dtype)] if constant is None else [()]
-        lines = [(size,) for size in (0, 1, *BLOCK_EDGES, *LONG_SIZES)]
-        for shape in [*lines, (33, 65), (2, 1, 2, 1, 2, 3), *[random_shape(rng) for _ in range(4)]]:
-            yield sample(shape, dtype) if like else shape, *fills[0], dtype
-        for fill in fills if like else []:  # the value must not pass through x's own dtype
-            yield sample((4,), np.dtype(np.int32)), *fill, dtype
-
-    valid = np.ones(2) if like else (2,)
-    fill = (1,) if constant is None else ()
-    rejected: list[tuple[type[Exception], Case]] = [(ValueError, (valid, *fill, "float31"))]
-    if not like:
-        rejected += [(ValueError, ((2, -1), *fill, FLOAT32)), (TypeError, ((2.5,), *fill, FLOAT32))]
-    if constant is None:
-        rejected += [(ValueError, (valid, n, np.dtype(np.uint8))) for n in (300, -1, math.nan)]
-    lookalikes = {
-        "takes the dtype of x, not the one asked for": lambda x, *rest: forward(
-            x, *rest[:-1], x.dtype
-        ),
-        "computes with the values of x, so a NaN or an infinity there gets through": (
-            lambda x, *rest: x * 0 if constant == 0 else x * 0 + forward(x, *rest)
-        ),
-    }
-    return Operator(
-        name,
-        forward,
-        infer,
-        cases=cases,
-        rejected=rejected,
-        kernel_cases=kernel_cases,
-        lookalikes=lookalikes if like else {},
-        equation=f"every element is the same{', whatever x holds' * like}",
-    )
-
-
-FULL, FULL_LIKE = _declare("full", like=False), _declare("full_like", like=True)
-ONES, ONES_LIKE = _declare("ones", False, constant=1), _declare("ones_like", True, constant=1)
-ZEROS, ZEROS_LIKE = _declare("zeros", False, constant=0), _declare("zeros_like", True, constant=0)
-
-
-def _read_fill(value: Any, name: str) -> Any:
-    """A Python number at its full precision, or a tensor."""
-    if type(value) in (bool, int, float, complex):
+def _read_fill(value: Any, name: str, before: list[Any]) -> Any:
+    """A Python number at its full precision, or a tensor, which a program may be fed."""
+    if isinstance(value, int | float | complex) and not isinstance(value, np.generic):
         return value
-    if isinstance(value, SEQUENCES) or not hasattr(value, "__array__"):
+    if not is_array_like(value):
         raise TypeError(f"{name} must be a number or a one-element tensor, got {describe(value)}")
     return as_tensor(value, name)
 
 
-def _like(operator: Operator, x: Any, dtype: Any, *fill: Any) -> Tensor:
-    x = as_tensor(x, f"{operator.name}: x")
-    return operator(x, *fill, read_dtype(dtype, f"{operator.name}: dtype", x.dtype))
+def _read_fill_dtype(value: Any, name: str, before: list[Any]) -> np.dtype:
+    _, fill = before
+    kind = fill.dtype.kind if isinstance(fill, Tensor) else np.dtype(type(fill)).kind
+    default = {"b": dtypes.BOOL, "c": dtypes.COMPLEX128}.get(kind, dtypes.FLOAT32)
+    return dtypes.read_dtype(value, name, default)
 
 
-@FULL.entry
-def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
+Fill = Annotated[Any, Kind("number", _read_fill)]
+FillDType = Annotated[Any, Kind("dtype", _read_fill_dtype)]
+
+
+def _of_sizes(name: str, shape: Shape, dtype: np.dtype) -> Spec:
+    require_sizes(shape, f"{name}: shape")
+    return Spec(tuple(shape), dtype)
+
+
+def _like(x: Spec, dtype: np.dtype) -> Spec:
+    return Spec(x.shape, dtype)
+
+
+def _with_fill(name: str, shape: Shape, fill: Any, dtype: np.dtype) -> Spec:
+    spec = _of_sizes(name, shape, dtype)
+    if not hasattr(fill, "shape"):
+        dtypes.exact_scalar(fill, dtype, f"{name}: fill_value")
+    elif math.prod(fill.shape) != 1:
+        raise ValueError(f"{name}: fill_value must be one number, got {describe(fill)}")
+    return spec
+
+
+def _filled(name: str, shape: Shape, fill: Any, dtype: np.dtype) -> np.ndarray:
+    number = fill.item() if isinstance(fill, np.ndarray) else fill
+    return np.full(shape, dtypes.exact_scalar(number, dtype, f"{name}: fill_value"))
+
+
+@operator(shape=partial(_with_fill, "full"), equation=_SAME)
+def full(shape: Sizes, fill_value: Fill, dtype: FillDType = None) -> np.ndarray:
     """A tensor of ``shape`` in which every element is ``fill_value``.
 
     The dtype is float32 by default, or bool or complex128 for such a value. A float dtype gets
@@ -131,57 +75,54 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     >>> oa.full([2], 7)
     Tensor([7., 7.], dtype=float32)
     """
-    fill = _read_fill(fill_value, "full: fill_value")
-    kind = fill.dtype.kind if isinstance(fill, Tensor) else np.dtype(type(fill)).kind
-    default = {"b": dtypes.BOOL, "c": dtypes.COMPLEX128}.get(kind, FLOAT32)
-    return FULL(read_shape(shape, "full: shape"), fill, read_dtype(dtype, "full: dtype", default))
+    return _filled("full", shape, fill_value, dtype)
 
 
-@FULL_LIKE.entry
-def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
+@operator(shape=lambda x, *rest: _with_fill("full_like", x.shape, *rest), equation=_SAME_WHATEVER)
+def full_like(x: Template, fill_value: Fill, dtype: DType = None) -> np.ndarray:
     """:func:`full` with the shape of ``x``, and its dtype unless another is given.
 
     >>> oa.full_like([1, 2], 7)
     Tensor([7, 7], dtype=int64)
     """
-    return _like(FULL_LIKE, x, dtype, _read_fill(fill_value, "full_like: fill_value"))
+    return _filled("full_like", x.shape, fill_value, dtype)
 
 
-@ONES.entry
-def ones(shape: Any, dtype: Any = None) -> Tensor:
+@operator(shape=partial(_of_sizes, "ones"), equation=_SAME)
+def ones(shape: Sizes, dtype: DType = None) -> np.ndarray:
     """A tensor of ones, float32 by default.
 
     >>> oa.ones([2], "int32")
     Tensor([1, 1], dtype=int32)
     """
-    return ONES(read_shape(shape, "ones: shape"), read_dtype(dtype, "ones: dtype", FLOAT32))
+    return np.ones(shape, dtype)
 
 
-@ONES_LIKE.entry
-def ones_like(x: Any, dtype: Any = None) -> Tensor:
+@operator(shape=_like, equation=_SAME_WHATEVER)
+def ones_like(x: Template, dtype: DType = None) -> np.ndarray:
     """Ones with the shape of ``x``, and its dtype unless another is given.
 
     >>> oa.ones_like([5, 6])
     Tensor([1, 1], dtype=int64)
     """
-    return _like(ONES_LIKE, x, dtype)
+    return np.ones(x.shape, dtype)
 
 
-@ZEROS.entry
-def zeros(shape: Any, dtype: Any = None) -> Tensor:
+@operator(shape=partial(_of_sizes, "zeros"), equation=_SAME)
+def zeros(shape: Sizes, dtype: DType = None) -> np.ndarray:
     """A tensor of zeros, float32 by default.
 
     >>> oa.zeros([2])
     Tensor([0., 0.], dtype=float32)
     """
-    return ZEROS(read_shape(shape, "zeros: shape"), read_dtype(dtype, "zeros: dtype", FLOAT32))
+    return np.zeros(shape, dtype)
 
 
-@ZEROS_LIKE.entry
-def zeros_like(x: Any, dtype: Any = None) -> Tensor:
+@operator(shape=_like, equation=_SAME_WHATEVER)
+def zeros_like(x: Template, dtype: DType = None) -> np.ndarray:
     """Zeros with the shape of ``x``, and its dtype unless another is given.
 
     >>> oa.zeros_like([5, 6], bool)
     Tensor([False, False], dtype=bool)
     """
-    return _like(ZEROS_LIKE, x, dtype)
+    return np.zeros(x.shape, dtype)

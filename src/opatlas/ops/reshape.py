@@ -1,22 +1,25 @@
 """reshape and expand: new ways to index the same elements."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from opatlas.core.int_array import read_shape
-from opatlas.core.operator import Case, Operator
-from opatlas.core.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
-from opatlas.core.shapes import UNKNOWN, Shape, Spec, pad_left
-from opatlas.core.tensor import Tensor, as_tensor
-from opatlas.ops.copies import sizes, sum_like
+from opatlas.core.int_array import IntArray, read_shape
+from opatlas.declare import Data, Kind, Sizes, operator
+from opatlas.ops.primitives import sizes, sum_like
+from opatlas.values.shapes import UNKNOWN, Shape, Spec, pad_left, with_plain_unknowns
 
 
-def _infer_reshape(x: Spec | np.ndarray, shape: Shape) -> Spec:
+def _read_new_shape(value: Any, name: str, before: list[Any]) -> IntArray:
+    # Here the -1 of a size that is not known yet does no harm: it is worked out at the run.
+    return read_shape(with_plain_unknowns(value), name)
+
+
+NewShape = Annotated[Any, Kind("ints", _read_new_shape)]
+
+
+def _reshaped(x: Spec | np.ndarray, shape: Shape) -> Spec:
     def refuse(rule: str) -> ValueError:
         return ValueError(f"reshape: shape {rule}, got {list(shape)} for x of shape {x.shape}")
 
@@ -43,7 +46,21 @@ def _infer_reshape(x: Spec | np.ndarray, shape: Shape) -> Spec:
     return Spec(tuple(missing if n == -1 else n for n in out), x.dtype)
 
 
-def _infer_expand(x: Spec | np.ndarray, shape: Shape) -> Spec:
+@operator(shape=_reshaped, vjp=lambda g, x, shape: reshape(g, sizes(x)))
+def reshape(x: Data, shape: NewShape) -> np.ndarray:
+    """The same elements, in the same reading order, in another shape.
+
+    One size may be -1, to be worked out from the rest. As in Paddle, a 0 keeps the size that
+    ``x`` has on that axis, unless ``x`` is empty.
+
+    >>> oa.reshape([1, 2, 3, 4, 5, 6], [2, -1])
+    Tensor([[1, 2, 3],
+            [4, 5, 6]], dtype=int64)
+    """
+    return x.reshape(_reshaped(x, shape).shape)
+
+
+def _expanded(x: Spec | np.ndarray, shape: Shape) -> Spec:
     def refuse(rule: str) -> ValueError:
         return ValueError(f"expand: shape {rule}, got {list(shape)} for x of shape {x.shape}")
 
@@ -59,113 +76,12 @@ def _infer_expand(x: Spec | np.ndarray, shape: Shape) -> Spec:
     return Spec(tuple(kept), x.dtype)
 
 
-# A size that means "keep x's" is the shape rule's business, so no kernel case has one.
-def _reshape_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
-    for before, after in [
-        *[((), ()), ((), (1, 1)), ((1,), ()), ((2, 0), (0, 5)), ((2, 0), (-1, 3))],
-        *[((2, 3), (3, 2)), ((2, 3), (-1,)), ((6,), (2, 1, 3)), ((2, 3, 4), (4, -1, 2))],
-        *[((2, size), (size, 2)) for size in BLOCK_EDGES + LONG_SIZES],
-        *[(shape, (-1, shape[0])) for shape in [random_shape(rng) for _ in range(6)]],
-    ]:
-        yield sample(before, dtype), after
-
-
-def _expand_kernel_cases(dtype: np.dtype, rng: np.random.Generator) -> Iterator[Case]:
-    for before, after in [
-        *[((), ()), ((), (2, 3)), ((1, 3), (0, 3)), ((1, 0), (2, 0)), ((2, 3), (2, 3))],
-        *[((3,), (2, 3)), ((2, 1), (2, 3)), ((2,), (2, 2)), ((2, 1, 3), (2, 2, 4, 3))],
-        *[((size, 1), (size, 2)) for size in BLOCK_EDGES + LONG_SIZES],
-        *[((1025,), (3, 1025)), ((1, 2), (4096, 2)), ((2, 1), (2, 4096))],
-        *[
-            (tuple(int(rng.choice([1, size])) for size in shape), (2, *shape))
-            for shape in [random_shape(rng) for _ in range(6)]
-        ],
-    ]:
-        yield sample(before, dtype), after
-
-
-RESHAPE = Operator(
-    "reshape",
-    forward=lambda x, shape: x.reshape(_infer_reshape(x, shape).shape),
-    infer=_infer_reshape,
-    gradient=lambda g, out, x, shape: [reshape(g, sizes(x))],
-    cases=lambda dtype: [
-        (sample(before, dtype), after)
-        for before, after in [
-            ((), (1, 1)),
-            ((1,), ()),
-            ((2, 3), (3, 2)),
-            ((2, 3), (-1,)),
-            ((2, 3, 4), (4, -1, 2)),
-            ((2, 3, 4), (0, -1)),
-            ((2, 0), (0, 5)),
-            ((2, 0), (0, -1)),
-            ((2, 0), (-1, 3)),
-        ]
-    ],
-    rejected=[
-        (ValueError, (np.ones((2, 3)), shape))
-        for shape in [(4,), (4, -1), (-1, -1), (-2, 3), (2, 3, 0)]
-    ],
-    kernel_cases=_reshape_kernel_cases,
-    lookalikes={
-        "reads and writes down the columns; the order is along the rows": (
-            lambda x, shape: x.reshape(shape, order="F")
-        ),
-    },
-    moves=("x",),
-)
-
-EXPAND = Operator(
-    "expand",
-    forward=lambda x, shape: np.broadcast_to(x, _infer_expand(x, shape).shape),
-    infer=_infer_expand,
-    gradient=lambda g, out, x, shape: [sum_like(g, x)],
-    cases=lambda dtype: [
-        (sample(before, dtype), after)
-        for before, after in [
-            ((), (2, 3)),
-            ((3,), (2, 3)),
-            ((1, 3), (2, -1)),
-            ((2, 1, 3), (2, 2, 4, 3)),
-            ((1, 3), (0, 3)),
-        ]
-    ],
-    rejected=[
-        (ValueError, (np.ones((2, 3)), shape))
-        for shape in [(3,), (1, 3), (4, 3), (-2, 3), (-1, 2, 3)]
-    ],
-    kernel_cases=_expand_kernel_cases,
-    lookalikes={
-        "lays the copies end to end in memory, which is right only for leading axes": np.resize,
-        "repeats each element, which is right only for trailing axes": (
-            lambda x, shape: x.repeat(math.prod(shape) // x.size).reshape(shape)
-        ),
-    },
-    moves=("x",),
-)
-
-
-@RESHAPE.entry
-def reshape(x: Any, shape: Any) -> Tensor:
-    """The same elements, in the same reading order, in another shape.
-
-    One size may be -1, to be worked out from the rest. As in Paddle, a 0 keeps the size that
-    ``x`` has on that axis, unless ``x`` is empty.
-
-    >>> oa.reshape([1, 2, 3, 4, 5, 6], [2, -1])
-    Tensor([[1, 2, 3],
-            [4, 5, 6]], dtype=int64)
-    """
-    return RESHAPE(as_tensor(x, "reshape: x"), read_shape(shape, "reshape: shape"))
-
-
-@EXPAND.entry
-def expand(x: Any, shape: Any) -> Tensor:
+@operator(shape=_expanded, vjp=lambda g, x, shape: sum_like(g, x))
+def expand(x: Data, shape: Sizes) -> np.ndarray:
     """Broadcast: stretch axes of size 1, and add new axes in front. A -1 keeps a size.
 
     >>> oa.expand([[1], [2]], [-1, 3])
     Tensor([[1, 1, 1],
             [2, 2, 2]], dtype=int64)
     """
-    return EXPAND(as_tensor(x, "expand: x"), read_shape(shape, "expand: shape"))
+    return np.broadcast_to(x, _expanded(x, shape).shape)

@@ -5,13 +5,37 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.int_array import read_size, require_known
-from opatlas.core.messages import renaming
-from opatlas.core.shapes import Shape
 from opatlas.core.tensor import Sparse, Tensor, as_tensor
-from opatlas.ops.arguments import read_ids
-from opatlas.ops.copies import sizes
+from opatlas.declare import Index, Sizes, primitive
+from opatlas.declare.readers import read_ids
+from opatlas.ops.gather import count_ids
 from opatlas.ops.joining import concat
-from opatlas.ops.rows import add_rows, check_rows, unique
+from opatlas.ops.primitives import add_rows, sizes
+from opatlas.values.dtypes import INT64
+from opatlas.values.shapes import UNKNOWN, ListLikeShape, Shape, Spec, require_within_limits
+
+
+def _rows_shape(rows: Spec, count: Shape, height: Shape) -> Spec:
+    if count_ids(rows, "SelectedRows: rows") != count[0]:
+        rule = f"must have one row for each of the {rows.shape[0]} entries of rows"
+        raise ValueError(f"SelectedRows: values {rule}, got {count[0]}")
+    return Spec(rows.shape[:1], INT64)
+
+
+@primitive(shape=_rows_shape)
+def check_rows(rows: Index, count: Sizes, height: Sizes) -> np.ndarray:
+    """Row numbers as int64, once there are `count` of them and all are below `height`."""
+    outside = rows[(rows < 0) | (rows >= height[0])]
+    if outside.size:
+        rule = f"must be at least 0 and below the height, {height[0]}"
+        raise IndexError(f"SelectedRows: rows {rule}, got {outside[0]}")
+    return rows.astype(np.int64).ravel()
+
+
+@primitive(shape=lambda rows: [Spec((UNKNOWN,), rows.dtype), Spec(rows.shape, INT64)])
+def unique(rows: Index) -> list[np.ndarray]:
+    """The distinct rows in order, and where each row is among them."""
+    return list(np.unique(rows, return_inverse=True))
 
 
 class SelectedRows(Sparse):
@@ -52,12 +76,16 @@ class SelectedRows(Sparse):
     @property
     def shape(self) -> Shape:
         """The shape of the dense tensor."""
-        return (self.height, *self.values.shape[1:])
+        return ListLikeShape((self.height, *self.values.shape[1:]))
 
     @property
     def dtype(self) -> np.dtype:
         """The type of the elements."""
         return self.values.dtype
+
+    @property
+    def spec(self) -> Spec:
+        return Spec((self.height, *self.values.spec.shape[1:]), self.dtype)
 
     def merged(self) -> "SelectedRows":
         """The same tensor with each row stored once, in ascending order."""
@@ -66,8 +94,8 @@ class SelectedRows(Sparse):
 
     def to_dense(self) -> Tensor:
         """The whole tensor, zeros and all."""
-        with renaming("add_rows:", "SelectedRows:"):
-            return add_rows(self.values, self.rows, self.height)
+        require_within_limits(*self.spec, "SelectedRows: the result")
+        return add_rows(self.values, self.rows, self.height)
 
     def joined(self, others: list["SelectedRows"]) -> "SelectedRows":
         """The sum of this and others of its shape, with all their rows in one list."""

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from opatlas.core.dtypes import BFLOAT16
 from opatlas.pictures import svg
 from opatlas.pictures.grid import Axis, Index, draw_grid, elision_note, shares
 from opatlas.pictures.labels import Labels, name_of, names_of
@@ -13,6 +12,7 @@ from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.routing.call import Port
 from opatlas.routing.route import Route
+from opatlas.values.dtypes import BFLOAT16
 
 # What an element is made of: the numbers of input elements, and its value.
 Content = Callable[[Index], tuple[list[int], np.generic]]

@@ -4,9 +4,9 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 
-from opatlas.core.shapes import Shape
 from opatlas.pictures import svg
 from opatlas.pictures.svg import CELL, Cell, Drawing
+from opatlas.values.shapes import Shape
 
 MAX_CELLS = 300  # in one picture, which keeps it under 300 kB
 ELIDED = "Large tensors are drawn with their middle left out (…)."

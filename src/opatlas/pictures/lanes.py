@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from opatlas.ops.sharding import positions_by_shard
+from opatlas.ops.sharding import Lanes
 from opatlas.pictures import svg
 from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import CELL, PALETTE, Cell, Drawing
@@ -13,17 +13,36 @@ MAX_IDS, MAX_LANES, MAX_COLUMNS = 20, 8, 3
 _PITCH, _THREAD, _PAD = CELL + 4, 76, 6
 
 
-def draw_lanes(
+def draw_lanes(lanes: Lanes, operator: str, backward: bool) -> Picture:
+    """Going backward, the rows that travel are those of a gradient that counts 1, 2, 3, ..."""
+    ids, shards, rows, deals_out = lanes
+    if backward and rows is not None:
+        rows = np.arange(1, rows.size + 1).reshape(rows.shape)
+    note, names = f"shard = id % {len(shards)}", ("ids", "shard {}")
+    if rows is None:
+        note = "Ids are integers, so no gradient comes back to them." if backward else note
+    elif deals_out:
+        names = ("values.grad", "g[{}]") if backward else ("values", "shard {}")
+    elif backward:
+        note, names = "Each row of g goes the way its id went.", ("g", "grad {}")
+    else:
+        note, names = "Rows return to their ids.", ("out", "shard {}")
+    what = f"{ids.size} {'ids into' if deals_out else 'rows of'} {len(shards)} shards"
+    summary = f"{'the gradient of ' * backward}{operator}: {what}"
+    return _draw(summary, ids, shards, rows, names, rows is None or deals_out != backward, [note])
+
+
+def _draw(
     summary: str,
     ids: np.ndarray,
-    num_shards: int,
+    shards: list[np.ndarray],
     rows: np.ndarray | None,
     names: tuple[str, str],
     to_shards: bool,
     notes: list[str],
 ) -> Picture:
     """Ids on the left and shards on the right. `rows`, if given, travel beside their ids."""
-    shards = positions_by_shard(ids, num_shards)
+    num_shards = len(shards)
     shown = ids.ravel()[:MAX_IDS].tolist()
     row_shape = ids.shape[1:] if rows is None else rows.shape[1:]
     cargo = [[] if rows is None else _cargo(rows[k]) for k in range(len(shown))]

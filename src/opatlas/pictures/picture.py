@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
-from opatlas.pictures.svg import CHAR, INK, Drawing, column, row, safe, text
+from opatlas.markup import Html, join, page, safe, style_sheet, tag
+from opatlas.pictures.svg import CHAR, INK, Drawing, column, row, text
 
 MAX_TAB_STOPS = 12
 _GAP = 14
@@ -93,17 +94,14 @@ class Picture:
         path = Path(path)
         if path.suffix.lower() not in (".svg", ".html"):
             raise ValueError(f"save: path must end in .svg or .html, got {str(path)!r}")
-        page = (
-            '<!doctype html><html lang="en"><meta charset="utf-8">'
-            '<meta name="viewport" content="width=device-width,initial-scale=1">'
-            f"<title>{safe(self.summary)}</title><main>{self.live()}</main></html>"
-        )
-        path.write_text(self.still() if path.suffix.lower() == ".svg" else page, encoding="utf-8")
+        is_still = path.suffix.lower() == ".svg"
+        content = self.still() if is_still else page(self.summary, tag("main", self.live()))
+        path.write_text(content, encoding="utf-8")
 
     def __repr__(self) -> str:
         return f"<Picture: {self.summary}>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> Html:
         return live_or_still(self.live(), [self])
 
     def _across(self) -> list[Drawing]:
@@ -126,22 +124,19 @@ class Picture:
             f"{markup}</svg>"
         )
 
-    def live(self) -> str:
+    def live(self) -> Html:
         stage = "".join(
             _svg(part.across(), "across") + _svg(part.down(), "down")
             if isinstance(part, Arrow)
             else _svg(part, "panel")
             for part in self.parts
         )
-        invitation = "<i>Point at a cell, or tap it.</i>" * bool(self.captions)
-        hint = safe(self.example) or invitation
-        says = "".join(
-            f'<div class="l{k}">{safe(words)}</div>' for k, words in self.captions.items()
-        )
-        body = (
-            f'<div class="stage">{_with_tab_stops(stage)}</div>'
-            + "".join(f'<div class="note">{safe(note)}</div>' for note in self.notes)
-            + f'<div class="says"><div class="hint">{hint}</div>{says}</div>'
+        invitation = tag("i", "Point at a cell, or tap it.") if self.captions else ""
+        says = [tag("div", words, class_=f"l{k}") for k, words in self.captions.items()]
+        body = join(
+            tag("div", Html(_with_tab_stops(stage)), class_="stage"),
+            [tag("div", note, class_="note") for note in self.notes],
+            tag("div", tag("div", self.example or invitation, class_="hint"), says, class_="says"),
         )
         # The pointer wins over the keyboard, so that only one caption shows at a time.
         lights = "".join(
@@ -153,10 +148,9 @@ class Picture:
         has_arrows = any(isinstance(part, Arrow) for part in self.parts)
         layout = f"@container (max-width:{narrow:.0f}px){{{_STACKED}}}" if has_arrows else _WRAPPED
         name = class_name(body)
-        style = (_STYLE + lights + layout).replace("&", f".{name}")
-        return (
-            f'<div class="opatlas {name}" role="group" aria-label="{safe(self.summary)}">'
-            f"<style>{style}</style>{body}</div>"
+        css = style_sheet((_STYLE + lights + layout).replace("&", f".{name}"))
+        return tag(
+            "div", css, body, class_=f"opatlas {name}", role="group", aria_label=self.summary
         )
 
 
@@ -165,20 +159,25 @@ def class_name(content: str) -> str:
     return "oa" + hashlib.sha256(content.encode()).hexdigest()[:7]
 
 
-def live_or_still(live: str, stills: Sequence[Picture]) -> str:
+def live_or_still(live: Html, stills: Sequence[Picture]) -> Html:
     """An untrusted notebook strips styles and inline SVG. So the style is what hides the still."""
     name = class_name(live)
-    images = "".join(
-        f'<img alt="{safe(picture.summary)}" style="max-width:100%" src="data:image/svg+xml;base64,'
-        f'{base64.b64encode(picture.still().encode()).decode()}">'
+    images = [
+        tag("img", alt=picture.summary, style="max-width:100%", src=_data_url(picture.still()))
         for picture in stills
+    ]
+    return tag(
+        "div",
+        style_sheet(f".{name}>.live{{display:block!important}}.{name}>.still{{display:none}}"),
+        tag("div", live, class_="live", style="display:none"),
+        tag("div", images, class_="still"),
+        class_=name,
+        style="width:100%",
     )
-    return (
-        f'<div class="{name}" style="width:100%"><style>.{name}>.live{{display:block!important}}'
-        f".{name}>.still{{display:none}}</style>"
-        f'<div class="live" style="display:none">{live}</div>'
-        f'<div class="still">{images}</div></div>'
-    )
+
+
+def _data_url(svg: str) -> str:
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
 
 
 def _padded(drawing: Drawing) -> Drawing:

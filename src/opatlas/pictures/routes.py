@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -126,7 +127,7 @@ def draw_forward(route: Route, label: str, notes: Sequence[str], values: bool = 
         [*before, Arrow(label), layout.side(layout.outputs, "{}", output_cell)],
         [*notes, *layout.notes(), *([] if values else layout.labels.note())],
         captions,
-        redraw_with_values=lambda: draw_forward(route, label, notes, values=True),
+        redraw_with_values=partial(draw_forward, route, label, notes, values=True),
     )
 
 

@@ -5,14 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
-import numpy as np
-
-from opatlas.core.arrays import describe
 from opatlas.core.int_array import IntArray
-from opatlas.core.messages import brief, renaming
-from opatlas.ops.arguments import read_ids
-from opatlas.ops.selected_rows import SelectedRows
-from opatlas.ops.sharding import merge_ids, split_ids
+from opatlas.core.registry import entry_of
 from opatlas.pictures.chain import draw_chain
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
@@ -21,12 +15,12 @@ from opatlas.pictures.routes import draw_backward, draw_forward
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
 from opatlas.routing.route import Route, route_call
+from opatlas.values.messages import brief, describe
 
 Function = Callable[..., Any]
 MAX_STEPS = 12
 
 
-@renaming("route:", "show:")
 def show(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
     """Draw where ``f(*args, **kwargs)`` puts each element. ``f`` is as for :func:`route`.
 
@@ -36,7 +30,6 @@ def show(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
     return _draw(f, args, kwargs, backward=False)
 
 
-@renaming("route:", "show_grad:")
 def show_grad(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
     """Draw the backward pass on the same layout, for an output gradient g of 1, 2, 3, ...
 
@@ -49,9 +42,10 @@ def show_grad(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
 
 
 def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: bool) -> Picture:
-    if f is split_ids or f is merge_ids:
-        return (_draw_split if f is split_ids else _draw_merge)(backward, *args, **kwargs)
-    call = Call(f, args, kwargs)
+    if (entry := entry_of(f)) and entry.lanes:
+        f(*args, **kwargs)  # it refuses what is invalid
+        return draw_lanes(entry.lanes(*args, **kwargs), entry.name, backward)
+    call = Call("show_grad" if backward else "show", f, args, kwargs)
     route = route_call(call)
     equation = call.operator and call.operator.equation
     notes = [equation(*args, **kwargs) if callable(equation) else equation] if equation else []
@@ -62,34 +56,6 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
     if backward:
         return draw_backward(route, call.spelled())
     return draw_forward(route, call.spelled(), notes)
-
-
-def _counting(shape: tuple[int, ...]) -> np.ndarray:
-    return np.arange(1, math.prod(shape) + 1).reshape(shape)
-
-
-def _draw_split(backward: bool, ids: Any, num_shards: Any) -> Picture:
-    count = len(split_ids(ids, num_shards))
-    notes, names, rows = [f"shard = id % {count}"], ("ids", "shard {}"), None
-    if isinstance(ids, SelectedRows):
-        ids, rows = ids.rows, _counting(ids.values.shape) if backward else ids.values.numpy()
-        names = ("values.grad", "g[{}]") if backward else ("values", "shard {}")
-    elif backward:
-        notes = ["Ids are integers, so no gradient comes back to them."]
-    ids = read_ids(ids, "split_ids: ids").numpy()
-    summary = f"{'the gradient of ' * backward}split_ids: {ids.size} ids into {count} shards"
-    return draw_lanes(summary, ids, count, rows, names, rows is None or not backward, notes)
-
-
-def _draw_merge(backward: bool, ids: Any, shards: Any) -> Picture:
-    out = merge_ids(ids, shards).numpy()
-    rows, names = (
-        (_counting(out.shape), ("g", "grad {}")) if backward else (out, ("out", "shard {}"))
-    )
-    note = "Each row of g goes the way its id went." if backward else "Rows return to their ids."
-    summary = f"{'the gradient of ' * backward}merge_ids: {len(out)} rows of {len(shards)} shards"
-    ids = read_ids(ids, "merge_ids: ids").numpy()
-    return draw_lanes(summary, ids, len(shards), rows, names, backward, [note])
 
 
 def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
@@ -104,14 +70,13 @@ def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
     ]
 
 
-def _route_one(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], name: str) -> Route:
-    route = route_call(Call(f, args, kwargs))
+def _route_one(caller: str, name: str, f: Function, args: Any, kwargs: dict[str, Any]) -> Route:
+    route = route_call(Call(caller, f, args, kwargs))
     if len(route.outputs) != 1:
         raise ValueError(f"{name} must each return one array, got {len(route.outputs)}")
     return route
 
 
-@renaming("route:", "show_difference:")
 def show_difference(
     functions: Sequence[Function] | Mapping[str, Function], /, *args: Any, **kwargs: Any
 ) -> Picture:
@@ -125,11 +90,10 @@ def show_difference(
     name = "show_difference: functions"
     if not 2 <= len(named := _named(functions, name)) <= MAX_STEPS:
         raise ValueError(f"{name} must be from 2 to the limit of {MAX_STEPS}, got {len(named)}")
-    routes = [_route_one(f, args, kwargs, name) for _, f in named]
+    routes = [_route_one("show_difference", name, f, args, kwargs) for _, f in named]
     return draw_routes(routes, [label for label, _ in named])
 
 
-@renaming("route:", "show_steps:")
 def show_steps(
     steps: Sequence[Function] | Mapping[str, Function], x: Any, follow: Any = None
 ) -> Picture:
@@ -148,7 +112,9 @@ def show_steps(
     def through(count: int, x: Any) -> Any:
         return reduce(lambda value, step: step[1](value), named[:count], x)
 
-    routes = [_route_one(partial(through, k), (x,), {}, name) for k in range(len(named) + 1)]
+    routes = [
+        _route_one("show_steps", name, partial(through, k), (x,), {}) for k in range(len(named) + 1)
+    ]
     if len(routes[0].inputs) != 1:
         raise TypeError(f"show_steps: x must be a floating-point array, got {describe(x)}")
     if follow is not None:

@@ -1,10 +1,10 @@
 """The marks that every picture is made of: text, cells, and boxes placed in rows and columns."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Any
+
+from opatlas.markup import safe
 
 CELL = 34  # a cell's height, and its least width
 CHAR = 7.9  # the width of a character at the font size of 13
@@ -65,11 +65,6 @@ def lightable(markup: str, lit_by: Iterable[int], key: int | None = None, title:
         f'<g class="{classes} t t{key}" tabindex="-1" role="img">'
         f"<title>{safe(title)}</title>{markup}</g>"
     )
-
-
-def safe(words: str) -> str:
-    """Text for HTML or SVG: escaped, and without the characters that XML forbids."""
-    return escape(re.sub("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", words))
 
 
 def text(x: float, y: float, words: str, anchor: str = "", size: int = 0, fill: str = "") -> str:

@@ -2,31 +2,26 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from opatlas.core import dtypes
-from opatlas.core.arrays import (
-    describe,
-    first_leaf,
-    from_host,
-    is_array_like,
-    library_of,
-    read_array,
-    shape_of,
-    walk,
-)
-from opatlas.core.messages import brief
-from opatlas.core.operator import Operator
-from opatlas.core.registry import OPERATORS
-from opatlas.core.shapes import MAX_PARTS, MAX_RANK
+from opatlas.core.registry import Entry, Kind, entry_of
 from opatlas.core.tensor import Tensor
+from opatlas.declare.kinds import Data, Index, Parts
+from opatlas.frameworks import adapter_of
+from opatlas.values import dtypes
+from opatlas.values.arrays import first_leaf, read_array, shape_of
+from opatlas.values.libraries import is_array_like, library_of
+from opatlas.values.messages import brief, describe
+from opatlas.values.nesting import walk
+from opatlas.values.shapes import MAX_PARTS, MAX_RANK
 
 MAX_ELEMENTS = 2**25
+_DATA, _PARTS, _STEERS = (get_args(kind)[1] for kind in (Data, Parts, Index))
 
 
 @dataclass(frozen=True)
@@ -59,65 +54,87 @@ def flatten(ports: list[Port]) -> np.ndarray:
     return np.concatenate([np.empty(0, wide), *(p.values.astype(wide).ravel() for p in ports)])
 
 
-def add_port(
-    ports: list[Port], name: str, value: Any, position: int = 0, path: tuple[int, ...] = ()
-) -> None:
-    name += "".join(f"[{i}]" for i in path)
-    sizes, first = first_leaf(value)
-    if count(ports) + _extent((*sizes, *shape_of(first))) > MAX_ELEMENTS:
-        raise ValueError(f"route: {name} is past the limit of {MAX_ELEMENTS:,} elements in all")
-    ports.append(Port(name, read_array(value, f"route: {name}"), count(ports), position, path))
-
-
 def _extent(shape: tuple[int, ...]) -> int:
     """The number of elements, except that an empty array still has its other axes to go through."""
     return math.prod(filter(None, shape))
 
 
-def operator_of(f: Callable[..., Any]) -> Operator | None:
-    return next((operator for operator in OPERATORS.values() if operator.function is f), None)
-
-
 class Call:
-    """`f(*args, **kwargs)`, with the arrays whose elements are to be followed as its `inputs`."""
+    """`f(*args, **kwargs)`, with the arrays whose elements are to be followed as its `inputs`.
+
+    `caller` is the function that the user called, whose name starts each error.
+    """
 
     def __init__(
-        self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+        self, caller: str, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
         if not callable(f):
-            raise TypeError(f"route: f must be a function, got {describe(f)}")
-        self.f, self.operator, self.keywords = f, operator_of(f), list(kwargs)
+            raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
+        self.caller, self.f, self.operator, self.keywords = caller, f, entry_of(f), list(kwargs)
         self.args = [*args, *kwargs.values()]
         self.inputs: list[Port] = []
-        self.indices: list[Port] = []  # the integer arrays that steer one of our own operators
+        self.indices: list[Port] = []  # the arrays that steer a declared operator
         self._places: list[tuple[int, tuple[int, ...]]] = []
         parameters = _parameters(f)
         names = [*parameters, *(f"x{i}" for i in range(len(parameters), len(args)))][: len(args)]
+        named = dict(zip([*names, *kwargs], self.args))
+        kinds = kinds_in(self.operator, named) if self.operator else None
         for slot, name in enumerate([*names, *kwargs]):
             position = parameters.index(name) if name in parameters else slot
-            for path, array in self._followed(name, self.args[slot]):
-                add_port(self.inputs, name, array, position, path)
+            kind = kinds and kinds.get(name)
+            if kind:
+                self.args[slot] = kind.drawn(self.args[slot])
+            for path, array in self._followed(name, self.args[slot], kind):
+                self._add_port(self.inputs, name, array, position, path)
                 self._places.append((slot, path))
-            if self.operator and _is_index(self.operator, name):
-                add_port(self.indices, name, self.args[slot], slot)
+            if kind and kind.role == "steers" and self.args[slot] is not None:
+                self._add_port(self.indices, name, self.args[slot], slot)
         if self.operator or self.inputs:
             return
         for arg in self.args:
             if any(_is_array(leaf) or (path and type(leaf) is float) for path, leaf in walk(arg)):
                 raise TypeError(
-                    "route: an argument must be a floating-point array for its elements to be "
+                    f"{caller}: an argument must be a floating-point array for its elements to be "
                     f"followed, got {describe(arg)}; convert it with np.asarray(x, float)"
                 )
 
-    def _followed(self, name: str, arg: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
+    def _followed(self, name: str, arg: Any, kind: Any) -> Iterator[tuple[tuple[int, ...], Any]]:
         if self.operator is None:
-            for path, leaf in _walk_within_limits(arg, name):
+            for path, leaf in self._walk(arg, name):
                 if _is_array(leaf) and _is_floating(leaf):
                     yield path, leaf
-        elif _is_moved(self.operator, name):
-            # Our own operators move any dtype, and take nested lists as tensors.
-            is_list = isinstance(arg, list | tuple) and type(_example(self.operator, name)) is list
+        elif kind and kind.role in ("moved", "shown") and arg is not None:
+            # An operator moves any dtype, and takes nested lists as tensors.
+            is_list = kind.takes == "parts" and isinstance(arg, list | tuple)
             yield from [((i,), entry) for i, entry in enumerate(arg)] if is_list else [((), arg)]
+
+    def _add_port(
+        self, ports: list[Port], name: str, value: Any, position: int, path: tuple[int, ...] = ()
+    ) -> None:
+        name += "".join(f"[{i}]" for i in path)
+        label, (sizes, first) = f"{self.caller}: {name}", first_leaf(value)
+        if count(ports) + _extent((*sizes, *shape_of(first))) > MAX_ELEMENTS:
+            raise ValueError(f"{label} is past the limit of {MAX_ELEMENTS:,} elements in all")
+        ports.append(Port(name, read_array(value, label), count(ports), position, path))
+
+    def _walk(self, value: Any, name: str) -> Iterator[tuple[tuple[int, ...], Any]]:
+        """A list may hold itself, or one row so many times that no walk would end."""
+        level, entries = [value], 0
+        for _ in range(MAX_RANK + 1):
+            if not (rows := [row for row in level if isinstance(row, (list, tuple))]):
+                return walk(value)
+            if (entries := entries + sum(map(len, rows))) > MAX_PARTS:
+                break
+            level = list(chain.from_iterable(rows))
+        limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
+        raise ValueError(
+            f"{self.caller}: {name} is nested past the limit of {limit}; pass an array"
+        )
+
+    def apply(self, function: Callable[..., Any], args: list[Any]) -> Any:
+        """Call a function with these arguments, naming those that the user named."""
+        by_position = len(args) - len(self.keywords)
+        return function(*args[:by_position], **dict(zip(self.keywords, args[by_position:])))
 
     def run(self, elements: np.ndarray | None = None) -> list[Port]:
         """Call f on fresh arrays that hold `elements`, by number, or else the user's values."""
@@ -131,11 +148,9 @@ class Call:
                 piece = elements[port.start : port.start + array.size]
                 array = dtypes.cast(piece.reshape(array.shape).copy(), dtype)
             args[slot] = _replaced(args[slot], path, array)
-        by_position = len(args) - len(self.keywords)
-        result = self.f(*args[:by_position], **dict(zip(self.keywords, args[by_position:])))
         outputs: list[Port] = []
-        for path, leaf in _walk_within_limits(result, "out"):
-            add_port(outputs, "out", leaf, path=path)
+        for path, leaf in self._walk(self.apply(self.f, args), "out"):
+            self._add_port(outputs, "out", leaf, 0, path)
         return outputs
 
     def spelled(self) -> str:
@@ -151,20 +166,25 @@ class Call:
         return f"{name}({', '.join(words)})"
 
 
-def _example(operator: Operator, name: str) -> Any:
-    """A parameter's value in the operator's first case, which shows what kind of thing it is."""
-    case = next(iter(operator.cases(dtypes.FLOAT32)))
-    return dict(zip(operator.parameters, case)).get(name)
+def kinds_in(operator: Entry, named: dict[str, Any]) -> Mapping[str, Kind | None]:
+    """What the operator's parameters are. A bare `Operator` record declares at most what it moves.
+
+    Such a record's other arrays steer it. If it does not even say that, it moves its floats, or
+    failing those its first argument.
+    """
+    if operator.kinds:
+        return {name: operator.kinds.get(operator.aliases.get(name, name)) for name in named}
+    arrays = {name: _arrays_in(arg) for name, arg in named.items()}
+    floats = [name for name, found in arrays.items() if any(map(_is_floating, found))]
+    moved = operator.moves or floats or [name for name in named if name == "x"]
+    kinds = {name: _STEERS for name in named if _is_array(named[name]) and name not in floats}
+    for name in set(moved) & set(named) if not operator.selects else ():
+        kinds[name] = _PARTS if arrays[name] and not _is_array(named[name]) else _DATA
+    return kinds
 
 
-def _is_index(operator: Operator, name: str) -> bool:
-    example = _example(operator, name)
-    return isinstance(example, np.ndarray) and example.dtype.kind in "iu"
-
-
-def _is_moved(operator: Operator, name: str) -> bool:
-    name = name if name in operator.parameters else {"input": "x"}.get(name, name)  # Paddle's alias
-    return name in (operator.moves or ("x",)) and not _is_index(operator, name)
+def _arrays_in(arg: Any) -> list[Any]:
+    return list(filter(_is_array, arg if isinstance(arg, list | tuple) else [arg]))
 
 
 def _parameters(f: Callable[..., Any]) -> list[str]:
@@ -197,19 +217,6 @@ def _is_floating(array: Any) -> bool:
     return any(kind in str(array.dtype).lower() for kind in ("float", "complex"))
 
 
-def _walk_within_limits(value: Any, name: str) -> Iterator[tuple[tuple[int, ...], Any]]:
-    """A list may hold itself, or one row so many times that no walk would end."""
-    level, entries = [value], 0
-    for _ in range(MAX_RANK + 1):
-        if not (rows := [row for row in level if isinstance(row, (list, tuple))]):
-            return walk(value)
-        if (entries := entries + sum(map(len, rows))) > MAX_PARTS:
-            break
-        level = list(chain.from_iterable(rows))
-    limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
-    raise ValueError(f"route: {name} is nested past the limit of {limit}; pass an array")
-
-
 def _replaced(value: Any, path: tuple[int, ...], array: np.ndarray) -> Any:
     if not path:
         return _in_library_of(value, array)
@@ -220,8 +227,7 @@ def _replaced(value: Any, path: tuple[int, ...], array: np.ndarray) -> Any:
 
 def _in_library_of(like: Any, array: np.ndarray) -> Any:
     """The array as a tensor of the same library, dtype and device as `like`."""
-    if isinstance(like, Tensor):
-        return Tensor(array)
     if not is_array_like(like):  # a list has no dtype, and may have to take another argument's
         return array.tolist()
-    return from_host(array, like) if library_of(like) else array
+    is_tensor = isinstance(like, Tensor) or library_of(like)
+    return adapter_of(like).from_host(array) if is_tensor else array

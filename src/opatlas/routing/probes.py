@@ -11,8 +11,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opatlas.core.dtypes import INEXACT, float_limits
 from opatlas.routing.call import MAX_ELEMENTS, Call, Port, count, flatten
+from opatlas.values.dtypes import INEXACT, float_limits
 
 DIGIT_BITS = 7  # even bfloat16 holds every such digit exactly
 MAX_SUMMED = 2**14  # sums cost one call for each element
@@ -21,8 +21,8 @@ Probe = Callable[[np.ndarray], np.ndarray]
 Edges = tuple[np.ndarray, np.ndarray]  # element sources[k] arrives at output element targets[k]
 
 
-def refuse(evidence: str) -> ValueError:
-    return ValueError(f"route: f must only move elements and add them, but {evidence}")
+def refuse(call: Call, evidence: str) -> ValueError:
+    return ValueError(f"{call.caller}: f must only move elements and add them, but {evidence}")
 
 
 @np.errstate(all="ignore")
@@ -34,19 +34,21 @@ def find_edges(call: Call, outputs: list[Port]) -> Edges:
         try:
             ports = call.run(elements)
         except Exception as error:
-            raise refuse(f"on other values it raises {error!r}") from error
+            raise refuse(call, f"on other values it raises {error!r}") from error
         if [port.values.shape for port in ports] != shapes:
-            raise refuse("the shape of its result depends on the values")
+            raise refuse(call, "the shape of its result depends on the values")
         return flatten(ports)
 
     constants = probe(np.zeros(size))
     arrivals = np.where(constants == 0, probe(np.ones(size)).real, 0)
     if (odd := arrivals[~((arrivals >= 0) & (arrivals % 1 == 0))]).size:
-        raise refuse(f"it scales or transforms them: ones come out as {odd[0]:.12g}")
-    copied = _read_copies(probe, size, np.flatnonzero(arrivals == 1))
+        raise refuse(call, f"it scales or transforms them: ones come out as {odd[0]:.12g}")
+    copied = _read_copies(call, probe, size, np.flatnonzero(arrivals == 1))
     if arrivals.sum() > MAX_ELEMENTS:
-        raise ValueError(f"route: f scales, or adds more than the limit of {MAX_ELEMENTS:,} terms")
-    summed = _read_sums(probe, size, np.flatnonzero(arrivals > 1))
+        raise ValueError(
+            f"{call.caller}: f scales, or adds more than the limit of {MAX_ELEMENTS:,} terms"
+        )
+    summed = _read_sums(call, probe, size, np.flatnonzero(arrivals > 1))
     sources, targets = np.concatenate([copied, summed], axis=1)
     order = np.argsort(targets, kind="stable")
     edges = sources[order], targets[order]
@@ -59,42 +61,45 @@ def find_edges(call: Call, outputs: list[Port]) -> Edges:
         trial = np.ldexp(rng.integers(-127, 128, size), rng.integers(low, high, size))
         trial = trial + 1j * trial[::-1] * is_complex if is_complex.any() else trial
         for elements in (trial, -trial):
-            _confirm(edges, constants, outputs, elements, probe(elements), slack=0)
+            _confirm(call, edges, constants, outputs, elements, probe(elements), slack=0)
     if np.isfinite(own).all() and all(port.values.dtype in INEXACT for port in call.inputs):
         # These values, unlike the trials', may be rounded by a cast on the way.
-        _confirm(edges, constants, outputs, own, flatten(outputs), slack=2**-7)
+        _confirm(call, edges, constants, outputs, own, flatten(outputs), slack=2**-7)
     return edges
 
 
-def _read_copies(probe: Probe, size: int, targets: np.ndarray) -> Edges:
+def _read_copies(call: Call, probe: Probe, size: int, targets: np.ndarray) -> Edges:
     numbers, sources = np.arange(size), np.zeros_like(targets)
     for shift in range(0, max(size - 1, 0).bit_length(), DIGIT_BITS):
         digits = probe(numbers >> shift & (2**DIGIT_BITS - 1))[targets].real
         sources |= digits.astype(np.int64) << shift
     if ((sources < 0) | (sources >= size)).any():
-        raise refuse("it returns values that were not put in")
+        raise refuse(call, "it returns values that were not put in")
     return sources, targets
 
 
-def _read_sums(probe: Probe, size: int, targets: np.ndarray) -> Edges:
+def _read_sums(call: Call, probe: Probe, size: int, targets: np.ndarray) -> Edges:
     if not targets.size:
         return targets, targets
     if size > MAX_SUMMED:
         raise ValueError(
-            f"route: f scales or adds elements, and sums are followed only up to the limit of "
-            f"{MAX_SUMMED:,} input elements, got {size:,}"
+            f"{call.caller}: f scales or adds elements, and sums are followed only up to the "
+            f"limit of {MAX_SUMMED:,} input elements, got {size:,}"
         )
     reached = []
     for number in range(size):
         weights = probe(np.arange(size) == number)[targets]
         if (odd := weights[(weights != 0) & (weights != 1)]).size:
-            raise refuse(f"it scales one, or adds it to itself: a lone 1 gives {odd[0].real:.4g}")
+            raise refuse(
+                call, f"it scales one, or adds it to itself: a lone 1 gives {odd[0].real:.4g}"
+            )
         reached.append(targets[weights == 1])
     sources = np.repeat(np.arange(size), [len(found) for found in reached])
     return sources, np.concatenate([targets[:0], *reached])
 
 
 def _confirm(
+    call: Call,
     edges: Edges,
     constants: np.ndarray,
     outputs: list[Port],
@@ -124,4 +129,6 @@ def _confirm(
             close = np.abs(got[part] - expected[part]) <= allowed + slack * float(info.tiny)
             wrong[part] &= ~close & (scale[part] <= float(info.max))
     if wrong.any():
-        raise refuse("what it does depends on their values: it scales, shifts, squares or sorts")
+        raise refuse(
+            call, "what it does depends on their values: it scales, shifts, squares or sorts"
+        )

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.int_array import IntArray
-from opatlas.core.messages import brief
-from opatlas.ops.selected_rows import SelectedRows
-from opatlas.ops.sharding import positions_by_shard, split_ids
-from opatlas.routing.call import Call, Port, add_port, count
-from opatlas.routing.probes import find_edges
+from opatlas.routing.call import Call, Port, count, flatten
+from opatlas.routing.probes import Edges, find_edges
+from opatlas.values.messages import brief
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -70,26 +68,30 @@ def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
     >>> oa.route(oa.tile, np.zeros((2, 3)), [2, 2]).sources((3, 4))
     [(0, (1, 1))]
     """
-    if f is split_ids:
-        return _route_ids(split_ids(*args, **kwargs), *args, **kwargs)
-    return route_call(Call(f, args, kwargs))
+    return route_call(Call("route", f, args, kwargs))
 
 
 def route_call(call: Call) -> Route:
     outputs = call.run()
     if not count(call.inputs):
-        return Route(call.inputs, outputs, np.empty(0, int), np.empty(0, int), call.indices)
-    return Route(call.inputs, outputs, *find_edges(call, outputs), call.indices)
+        edges = np.empty(0, int), np.empty(0, int)
+    elif call.operator and call.operator.origins:
+        edges = _declared_edges(call, call.apply(call.operator.origins, call.args), outputs)
+    else:
+        edges = find_edges(call, outputs)
+    return Route(call.inputs, outputs, *edges, call.indices)
 
 
-def _route_ids(shards: list[Any], ids: Any, num_shards: Any) -> Route:
-    """An id's value decides where it goes, so labels would change the route that they measure."""
-    if isinstance(ids, SelectedRows):
-        ids, shards = ids.rows, [shard.rows for shard in shards]
-    inputs: list[Port] = []
-    outputs: list[Port] = []
-    add_port(inputs, "ids", ids)
-    for number, shard in enumerate(shards):
-        add_port(outputs, "out", shard, path=(number,))
-    sources = np.concatenate(positions_by_shard(inputs[0].values, len(shards)))
-    return Route(inputs, outputs, sources, np.arange(len(sources)))
+def _declared_edges(call: Call, origins: Any, outputs: list[Port]) -> Edges:
+    """What an operator says of its own route, once its result bears that out."""
+    parts = origins if isinstance(origins, list) else [origins]
+    numbers = np.concatenate([np.empty(0, int), *(np.ravel(part) for part in parts)])
+    targets = np.flatnonzero(numbers >= 0)
+    sources = numbers[targets]
+    is_in_range = len(numbers) == count(outputs) and sources.max(initial=0) < count(call.inputs)
+    if not is_in_range or not np.array_equal(
+        flatten(call.inputs)[sources], flatten(outputs)[targets], equal_nan=True
+    ):
+        rule = "must number the element that each one of its result copies"
+        raise ValueError(f"{call.caller}: the origins that f declares {rule}, but they do not")
+    return sources, targets

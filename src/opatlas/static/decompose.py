@@ -31,7 +31,7 @@ def decompose(program: Program) -> Program:
         else:
             if id(step) not in results:
                 args = substitute(step, lambda tensor: twins.get(tensor, tensor))
-                operator: Any = step.operator.decompose or step.operator
+                operator: Any = getattr(step.operator, "decompose", None) or step.operator
                 results[id(step)] = operator(*args)
             twin = results[id(step)] if variable.slot is None else results[id(step)][variable.slot]
         twin.stop_gradient = variable.stop_gradient

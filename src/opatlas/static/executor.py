@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.arrays import describe, read_array
 from opatlas.core.backward import in_order
-from opatlas.core.dtypes import INEXACT
-from opatlas.core.messages import brief, renaming
-from opatlas.core.shapes import clash
 from opatlas.core.tensor import Tensor
 from opatlas.static.program import Program, blaming, default_main_program, read_program
 from opatlas.static.variable import Variable, substitute, tensors_of
+from opatlas.values.arrays import read_array
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.messages import brief, describe
+from opatlas.values.shapes import clash
 
 
 class Executor:
@@ -64,6 +64,9 @@ def _run_step(results: list[Variable], values: dict[Tensor, np.ndarray]) -> None
         out: Any = step.operator.compute(*substitute(step, lambda tensor: _value(tensor, values)))
     for result in results:
         values[result] = out if result.slot is None else out[result.slot]
+        if clash(shape := values[result].shape, result.spec.shape):  # later steps rely on it
+            rule = f"must give the shape that its shape rule declared, {result.shape}"
+            raise ValueError(f"{step.operator.name}: the result {rule}, got {shape}")
 
 
 def _variables_read(tensor: Tensor) -> list[Tensor]:
@@ -78,8 +81,8 @@ def _value(tensor: Tensor, values: dict[Tensor, np.ndarray]) -> np.ndarray:
 def _read_fetches(program: Program, fetch_list: Any) -> list[Tensor]:
     if not isinstance(fetch_list, list | tuple):
         fetch_list = [] if fetch_list is None else [fetch_list]
-    with renaming("Program: a name", "run: a name in fetch_list"):
-        fetches = [program[fetch] if isinstance(fetch, str) else fetch for fetch in fetch_list]
+    label = "run: a name in fetch_list"
+    fetches = [program.find(f, label) if isinstance(f, str) else f for f in fetch_list]
     for fetch in fetches:
         if not isinstance(fetch, Tensor):
             raise TypeError(f"run: fetch_list must hold variables or names, got {describe(fetch)}")

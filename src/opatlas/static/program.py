@@ -9,15 +9,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from opatlas.core.arrays import describe
-from opatlas.core.backward import differentiate
-from opatlas.core.dtypes import FLOAT32, read_dtype
-from opatlas.core.int_array import IntArray, read_shape, require_known
-from opatlas.core.messages import brief
-from opatlas.core.shapes import UNKNOWN, Spec, require_within_limits
+from opatlas.core.int_array import read_shape, require_known
 from opatlas.core.tensor import Step, Tensor
+from opatlas.eager.gradients import differentiate
+from opatlas.static.inference import infer
 from opatlas.static.listing import listing
 from opatlas.static.variable import Variable, tensors_of
+from opatlas.values.dtypes import FLOAT32, read_dtype
+from opatlas.values.messages import brief, describe
+from opatlas.values.shapes import UNKNOWN, Spec, require_within_limits, with_plain_unknowns
+
+_naming = threading.RLock()  # threads that share a program must not give one name twice
 
 
 class Program:
@@ -36,12 +38,14 @@ class Program:
         self.variables: dict[str, Variable] = {}  # in the order in which they were made
         self.reserved: set[str] = set()  # names that no step may take
         self._counts: Counter[str] = Counter()
-        self._lock = threading.RLock()
 
     def __getitem__(self, name: str) -> Variable:
+        return self.find(name, "Program: a name")
+
+    def find(self, name: Any, label: str) -> Variable:
         if not isinstance(name, str) or name not in self.variables:
             error = ValueError if isinstance(name, str) else TypeError
-            raise error(f"Program: a name must be that of a variable, got {describe(name)}")
+            raise error(f"{label} must be that of a variable, got {describe(name)}")
         return self.variables[name]
 
     def __iter__(self) -> Iterator[Variable]:
@@ -61,7 +65,7 @@ class Program:
             raise ValueError(f"{name} must be of this program, got {variable}, which {why}")
 
     def placeholder(self, name: str, spec: Spec) -> Variable:
-        with self._lock:
+        with _naming:
             if name in self.variables:
                 raise ValueError(f"data: name must be new to the program, got {brief(name)} again")
             self.variables[name] = Variable(self, name, spec)
@@ -72,10 +76,10 @@ class Program:
         operator, inputs = step.operator, tensors_of(step)
         for tensor in inputs:
             self.require_own(tensor, f"{operator.name}: every variable")
-        if operator.static_rule:
-            operator.static_rule(*step.args)
+        if static_rule := getattr(operator, "static_rule", None):
+            static_rule(*step.args)
         with blaming(step):
-            specs = operator.declare(*map(_declared, step.args))
+            specs = infer(step)
         for tensor in inputs:
             if isinstance(tensor, Variable):
                 tensor.used = True
@@ -85,17 +89,11 @@ class Program:
 
     def _add(self, step: Step, spec: Spec, slot: int | None) -> Variable:
         stem, counts = step.operator.name, self._counts
-        with self._lock:
+        with _naming:
             while (name := f"{stem}_{counts[stem]}") in self.variables or name in self.reserved:
                 counts[stem] += 1
             self.variables[name] = Variable(self, name, spec, step, slot)
             return self.variables[name]
-
-
-def _declared(arg: Any) -> Any:
-    if isinstance(arg, Variable):
-        return arg.spec
-    return arg.declared() if isinstance(arg, IntArray) else arg
 
 
 @contextmanager
@@ -144,7 +142,7 @@ def program_guard(main_program: Program) -> Iterator[Program]:
     try:
         yield program
     except BaseException:
-        with program._lock:
+        with _naming:
             for name in list(program.variables)[kept:]:
                 del program.variables[name]
             program._counts.clear()
@@ -168,7 +166,7 @@ def data(name: str, shape: Any, dtype: Any = None) -> Variable:
         raise error(f"data: name must be a string that is not empty, got {describe(name)}")
     label = f"data: the shape of {brief(name)}"
     if isinstance(shape, list | tuple):
-        shape = [-1 if size is None else size for size in shape]
+        shape = with_plain_unknowns([-1 if size is None else size for size in shape])
     sizes = require_known(read_shape(shape, label), label)
     if any(size < -1 for size in sizes):
         raise ValueError(f"{label} must hold no negative number but -1, got {list(sizes)}")
@@ -200,5 +198,5 @@ def gradients(targets: Any, inputs: Any, target_gradients: Any = None) -> list[T
     ]
     for variable in variables:
         variables[0].program.require_own(variable, "gradients: every variable")
-    names = ("gradients: targets", "gradients: inputs", "gradients: target_gradients")
-    return differentiate(targets, inputs, target_gradients, True, names)
+    names = ("targets", "inputs", "target_gradients")
+    return differentiate(targets, inputs, target_gradients, True, "gradients", names)

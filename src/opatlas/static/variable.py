@@ -5,17 +5,19 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from opatlas.core.dtypes import INEXACT
 from opatlas.core.int_array import IntArray
-from opatlas.core.messages import brief
-from opatlas.core.shapes import Shape, Spec
 from opatlas.core.tensor import Step, Tensor
+from opatlas.values.arrays import read_flag
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.messages import brief
+from opatlas.values.shapes import OPEN, UNKNOWN, ListLikeShape, Shape, Spec
 
 
 class Variable(Tensor):
     """A placeholder from :func:`data`, or the result of an operator called on one.
 
     It has a ``name``, a ``dtype`` and a ``shape`` in which -1 is a size not known yet.
+    Arithmetic on that gives -1 again; compute with ``sizes``.
     """
 
     def __init__(
@@ -23,7 +25,7 @@ class Variable(Tensor):
     ) -> None:
         self.program = program
         self.name = name
-        self.spec = spec
+        self._spec = spec
         self.step = step
         self.slot = slot
         self.used = False
@@ -31,15 +33,19 @@ class Variable(Tensor):
 
     @property
     def shape(self) -> Shape:
-        return tuple(map(int, self.spec.shape))
+        return ListLikeShape(OPEN if n is UNKNOWN else n for n in self._spec.shape)
 
     @property
     def dtype(self) -> np.dtype:
-        return self.spec.dtype
+        return self._spec.dtype
+
+    @property
+    def spec(self) -> Spec:
+        return self._spec
 
     @property
     def size(self) -> int:
-        return int(math.prod(self.spec.shape))
+        return OPEN if (size := math.prod(self._spec.shape)) is UNKNOWN else size
 
     @property
     def _array(self) -> NoReturn:  # type: ignore[override]
@@ -48,7 +54,13 @@ class Variable(Tensor):
             "fetch it with Executor().run(program, feed, fetch_list)"
         )
 
-    def _set_stop_gradient(self, value: bool) -> None:
+    @property
+    def stop_gradient(self) -> bool:
+        return self._stop_gradient
+
+    @stop_gradient.setter
+    def stop_gradient(self, value: bool) -> None:
+        value = read_flag(value, "Tensor: stop_gradient")
         if self.used and self._stop_gradient and not value:
             raise ValueError(
                 f"{self}: stop_gradient must be set to False before the variable is used, "

@@ -3,7 +3,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 import opatlas as oa
-from opatlas.ops.tile import TILE
+from opatlas.core.registry import OPERATORS
 
 X = np.array([0.5, -1.5, 2.0])
 
@@ -43,8 +43,8 @@ def test_the_first_wrong_order_is_reported(terms, dtype):
 
 
 def test_a_linear_backward_cut_off_from_its_cotangent_fails(monkeypatch):
-    rule = TILE.gradient
-    monkeypatch.setattr(TILE, "gradient", lambda g, *rest: rule(g.detach(), *rest))
+    rule = OPERATORS["tile"].gradient
+    monkeypatch.setattr(OPERATORS["tile"], "gradient", lambda g, *rest: rule(g.detach(), *rest))
     report = oa.check_grad(oa.tile, X, [2], order=2)
     assert (report.order, report.argument, report.got) == (2, 2, 0)
     assert report.expected == pytest.approx(1)

@@ -14,12 +14,12 @@ from checks.kernel import zoo
 from opatlas.checks.kernel import assert_case, find_case, pytest_cases, reference
 from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases
 from opatlas.checks.kernel.snippet import snippet
-from opatlas.core.arrays import leaves
-from opatlas.core.dtypes import DTYPES, FLOAT64
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
-from opatlas.core.samples import sample
-from opatlas.core.shapes import Spec
+from opatlas.values.dtypes import DTYPES, FLOAT64
+from opatlas.values.nesting import leaves
+from opatlas.values.samples import sample
+from opatlas.values.shapes import Spec
 
 
 @pytest.mark.parametrize(("name", "kernel", "vjp"), zoo.RIGHT)
@@ -208,9 +208,9 @@ def test_bad_arguments(error, words, args):
 
 
 def test_a_new_operator_needs_only_its_record(monkeypatch):
-    monkeypatch.setitem(OPERATORS, "flip", None)  # so that it is taken out again
+    monkeypatch.setitem(OPERATORS, "mirror", None)  # so that it is taken out again
     record = Operator(
-        "flip",
+        "mirror",
         forward=lambda x: x[::-1],
         infer=lambda x: Spec(x.shape, x.dtype),
         gradient=lambda g, out, x: [record(g)],
@@ -219,9 +219,9 @@ def test_a_new_operator_needs_only_its_record(monkeypatch):
         moves=("x",),
     )
     record.entry(lambda x: record(x))
-    assert oa.check_op("flip", np.flipud, lambda g, x: g[::-1])
-    assert oa.check_op("flip", np.flip).failures[0].cause == "flips every axis"
-    assert not oa.check_op("flip", np.flipud, lambda g, x: g)
+    assert oa.check_op("mirror", np.flipud, lambda g, x: g[::-1])
+    assert oa.check_op("mirror", np.flip).failures[0].cause == "flips every axis"
+    assert not oa.check_op("mirror", np.flipud, lambda g, x: g)
 
 
 SUITE = """

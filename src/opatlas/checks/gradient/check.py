@@ -9,17 +9,18 @@ import numpy as np
 
 from opatlas.checks.gradient import diagnose, ladder
 from opatlas.checks.gradient.confirm import confirm
-from opatlas.checks.gradient.libraries import LIBRARIES
 from opatlas.checks.gradient.locate import locate
 from opatlas.checks.gradient.pairs import Arrays, Automatic, Call, HandWritten, automatic
 from opatlas.checks.gradient.problem import EPS, EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import screen
-from opatlas.core.arrays import describe, library_of, read_array, view_array
-from opatlas.core.dtypes import FLOAT64
-from opatlas.core.messages import brief, renaming
-from opatlas.core.shapes import require_within_limits
 from opatlas.core.tensor import Tensor
+from opatlas.frameworks import adapter_of
+from opatlas.values.arrays import read_array, view_array
+from opatlas.values.dtypes import FLOAT64
+from opatlas.values.libraries import library_of
+from opatlas.values.messages import brief, describe
+from opatlas.values.shapes import require_within_limits
 
 MAX_ORDER = 8  # each order costs several times the last
 
@@ -42,8 +43,28 @@ def check_grad(
       expected 6
       got      4
     """
-    _require_valid(f, vjp, order, seed)
-    pair, xs = _read_inputs(f, inputs, vjp)
+    return _check("check_grad", f, inputs, vjp, order, seed)
+
+
+def assert_grad(
+    f: Callable, *inputs: Any, vjp: Callable | None = None, order: int = 1, seed: int = 0
+) -> GradReport:
+    """:func:`check_grad` for a test suite: raise AssertionError unless the verdict is a pass.
+
+    >>> oa.assert_grad(lambda x: oa.tile(x, [2]) ** 3, np.array([1.0, 2.0]), order=3).status
+    'pass'
+    """
+    __tracebackhide__ = True  # pytest then points at the caller
+    if not (report := _check("assert_grad", f, inputs, vjp, order, seed)):
+        raise AssertionError(report)
+    return report
+
+
+def _check(
+    caller: str, f: Callable, inputs: tuple[Any, ...], vjp: Callable | None, order: int, seed: int
+) -> GradReport:
+    _require_valid(caller, f, vjp, order, seed)
+    pair, xs = _read_inputs(caller, f, inputs, vjp)
     bits, resolution = np.random.SFC64(seed), 0.0
     count = len(inputs)
     with np.errstate(all="ignore"):  # a step may well leave the domain of f
@@ -65,22 +86,6 @@ def check_grad(
     seen = f"An error of about {resolution:.0e} in any one derivative would have been seen."
     message = seen if resolution else "The input or the output is empty, and the shapes are right."
     return GradReport("pass", message + by, order, resolution=resolution)
-
-
-def assert_grad(
-    f: Callable, *inputs: Any, vjp: Callable | None = None, order: int = 1, seed: int = 0
-) -> GradReport:
-    """:func:`check_grad` for a test suite: raise AssertionError unless the verdict is a pass.
-
-    >>> oa.assert_grad(lambda x: oa.tile(x, [2]) ** 3, np.array([1.0, 2.0]), order=3).status
-    'pass'
-    """
-    __tracebackhide__ = True  # pytest then points at the caller
-    with renaming("check_grad:", "assert_grad:"):
-        report = check_grad(f, *inputs, vjp=vjp, order=order, seed=seed)
-    if not report:
-        raise AssertionError(report)
-    return report
 
 
 def _run_stages(problem: Problem) -> float:
@@ -143,57 +148,57 @@ def _at_order(report: GradReport, order: int, count: int) -> GradReport:
     return replace(report, order=order, message=message)
 
 
-def _require_valid(f: Any, vjp: Any, order: Any, seed: Any) -> None:
+def _require_valid(caller: str, f: Any, vjp: Any, order: Any, seed: Any) -> None:
     if not callable(f):
-        raise TypeError(f"check_grad: f must be a function, got {describe(f)}")
+        raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
     if vjp is not None and not callable(vjp):
-        raise TypeError(f"check_grad: vjp must be a function or None, got {describe(vjp)}")
+        raise TypeError(f"{caller}: vjp must be a function or None, got {describe(vjp)}")
     for name, value, least in (("order", order, 1), ("seed", seed, 0)):
         if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
-            raise TypeError(f"check_grad: {name} must be an integer, got {describe(value)}")
+            raise TypeError(f"{caller}: {name} must be an integer, got {describe(value)}")
         if value < least:
-            raise ValueError(f"check_grad: {name} must be at least {least}, got {brief(value)}")
+            raise ValueError(f"{caller}: {name} must be at least {least}, got {brief(value)}")
     if order > MAX_ORDER:
-        raise ValueError(f"check_grad: order is above the limit of {MAX_ORDER}, got {brief(order)}")
+        raise ValueError(f"{caller}: order is above the limit of {MAX_ORDER}, got {brief(order)}")
     if vjp is not None and order > 1:
         raise ValueError(
-            f"check_grad: order must be 1 with a vjp, got {order}. A NumPy vjp has no backward of "
+            f"{caller}: order must be 1 with a vjp, got {order}. A NumPy vjp has no backward of "
             "its own; to check one that you wrote, pass the vjp as f and that backward as vjp"
         )
 
 
 def _read_inputs(
-    f: Callable, inputs: tuple[Any, ...], vjp: Callable | None
+    caller: str, f: Callable, inputs: tuple[Any, ...], vjp: Callable | None
 ) -> tuple[HandWritten | Automatic, Arrays]:
     """Decide which arguments are differentiated, and by whom."""
     owners = {k: owner for k, value in enumerate(inputs) if (owner := _owner(value))}
-    arrays = {k: view_array(inputs[k], f"check_grad: argument {k}") for k in owners}
-    floats = {k: x for k, x in arrays.items() if _is_float(x, k)}
+    arrays = {k: view_array(inputs[k], f"{caller}: argument {k}") for k in owners}
+    floats = {k: x for k, x in arrays.items() if _is_float(x, f"{caller}: argument {k}")}
     if not floats:  # with no array to differentiate, Python's floats and lists of them will do
         for k, value in enumerate(inputs):
             if isinstance(value, float | complex | list | np.generic):
                 with suppress(TypeError, ValueError):
                     read_array(value, "")  # NumPy would not come back from a list that holds itself
                     arrays[k], owners[k] = np.array(value), "numpy"
-        floats = {k: x for k, x in arrays.items() if _is_float(x, k)}
+        floats = {k: x for k, x in arrays.items() if _is_float(x, f"{caller}: argument {k}")}
     if not floats:
         got = ", ".join(map(describe, inputs[:4])) or "none"
-        raise TypeError(f"check_grad: inputs must include a floating-point array, got {got}")
+        raise TypeError(f"{caller}: inputs must include a floating-point array, got {got}")
     if vjp is not None:
         plain = tuple(
             arrays[k] if owners.get(k, "numpy") != "numpy" else x for k, x in enumerate(inputs)
         )
-        return HandWritten(f, vjp, Call(plain, list(floats))), list(floats.values())
+        return HandWritten(f, vjp, Call(caller, plain, list(floats))), list(floats.values())
 
     names = sorted({owners[k] for k in floats} - {"numpy"}) or ["opatlas"]
     if len(names) > 1:
-        raise TypeError(f"check_grad: inputs must come from one library, got {' and '.join(names)}")
+        raise TypeError(f"{caller}: inputs must come from one library, got {' and '.join(names)}")
     positions = [k for k in floats if names[0] in ("opatlas", owners[k])]
-    library = LIBRARIES[names[0]](inputs[positions[0]])
+    library = adapter_of(inputs[positions[0]])
     # If some ask for a gradient, the rest are meant as constants.
     if any(library.is_tracked(inputs[k]) for k in positions):
         positions = [k for k in positions if owners[k] == "numpy" or library.is_tracked(inputs[k])]
-    return automatic(f, library, Call(inputs, positions)), [floats[k] for k in positions]
+    return automatic(f, library, Call(caller, inputs, positions)), [floats[k] for k in positions]
 
 
 def _owner(value: Any) -> str | None:
@@ -202,13 +207,13 @@ def _owner(value: Any) -> str | None:
     return "opatlas" if isinstance(value, Tensor) else library_of(value)
 
 
-def _is_float(array: np.ndarray, position: int) -> bool:
+def _is_float(array: np.ndarray, name: str) -> bool:
     if array.dtype in EPS:
-        require_within_limits(array.shape, FLOAT64, f"check_grad: argument {position}")
+        require_within_limits(array.shape, FLOAT64, name)
         return True
     if array.dtype.kind in "fc":
         raise TypeError(
-            f"check_grad: argument {position} must be float64, float32, float16 or bfloat16, got "
+            f"{name} must be float64, float32, float16 or bfloat16, got "
             f"{array.dtype}. To check a complex function, pass the real and imaginary parts apart"
         )
     return False

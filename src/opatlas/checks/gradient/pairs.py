@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.gradient.libraries import Function, Opatlas
 from opatlas.checks.gradient.report import Verdict
-from opatlas.core.arrays import describe, library_of, to_host
-from opatlas.core.dtypes import FLOATS
+from opatlas.frameworks.backend import Backend, OfList
+from opatlas.values.dtypes import FLOATS
+from opatlas.values.libraries import library_of, to_host
+from opatlas.values.messages import describe
 
 Arrays = list[np.ndarray]
 _FLOATS = frozenset(FLOATS)
@@ -17,8 +18,8 @@ _FLOATS = frozenset(FLOATS)
 class Call:
     """The user's arguments, with gaps at `positions` for the ones being differentiated."""
 
-    def __init__(self, inputs: tuple[Any, ...], positions: list[int]) -> None:
-        self.inputs, self.positions = inputs, positions
+    def __init__(self, caller: str, inputs: tuple[Any, ...], positions: list[int]) -> None:
+        self.caller, self.inputs, self.positions = caller, inputs, positions
 
     def arguments(self, values: list[Any]) -> list[Any]:
         if len(values) == len(self.inputs):
@@ -33,7 +34,8 @@ class HandWritten:
     may_remember = True  # a layer's backward often reads what its last forward saved
 
     def __init__(self, f: Callable, vjp: Callable, call: Call) -> None:
-        self.f, self.vjp, self.call, self.positions = f, vjp, call, call.positions
+        self.f, self.vjp, self.call = f, vjp, call
+        self.caller, self.positions = call.caller, call.positions
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         if lend and xs[0].size >= 100_000:  # quicker than copying and comparing; a write raises
@@ -43,7 +45,8 @@ class HandWritten:
         else:
             result = self._on_copies("f", self.f, xs)
         self.several = isinstance(result, tuple | list)
-        floats, self.outputs, self.others = _read_outputs(result if self.several else (result,))
+        results = result if self.several else (result,)
+        floats, self.outputs, self.others = _read_outputs(results, self.caller)
         return floats
 
     def backward(self, xs: Arrays, gs: Arrays) -> Arrays:
@@ -73,13 +76,13 @@ class Automatic:
 
     may_remember = False
 
-    def __init__(self, f: Function, library: Opatlas, positions: list[int]) -> None:
-        self.f, self.library, self.positions = f, library, positions
+    def __init__(self, f: OfList, library: Backend, caller: str, positions: list[int]) -> None:
+        self.f, self.library, self.caller, self.positions = f, library, caller, positions
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         with self.library.recording(xs):
             variables = [self.library.variable(x) for x in xs]
-            floats, self.outputs, _ = _read_outputs(self.f(variables))
+            floats, self.outputs, _ = _read_outputs(self.f(variables), self.caller)
         _refuse_writes("f", self.positions, xs, [to_host(x) for x in variables])
         return floats
 
@@ -90,7 +93,7 @@ class Automatic:
 
     def next_order(self, positions: list[int]) -> "Automatic":
         """The backward as a new forward: a function of the inputs and of the cotangents."""
-        return Automatic(self._gradients, self.library, self.positions + positions)
+        return Automatic(self._gradients, self.library, self.caller, self.positions + positions)
 
     def _gradients(self, variables: list[Any], again: bool = True) -> list[Any]:
         def floats(xs: list[Any]) -> list[Any]:
@@ -101,17 +104,17 @@ class Automatic:
         return self.library.pull_back(floats, variables[:count], variables[count:], again)
 
 
-def automatic(f: Callable, library: Opatlas, call: Call) -> Automatic:
+def automatic(f: Callable, library: Backend, call: Call) -> Automatic:
     def on_tensors(xs: list[Any]) -> list[Any]:
         results = _listed(f(*call.arguments(xs)))
         if all(isinstance(y, np.ndarray | np.generic | float) for y in results):
             raise TypeError(
-                f"check_grad: f must return {type(library).__name__.lower()} tensors, got "
+                f"{call.caller}: f must return {library.name} tensors, got "
                 f"{describe(results[0] if results else ())} from NumPy. For a NumPy f, pass vjp="
             )
         return results
 
-    return Automatic(on_tensors, library, call.positions)
+    return Automatic(on_tensors, library, call.caller, call.positions)
 
 
 def _listed(result: Any) -> list[Any]:
@@ -132,7 +135,9 @@ def _dense(gradient: Any) -> np.ndarray:
     return array
 
 
-def _read_outputs(values: Sequence[Any]) -> tuple[Arrays, list[int], dict[int, np.ndarray]]:
+def _read_outputs(
+    values: Sequence[Any], caller: str
+) -> tuple[Arrays, list[int], dict[int, np.ndarray]]:
     """The floating-point outputs, their positions, and the others, which have no gradient."""
     floats, positions, others = [], [], {}
     for k, value in enumerate(values):
@@ -143,7 +148,7 @@ def _read_outputs(values: Sequence[Any]) -> tuple[Arrays, list[int], dict[int, n
             others[k] = array
         else:
             rule = "must return an array of real numbers, or a tuple of them"
-            raise TypeError(f"check_grad: f {rule}, got {describe(value)}")
+            raise TypeError(f"{caller}: f {rule}, got {describe(value)}")
     return floats, positions, others
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from opatlas.checks.gradient.pairs import Arrays, Automatic, HandWritten
 from opatlas.checks.gradient.report import Verdict
-from opatlas.core.dtypes import FLOAT32, FLOAT64, FLOATS, float_limits
+from opatlas.values.dtypes import FLOAT32, FLOAT64, FLOATS, float_limits
 
 EPS = {dtype: float(float_limits(dtype).eps) for dtype in FLOATS}
 TINY = {dtype: float(float_limits(dtype).smallest_subnormal) for dtype in FLOATS}
@@ -98,7 +98,7 @@ class Problem:
         """Run f at x. Differences are far sharper in float64, so use it if f is willing."""
         self.y = self.run(self.x)
         if not self.outputs.arrays:
-            raise ValueError("check_grad: f must return a floating-point array, got none")
+            raise ValueError(f"{self.pair.caller}: f must return a floating-point array, got none")
         if self.inputs.eps > EPS64:
             with suppress(Exception):
                 self._last_point = None

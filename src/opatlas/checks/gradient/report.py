@@ -1,11 +1,11 @@
 """The verdict, as fields, text and HTML."""
 
 from dataclasses import dataclass
-from html import escape
 from typing import Any, Literal
 
+from opatlas.markup import card, lines, tag
+
 Status = Literal["pass", "fail", "inconclusive"]
-_COLOURS = {"pass": "#2e9e5b", "fail": "#e0483e", "inconclusive": "#d9930d"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,13 +45,8 @@ class GradReport:
         return "\n".join([f"{self._title()}: {self.message}", *rows])
 
     def _repr_html_(self) -> str:
-        # Text keeps the page's own colours, so it suits any theme and survives without styles.
-        rows = "".join(f"<br><b>{name}</b> {escape(value)}" for name, value in self._rows())
-        style = f"border-left:4px solid {_COLOURS[self.status]};padding:.3em .8em;margin:.3em 0"
-        return (
-            f'<div style="{style};overflow-wrap:anywhere"><b>{self._title()}:</b> '
-            f"{escape(self.message)}{rows}</div>"
-        )
+        rows = [(f"{self._title()}:", self.message), *self._rows()]
+        return card(self.status, lines([tag("b", name), f" {value}"] for name, value in rows))
 
     def _title(self) -> str:
         preposition = "up to" if self and self.order > 1 else "at"

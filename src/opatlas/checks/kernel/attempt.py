@@ -7,8 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from opatlas.checks.kernel.cases import Case
-from opatlas.core.arrays import describe, leaves, to_host
-from opatlas.core.dtypes import SUPPORTED
+from opatlas.values.dtypes import SUPPORTED
+from opatlas.values.libraries import to_host
+from opatlas.values.messages import describe
+from opatlas.values.nesting import leaves
 
 Kind = Literal["returned", "raised", "unsupported", "misbehaved", "crashed", "stalled"]
 STALE_BYTE = 0x5A

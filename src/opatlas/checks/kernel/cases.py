@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+import opatlas.cases  # noqa: F401 (it fills in the operators' cases)
 from opatlas.checks.kernel import reference
-from opatlas.core.arrays import describe, each_array, leaves
-from opatlas.core.dtypes import DTYPES, FLOAT32, INEXACT, float_limits, read_dtype
-from opatlas.core.messages import brief
-from opatlas.core.operator import Operator
-from opatlas.core.registry import OPERATORS
-from opatlas.frameworks.names import translate
+from opatlas.core.registry import OPERATORS, Entry
+from opatlas.frameworks.spellings import translate
+from opatlas.values.dtypes import DTYPES, FLOAT32, INEXACT, float_limits, read_dtype
+from opatlas.values.messages import brief, describe
+from opatlas.values.nesting import each_array, leaves
 
 # Each gives the same values as `a`. They are source code, so that a snippet can quote them.
 LAYOUTS = {
@@ -46,7 +46,7 @@ class Case:
         return f"<case {self.name} {self.id}>"
 
     @property
-    def operator(self) -> Operator:
+    def operator(self) -> Entry:
         return OPERATORS[self.name]
 
     @property
@@ -71,7 +71,7 @@ class Case:
 _LAY_OUT = {name: eval(f"lambda a: {code.format(a='a')}") for name, code in LAYOUTS.items()}
 
 
-def checkable() -> dict[str, Operator]:
+def checkable() -> dict[str, Entry]:
     return {name: op for name, op in sorted(OPERATORS.items()) if op.kernel_cases}
 
 
@@ -83,7 +83,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
 
 
-def read_operator(name: Any, argument: str) -> Operator:
+def read_operator(name: Any, argument: str) -> Entry:
     known = checkable()
     name = next((key for key, op in known.items() if op.function is name), name)
     if not isinstance(name, str):
@@ -111,7 +111,7 @@ def read_dtypes(value: Any, argument: str) -> list[np.dtype] | None:
     return list(dict.fromkeys(found))
 
 
-def make_cases(operator: Operator, dtypes: list[np.dtype] | None, gradients: bool) -> list[Case]:
+def make_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool) -> list[Case]:
     """Every case, smallest first. A dtype that is neither named nor common gets only a few."""
     cases = []
     for dtype in DTYPES.values() if dtypes is None else dtypes:
@@ -131,7 +131,7 @@ def make_cases(operator: Operator, dtypes: list[np.dtype] | None, gradients: boo
     return sorted(cases, key=lambda case: (case.size, case.dtype != FLOAT32, case.dtype == bool))
 
 
-def invalid_cases(operator: Operator) -> list[Case]:
+def invalid_cases(operator: Entry) -> list[Case]:
     return [Case(operator.name, FLOAT32, args, variant="invalid") for _, args in operator.rejected]
 
 
@@ -143,15 +143,13 @@ def find_case(name: str, case_id: str) -> Case:
     """
     operator = read_operator(name, "find_case: name")
     dtypes = read_dtypes(str(case_id).partition("-")[0], "find_case: the start of case_id")
-    cases = {case.id: case for case in make_cases(operator, dtypes, bool(operator.gradient))}
+    cases = {case.id: case for case in make_cases(operator, dtypes, operator.has_gradient)}
     if case_id not in cases:
         raise ValueError(f"find_case: case_id must be the id of a case of {name}, got {case_id!r}")
     return cases[case_id]
 
 
-def _cases_in(
-    operator: Operator, dtype: np.dtype, thorough: bool, backward: bool
-) -> Iterator[Case]:
+def _cases_in(operator: Entry, dtype: np.dtype, thorough: bool, backward: bool) -> Iterator[Case]:
     assert operator.kernel_cases
     for number, args in enumerate(operator.kernel_cases(dtype, np.random.default_rng(0))):
         arrays = leaves(args)

@@ -15,8 +15,8 @@ from opatlas.checks.kernel.attempt import STALE_BYTE
 from opatlas.checks.kernel.cases import LARGE, LAYOUTS, Case
 from opatlas.checks.kernel.reference import Sums
 from opatlas.checks.kernel.report import Failure
-from opatlas.core import dtypes
-from opatlas.core.arrays import each_array, leaves
+from opatlas.values import dtypes
+from opatlas.values.nesting import each_array, leaves
 
 Arrays = Sequence[np.ndarray]
 Suspects = Iterator[tuple[str, Callable[[], Any]]]

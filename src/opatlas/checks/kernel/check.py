@@ -10,8 +10,8 @@ from opatlas.checks.kernel.cases import Case, invalid_cases, make_cases, read_dt
 from opatlas.checks.kernel.causes import blame
 from opatlas.checks.kernel.compare import judge
 from opatlas.checks.kernel.report import Failure, OpReport
-from opatlas.core.arrays import describe
-from opatlas.core.operator import Operator
+from opatlas.core.registry import Entry
+from opatlas.values.messages import describe
 
 Kernel = Callable[..., Any]
 MAX_DEATHS = 3  # each crash costs a new process, and each stall a whole timeout
@@ -93,7 +93,7 @@ def assert_case(case: Case, kernel: Kernel, vjp: Kernel | None = None) -> None:
 
 
 def run(
-    operator: Operator,
+    operator: Entry,
     cases: list[Case],
     try_case: Callable[[Case], Outcome],
     may_decline: bool = True,
@@ -164,8 +164,8 @@ def _check(caller: str, name: str, kernel: Kernel, vjp: Kernel | None, dtypes: A
     )
 
 
-def _read_cases(caller: str, operator: Operator, dtypes: Any, gradients: bool) -> list[Case]:
-    if gradients and not operator.gradient:
+def _read_cases(caller: str, operator: Entry, dtypes: Any, gradients: bool) -> list[Case]:
+    if gradients and not operator.has_gradient:
         raise ValueError(f"{caller}: {operator.name} has no gradient, so there is no vjp to check")
     return make_cases(operator, read_dtypes(dtypes, f"{caller}: dtypes"), gradients)
 

@@ -10,9 +10,9 @@ from opatlas.checks.kernel import causes, reference
 from opatlas.checks.kernel.attempt import Outcome
 from opatlas.checks.kernel.cases import Case
 from opatlas.checks.kernel.report import Failure
-from opatlas.core import dtypes
-from opatlas.core.arrays import leaves
 from opatlas.pictures.svg import element
+from opatlas.values import dtypes
+from opatlas.values.nesting import leaves
 
 KEPT = 400  # a failure keeps its arrays, to be drawn, only up to this many elements
 

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opatlas.core import dtypes
-from opatlas.core.arrays import each_array, leaves
-from opatlas.core.backward import grad
-from opatlas.core.operator import Case, Operator
+from opatlas.core.registry import Case, Entry
 from opatlas.core.tensor import Tensor
+from opatlas.eager.gradients import grad
+from opatlas.values import dtypes
+from opatlas.values.nesting import each_array, leaves
 
 
 class Sums(NamedTuple):
@@ -18,12 +18,12 @@ class Sums(NamedTuple):
     tolerance: np.ndarray
 
 
-def forward(operator: Operator, args: Case) -> Any:
+def forward(operator: Entry, args: Case) -> Any:
     out = operator.function(*each_array(Tensor, args))
     return [y._array for y in out] if isinstance(out, list) else out._array
 
 
-def backward(operator: Operator, args: Case, g: Any) -> list[np.ndarray]:
+def backward(operator: Entry, args: Case, g: Any) -> list[np.ndarray]:
     """The gradient of each floating-point array, in 64 bits."""
     inputs = []
 
@@ -38,7 +38,7 @@ def backward(operator: Operator, args: Case, g: Any) -> list[np.ndarray]:
     return [dx._array for dx in grad(out, inputs, [Tensor(_widen(part)) for part in leaves(g)])]
 
 
-def sums(operator: Operator, args: Case, g: Any, exact: list[np.ndarray]) -> list[Sums]:
+def sums(operator: Entry, args: Case, g: Any, exact: list[np.ndarray]) -> list[Sums]:
     wide = each_array(_widen, leaves(g))
     counts = backward(operator, args, each_array(np.ones_like, wide))
     magnitudes = backward(operator, args, [np.asarray(abs(part)) for part in wide])

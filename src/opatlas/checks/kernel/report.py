@@ -1,15 +1,17 @@
 """The verdict, as fields, text, HTML and JSON."""
 
 from dataclasses import dataclass, field
-from html import escape
 from textwrap import indent
 from typing import Any, Literal
 
 import numpy as np
 
+from opatlas import markup
 from opatlas.checks.kernel.cases import LAYOUTS, Case
 from opatlas.checks.kernel.snippet import snippet
-from opatlas.core.arrays import leaves
+from opatlas.markup import Html, tag
+from opatlas.pictures.difference import draw_difference
+from opatlas.values.nesting import leaves
 
 SHOWN = 4  # groups of failures; the JSON has them all
 
@@ -56,11 +58,9 @@ class Failure:
         cause = [f"Likely cause: this {subject} {self.cause}."] if self.cause else []
         return [f"{call}{layout}: {self.message.rstrip('.')}.", *cause]
 
-    def _picture(self) -> str:
+    def _picture(self) -> Html:
         if not self.arrays or self.kind == "dtype" or not all(a.size for a in self.arrays):
-            return ""
-        from opatlas.pictures.difference import draw_difference
-
+            return Html()
         case = self.case
         moved = [arg for name, arg in case.named().items() if name in case.operator.moves]
         by_source = not case.gradient and case.variant != "hard" and len(leaves(moved)) == 1
@@ -114,17 +114,14 @@ class OpReport:
             parts.append("\n".join(lines))
         return "\n\n".join([*parts, "\n".join(self._footnotes())]).rstrip()
 
-    def _repr_html_(self) -> str:
-        # Text keeps the page's own colours, so it suits any theme and survives without styles.
-        parts = [f"<b>{escape(self._headline())}</b>"]
+    def _repr_html_(self) -> Html:
+        parts = [tag("b", self._headline())]
         for group in self.groups[:SHOWN]:
-            lines = "<br>".join(map(escape, [*group[0].lines(), self._extent(group)]))
-            code = f'<pre style="white-space:pre-wrap">{escape(group[0].snippet)}</pre>'
-            parts.append(f'{group[0]._picture()}<p style="margin:.6em 0">{lines}</p>{code}')
-        parts += [f"<div><small>{escape(note)}</small></div>" for note in self._footnotes()]
-        border = f"border-left:4px solid {'#2e9e5b' if self else '#e0483e'}"
-        style = f"{border};padding:.3em .8em;margin:.3em 0;overflow-wrap:anywhere"
-        return f'<div style="{style}">{"".join(parts)}</div>'
+            words = markup.lines([*group[0].lines(), self._extent(group)])
+            parts += [group[0]._picture(), tag("p", words, style="margin:.6em 0")]
+            parts.append(tag("pre", group[0].snippet, style="white-space:pre-wrap"))
+        parts += [tag("div", tag("small", note)) for note in self._footnotes()]
+        return markup.card(self.status, parts)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, ready for ``json.dump``."""

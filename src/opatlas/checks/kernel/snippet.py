@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.checks.kernel.cases import LAYOUTS, Case
-from opatlas.core.arrays import leaves
+from opatlas.values.nesting import leaves
 
 LONGEST = 32  # elements; more than these are fetched by the case's id, not written out
 

@@ -6,7 +6,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from opatlas.core.messages import brief
+from opatlas.values.messages import brief
 
 BOOL = np.dtype(np.bool_)
 INT64 = np.dtype(np.int64)

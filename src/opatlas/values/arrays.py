@@ -1,90 +1,19 @@
 """Turning what a user passes as data into a NumPy array that nobody else holds."""
 
 import math
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from opatlas.core import dtypes
-from opatlas.core.messages import brief
-from opatlas.core.shapes import MAX_BYTES, MAX_RANK, Shape, require_within_limits
+from opatlas.values import dtypes
+from opatlas.values.libraries import is_array_like, to_host
+from opatlas.values.messages import brief, describe
+from opatlas.values.nesting import each_array, map_leaves
+from opatlas.values.shapes import MAX_BYTES, MAX_RANK, Shape, require_within_limits
 
 SEQUENCES = (list, tuple, range)
 _NUMBERS = frozenset((bool, int, float, complex))
-
-
-def describe(value: Any) -> str:
-    """A short account of a rejected value, for an error message."""
-    if getattr(value, "program", None) is not None:
-        return repr(value)
-    has_shape = isinstance(getattr(value, "shape", None), Iterable)
-    if has_shape and hasattr(value, "dtype") and not isinstance(value, np.generic):
-        return f"a tensor of dtype {value.dtype!s:.60} and shape {tuple(value.shape)}"
-    return f"{type(value).__name__} {brief(value)}"
-
-
-def walk(value: Any, path: tuple[int, ...] = ()) -> Iterator[tuple[tuple[int, ...], Any]]:
-    """Whatever is nested in lists and tuples, each after the positions that lead to it."""
-    if isinstance(value, list | tuple):
-        for i, entry in enumerate(value):
-            yield from walk(entry, (*path, i))
-    else:
-        yield path, value
-
-
-def leaves(value: Any) -> list[np.ndarray]:
-    """The arrays in some arguments or results, however they are nested."""
-    return [leaf for _, leaf in walk(value) if isinstance(leaf, np.ndarray)]
-
-
-def each_array(change: Callable[[np.ndarray], Any], value: Any) -> Any:
-    """The same nesting of lists and tuples, with each array changed."""
-    return map_leaves(lambda leaf: change(leaf) if isinstance(leaf, np.ndarray) else leaf, value)
-
-
-def library_of(value: Any) -> str | None:
-    """The framework that a tensor belongs to, found without importing any."""
-    for kind in type(value).__mro__:
-        package = kind.__module__.partition(".")[0]
-        if package in ("torch", "paddle", "jax", "jaxlib") and hasattr(value, "__array__"):
-            return package.removesuffix("lib")
-    return None
-
-
-def to_host(value: Any) -> np.ndarray:
-    """Any library's tensor, on any device, as an array that may share its memory."""
-    if type(value) is np.ndarray:  # the gradient check's hot path
-        return value
-    library = library_of(value)
-    if library not in ("torch", "paddle"):
-        return np.asarray(value)
-    value = value.detach().cpu()
-    is_bfloat16 = str(value.dtype).lower().endswith("bfloat16")  # neither can export one as such
-    if library == "torch":
-        array = (value.float() if is_bfloat16 else value).numpy(force=True)
-        return array.astype(dtypes.BFLOAT16) if is_bfloat16 else array
-    return value.numpy().view(dtypes.BFLOAT16) if is_bfloat16 else value.numpy()
-
-
-def from_host(array: np.ndarray, like: Any) -> Any:
-    """The array as a tensor of like's framework, on like's device. It may share the memory."""
-    name, is_bfloat16 = library_of(like), array.dtype == dtypes.BFLOAT16
-    assert name
-    library = sys.modules[name]
-    if name == "jax":
-        return library.device_put(array, like.device)
-    if name == "paddle":  # which reads uint16 as bfloat16
-        return library.to_tensor(array.view(np.uint16) if is_bfloat16 else array, place=like.place)
-    if is_bfloat16:
-        return library.from_numpy(array.astype(np.float32)).bfloat16().to(like.device)
-    return library.from_numpy(array).to(like.device)
-
-
-def is_array_like(value: Any) -> bool:
-    """Whether NumPy can read it as an array. A class such as np.int32 only has the method."""
-    return hasattr(value, "__array__") and not isinstance(value, type)
 
 
 def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarray:
@@ -125,8 +54,14 @@ def view_array(data: Any, name: str) -> np.ndarray:
         require_within_limits(tuple(getattr(data, "shape", ())), dtype, name)
     try:
         return to_host(data)
-    except TypeError as error:
+    except (TypeError, BufferError) as error:
         raise TypeError(f"{name} must have values to read, got none: {error}") from None
+
+
+def read_flag(value: Any, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {describe(value)}")
+    return bool(value)
 
 
 def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarray, np.dtype]:
@@ -190,7 +125,7 @@ def shape_of(value: Any) -> Shape:
     """The shape of an array or a tensor, without reading it if that can be helped, or else ()."""
     if not is_array_like(value):
         return ()
-    return tuple(value.shape if hasattr(value, "shape") else np.shape(value))
+    return tuple(value.shape if hasattr(value, "shape") else to_host(value).shape)
 
 
 def length(sequence: list | tuple | range) -> int:
@@ -198,12 +133,6 @@ def length(sequence: list | tuple | range) -> int:
     if isinstance(sequence, range) and sequence:
         return sequence.index(sequence[-1]) + 1
     return len(sequence)
-
-
-def map_leaves(convert: Callable[[Any], Any], data: Any) -> Any:
-    if isinstance(data, list | tuple):
-        return (list if isinstance(data, list) else tuple)(map_leaves(convert, d) for d in data)
-    return convert(data)
 
 
 class _Ragged(Exception):

@@ -1,10 +1,10 @@
-"""What error messages share: short accounts of values, and the right function's name."""
+"""Short accounts of values, for error messages."""
 
-import re
 import reprlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 
 class _Brief(reprlib.Repr):
@@ -29,17 +29,11 @@ def brief(value: Any) -> str:
     return text if len(text) <= 200 else f"{text[:197]}..."
 
 
-def rename(error: Exception, inner: str, caller: str) -> None:
-    """Start an error with the name that the user knows, in place of the pattern `inner`."""
-    if found := re.match(inner, str(error)):
-        error.args = (caller + str(error)[found.end() :],)
-
-
-@contextmanager
-def renaming(inner: str, caller: str) -> Iterator[None]:
-    """:func:`rename` whatever is raised, where `inner` does the work of `caller`."""
-    try:
-        yield
-    except (TypeError, ValueError, IndexError) as error:
-        rename(error, inner, caller)
-        raise
+def describe(value: Any) -> str:
+    """A short account of a rejected value, for an error message."""
+    if getattr(value, "program", None) is not None:
+        return repr(value)
+    has_shape = isinstance(getattr(value, "shape", None), Iterable)
+    if has_shape and hasattr(value, "dtype") and not isinstance(value, np.generic):
+        return f"a tensor of dtype {value.dtype!s:.60} and shape {tuple(value.shape)}"
+    return f"{type(value).__name__} {brief(value)}"

@@ -1,0 +1,12 @@
+"""The calls that each operator is tried on, and the mistakes that a kernel of it might make.
+
+Importing this fills in the operators' entries. Each module is a part of the book, and its
+docstring is that part's title.
+"""
+
+from opatlas.cases import arithmetic, cutting, ids, making, picking, shapes
+from opatlas.cases.base import CASES
+
+FAMILIES = [shapes, cutting, picking, making, ids, arithmetic]
+
+__all__ = ["CASES", "FAMILIES"]

@@ -1,0 +1,56 @@
+"""Arithmetic"""
+
+import numpy as np
+
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.core.registry import Case
+from opatlas.ops import functions, reductions
+
+
+class Arithmetic(Cases):
+    is_checkable = False  # no one rounding is the right one
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return (x(n, WIDTH),)
+
+
+class Sum(Arithmetic, of=reductions.sum):
+    example: Case = x(2, 3), (0,), np.dtype("complex128")
+    rejected = [(IndexError, (ones(2), 1)), (ValueError, (ones(2), (0, -1)))]
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(), None
+        yield x(2, 3), None
+        yield x(2, 3), (0,)
+        yield x(2, 3, 4), (-1, 0)
+        yield x(0, 2), (1,)
+
+
+class Mean(Sum, of=reductions.mean):
+    example = x(2, 3), (0,)
+
+
+class Exp(Arithmetic, of=functions.exp):
+    example = (x(2, 3),)
+    rejected = [(TypeError, ("3",))]
+
+    def valid(self, x: Sample) -> Calls:
+        yield (x(),)
+        yield (x(2, 3),)
+        yield (x(0, 2),)
+
+
+class Log(Exp, of=functions.log):
+    pass
+
+
+class Tanh(Exp, of=functions.tanh):
+    pass
+
+
+class Sin(Exp, of=functions.sin):
+    pass
+
+
+class Cos(Exp, of=functions.cos):
+    pass

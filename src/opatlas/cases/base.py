@@ -1,0 +1,108 @@
+"""What a class of cases may hold, and how it fills in its operator's entry."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opatlas.core.registry import Case, entry_of
+from opatlas.values.dtypes import FLOAT64
+from opatlas.values.samples import KERNEL_SIZES, sample, samples
+from opatlas.values.shapes import Shape
+
+Calls = Iterator[Case]
+Random = np.random.Generator
+WIDTH = 40  # of the rows in `scaled`
+
+CASES: dict[str, "Cases"] = {}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """``x(2, 3)`` is an array of that shape in the dtype under test. Its values are distinct."""
+
+    dtype: np.dtype
+
+    def __call__(self, *shape: int) -> np.ndarray:
+        return sample(shape, self.dtype)
+
+    def each(self, *shapes: Shape, summed: bool = False) -> list[np.ndarray]:
+        """Arrays with no value in common, or so small that their sums are exact in any order."""
+        return samples(shapes, self.dtype, most=15 if summed else 120)
+
+
+x = Sample(FLOAT64)  # for the calls that come in only one dtype
+
+
+def ones(*shape: int, dtype: Any = FLOAT64) -> np.ndarray:
+    return np.ones(shape, dtype)
+
+
+class Cases:
+    """Subclass it as ``class Flip(Cases, of=oa.flip)``. A call is all the arguments by position.
+
+    Attributes:
+        example: One small call. The gallery draws it, and the tests put bad values into it.
+        chapter: The notebook that explains the operator, if that has another name.
+        rejected: Invalid calls, each after the error that it must raise.
+        mistakes: Believable wrong kernels, each under the words that name its mistake.
+        wrong_gradients: Believable wrong vjps, in the same way.
+        is_checkable: Whether `check_op` offers the operator.
+    """
+
+    example: Case
+    chapter = ""
+    rejected: Sequence[tuple[type[Exception], Case]] = ()
+    mistakes: Mapping[str, Callable[..., Any]] = {}
+    wrong_gradients: Mapping[str, Callable[..., Any]] = {}
+    is_checkable = True
+
+    def valid(self, x: Sample) -> Calls:
+        """Small calls. The tests run them, and so does the check of a kernel."""
+        raise NotImplementedError(f"{type(self).__name__} must define valid")
+
+    def rare(self, x: Sample) -> Calls:
+        """Calls that are valid, but beyond what most kernels set out to do."""
+        yield from ()
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        """Calls for a kernel in which some size is n, one of those where kernels go wrong."""
+        yield from ()
+
+    def kernel(self, x: Sample, rng: Random) -> Calls:
+        """All of a kernel's calls. Their order decides their ids and values, which are public."""
+        yield from self.valid(x)
+        for n in KERNEL_SIZES:
+            yield from self.sized(x, n, rng)
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        """A call on about n rows of WIDTH elements, to measure how time and memory grow."""
+        return x(n, WIDTH), *self.example[1:]
+
+    def adds(self, *args: Any) -> bool:
+        """Whether the result of a call holds sums, whose order is free."""
+        return False
+
+    def __init_subclass__(cls, of: Callable[..., Any] | None = None) -> None:
+        if of is None:  # it only holds what several operators share
+            return
+        if (entry := entry_of(of)) is None:
+            raise TypeError(f"{cls.__name__}: of must be a declared operator, got {of!r}")
+        self = CASES[entry.name] = cls()
+        self.chapter = self.chapter or entry.name
+        entry.cases = lambda dtype: [*self.valid(Sample(dtype)), *self.rare(Sample(dtype))]
+        entry.rejected, entry.adds = self.rejected, self.adds
+        entry.lookalikes, entry.wrong_gradients = self.mistakes, self.wrong_gradients
+        if self.is_checkable:
+            entry.kernel_cases = lambda dtype, rng: self.kernel(Sample(dtype), rng)
+
+
+def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An operator as a NumPy kernel, for a mistake to be built on."""
+
+    def kernel(*args: Any, **kwargs: Any) -> Any:
+        out = function(*args, **kwargs)
+        return [part.numpy() for part in out] if isinstance(out, list) else out.numpy()
+
+    return kernel

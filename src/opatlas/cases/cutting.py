@@ -1,0 +1,380 @@
+"""Cutting, joining and turning"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.core.registry import Case
+from opatlas.ops.diagonals import diag, tril, triu
+from opatlas.ops.joining import concat, split, stack
+from opatlas.ops.pad import STAND_IN, pad, pairs_of
+from opatlas.ops.reorder import flip, roll
+from opatlas.ops.slice import slice
+from opatlas.ops.unfold import unfold
+from opatlas.values.shapes import Shape
+
+_diag, _pad, _roll = on_arrays(diag), on_arrays(pad), on_arrays(roll)
+_slice, _unfold = on_arrays(slice), on_arrays(unfold)
+_END_TO_END = "lays the inputs end to end in memory, which is right only along the first axis"
+_OTHER_WAY = "counts diagonals the other way; a positive one is above"
+
+
+class Joining(Cases):
+    chapter = "concat"
+    rejected = [
+        (ValueError, ([], 0)),
+        (ValueError, ([ones(2, 2), ones(2, 3)], 0)),
+        (ValueError, ([ones(2, 2), ones(0)], 0)),
+        (TypeError, ([ones(2), ones(2, dtype="float32")], 0)),
+        (IndexError, ([ones(2, 2)], 3)),
+    ]
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return [x(n, WIDTH // 2), x(n, WIDTH // 2)], 1
+
+
+class Concat(Joining, of=concat):
+    example = x.each((2,), (3,)), 0
+    mistakes = {
+        _END_TO_END: lambda x, axis: np.concatenate(x, None).reshape(np.concatenate(x, axis).shape),
+        "adds a new axis, as stack does": np.stack,
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x.each((2,)), 0
+        yield x.each((2,), (1,)), 0
+        yield x.each((1, 2), (2, 2)), 0
+        yield x.each((2, 1), (2, 3), (2, 2)), -1
+        yield x.each((2, 2), (2, 0), (2, 1)), 1
+        yield x.each((0, 2), (0, 1)), 1
+        yield x.each((2, 1, 3), (2, 2, 3)), -2
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x.each((2, n), *[(2, 1)] * (n % 128 + 1)), 1
+
+
+class Stack(Joining, of=stack):
+    example = x.each((3,), (3,)), 1
+    mistakes = {
+        _END_TO_END: lambda x, axis: np.stack(x).reshape(np.stack(x, axis).shape),
+        "joins along an axis that is there already, as concat does": np.concatenate,
+        "counts a negative axis in the inputs; it is an axis of the result": (
+            lambda x, axis: np.stack(x, axis + x[0].ndim if axis < 0 else axis)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x.each((), ()), 0
+        yield x.each((2,)), 0
+        yield x.each((2,), (2,)), 1
+        yield x.each((3,), (3,)), 0
+        yield x.each((2, 3), (2, 3)), -1
+        yield x.each(*[(2, 3)] * 4), 1
+        yield x.each(*[(2, 0)] * 3), -3
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x.each(*[(n,)] * (n if n < 40 else 2)), 1
+
+
+class Split(Cases, of=split):
+    chapter = "concat"
+    example = x(4), (1, 3), 0
+    rejected = [(ValueError, (ones(6), parts, 0)) for parts in [4, 0, -1, (2, 3), (-1, -1), ()]]
+    mistakes = {
+        "reads the list as places to cut; it gives the sizes of the parts": np.split,
+        "reads the number as the size of a part; it is how many there are": (
+            lambda x, size, axis: np.split(x, range(size, x.shape[axis], size), axis)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(2), 1, 0
+        yield x(6), 2, 0
+        yield x(6), (2, 4), 0
+        yield x(2, 4), 2, -1
+        yield x(0, 2), 2, 1
+        yield x(2, 3), (1, 0, 2), 1
+        yield x(2, 3, 2), (2, 1), -2
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(6), (1, -1, 2), 0
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(2, n), (1, n - 3, 2), 1
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), 4, 1
+
+
+class Slice(Cases, of=slice):
+    example = x(2, 4), (1,), (1,), (3,)
+    rejected = [
+        (IndexError, (ones(2, 3), (2,), (0,), (1,))),
+        (IndexError, (ones(2, 3), (-3,), (0,), (1,))),
+        (ValueError, (ones(5), (0, 0), (1, 2), (4, 3))),
+        (ValueError, (ones(5), (0,), (1, 2), (4,))),
+    ]
+    mistakes = {
+        "includes the end; a slice stops before it": (
+            lambda x, axes, starts, ends: _slice(x, axes, starts, [n + 1 or x.size for n in ends])
+        ),
+        "ignores axes, and cuts the first ones": (
+            lambda x, axes, starts, ends: _slice(x, range(len(axes)), starts, ends)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for start, end in [(1, 3), (-3, -1), (-9, 9), (3, 1)]:
+            yield x(4), (0,), (start,), (end,)
+        yield x(2, 3), (-1,), (1,), (2**31 - 1,)
+        yield x(3, 4), (1, 0), (1, 0), (3, 2)
+        yield x(2, 3, 4), (0, 2), (1, -3), (2, 9)
+        yield x(0, 3), (1,), (0,), (2,)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(3, n + 3), (0, 1), (1, 2), (3, -1)
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), (1,), (2,), (30,)
+
+
+def _pad_repeating_the_edge(x: np.ndarray, amounts: Shape, mode: str, value: Any) -> np.ndarray:
+    if mode == "reflect":
+        return np.pad(x, pairs_of(amounts, x.ndim, from_left=True), "symmetric")
+    return _pad(x, amounts, mode, value)
+
+
+class Pad(Cases, of=pad):
+    example = x(2, 2), (1, 1, 1, 1), "constant", 0.0
+    rejected = [
+        (ValueError, (ones(2), (1,), "constant", 0.0)),
+        (ValueError, (ones(2), (1, 1, 1, 1), "constant", 0.0)),
+        (ValueError, (ones(2), (-2, -1), "constant", 0.0)),
+        (ValueError, (ones(1, 1, 3), (3, 0), "reflect", 0.0)),
+        (ValueError, (ones(1, 1, 3), (1, 1), "mirror", 0.0)),
+    ]
+    mistakes = {
+        "starts a full list from the last axis, as PyTorch does; it starts from the first": (
+            lambda x, pad, mode, value: _pad(x, pad, mode, value, pad_from_left_axis=False)
+        ),
+        "starts a short list from the first axis; it starts from the last": (
+            lambda x, pad, mode, value: _pad(x, pad + (0,) * (2 * x.ndim - len(pad)), mode, value)
+        ),
+        "repeats the edge when it reflects; the edge is the mirror, and appears once": (
+            _pad_repeating_the_edge
+        ),
+        "ignores value": lambda x, pad, mode, value: _pad(x, pad, mode, 0),
+    }
+    wrong_gradients = {
+        "cuts the border off; a copy in the border has a gradient to send back too": (
+            lambda g, x, pad, mode, value: _pad(g, [-n for n in pad])
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(2), (1, 2), "constant", 0.0
+        yield x(1, 2), (1, 0, 0, 2), "constant", 0.0
+        yield x(2, 2), (0, 1), "constant", 0.0
+        yield x(1, 1, 1, 2), (1, 0, 0, 2), "constant", 0.0
+        yield x(2, 2), (0, 0, 0, 0), "constant", 0.0
+        yield x(0, 2), (1, 0, 0, 1), "constant", 0.0
+        yield x(2, 1, 2), (0, 1, 2, 0), "constant", 0.0
+        yield x(0, 2), (1, 1), "constant", 0.0
+        yield x(2), (1, 1), "constant", 7 if x.dtype.kind in "biu" else -0.1
+        yield from ((x(1, 1, 3), (2, 1), mode, 0.0) for mode in STAND_IN)
+        yield from ((x(1, 2, 3, 4), (1, 3, 2, 0), mode, 0.0) for mode in STAND_IN)
+        yield from ((x(1, 1, 2, 2, 2), (1, 0) * 3, mode, 0.0) for mode in STAND_IN)
+        yield x(1, 1, 2), (5, 3), "replicate", 0.0
+
+    def rare(self, x: Sample) -> Calls:
+        for mode in ("constant", *STAND_IN):
+            yield x(3), (-1, 2), mode, 0.0
+            yield x(3), (-4, 2), mode, 0.0
+            yield x(2, 3), (1, -1, -1, 2), mode, 0.0
+        yield x(), (), "constant", 0.0
+        yield x(2), (5, 4), "circular", 0.0
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(1, 2, n), (3, 4), ["constant", *STAND_IN][int(rng.integers(4))], 0.0
+        if n == 4097:
+            yield x(1, 1, 2), (4096, 0), "replicate", 0.0
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), (1, 2, 3, 4)
+
+
+class Flip(Cases, of=flip):
+    example = x(2, 3), (1,)
+    rejected = [(IndexError, (ones(), (0,))), (ValueError, (ones(2, 3), (0, -2)))]
+    mistakes = {
+        "reverses every axis": lambda x, axes: np.flip(x),
+        "reads place n - i; the mirror of i is n - 1 - i": (
+            lambda x, axes: np.roll(np.flip(x, axes), 1, axes)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(1), (0,)
+        yield x(3), (0,)
+        yield x(2, 3), (0,)
+        yield x(2, 3), (-1,)
+        yield x(2, 3), (1, 0)
+        yield x(2, 3, 4), (0, -1)
+        yield x(2, 0), (0, 1)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(2, n), (1,)
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), 0
+
+
+class Roll(Cases, of=roll):
+    example = x(2, 4), (1,), (1,)
+    rejected = [
+        (ValueError, (ones(2, 2), (1,), (0, 1))),
+        (ValueError, (ones(2, 2), (1, 1), None)),
+        (IndexError, (ones(2), (1,), (1,))),
+        (TypeError, (ones(2), (1.5,), (0,))),
+    ]
+    mistakes = {
+        "rolls the other way; a positive shift moves elements to higher places": (
+            lambda x, shifts, axes: _roll(x, [-n for n in shifts], axes)
+        ),
+        "rolls the flattened tensor, whatever the axis": lambda x, shifts, axes: np.roll(x, shifts),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for shift in (1, -1, 0, 7, -7):
+            yield x(3), (shift,), (0,)
+        yield x(), (1,), None
+        yield x(2, 3), (1,), None
+        yield x(2, 3), (1,), (-1,)
+        yield x(0, 3), (1,), (0,)
+        yield x(3, 4), (1, -1), (1, 0)
+        yield x(2, 3, 4), (2, 1), (-2, 2)
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(2, 3), (1, 1), (1, 1)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(2, n), (int(rng.integers(1, n)),), (1,)
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), 3, 0
+
+
+def _triangle_mistakes(keep: Callable[..., np.ndarray], inwards: int) -> dict[str, Any]:
+    return {
+        _OTHER_WAY: lambda x, k: keep(x, -k),
+        "leaves out the diagonal itself": lambda x, k: keep(x, k + inwards),
+        "multiplies by a mask, so a NaN or an infinity outside the triangle gets through": (
+            lambda x, k: x * keep(np.ones_like(x), k)
+        ),
+    }
+
+
+class Triangle(Cases):
+    chapter = "tril"
+    example = x(3, 3), 0
+    rejected = [(ValueError, (ones(3), 0)), (TypeError, (ones(2, 2), 0.5))]
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(1, 1), 0
+        yield x(2, 2), 0
+        yield x(2, 3), 0
+        yield x(3, 2), 0
+        yield x(3, 3), 1
+        yield x(3, 3), -1
+        yield x(2, 3), 5
+        yield x(2, 3), -5
+        yield x(2, 2, 3), 1
+        yield x(0, 3), 0
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield (x(n, n), 0) if n < 200 else (x(3, n), n - 4)
+
+
+class Tril(Triangle, of=tril):
+    mistakes = _triangle_mistakes(np.tril, inwards=-1)
+
+
+class Triu(Triangle, of=triu):
+    mistakes = _triangle_mistakes(np.triu, inwards=1)
+
+
+class Diag(Cases, of=diag):
+    chapter = "tril"
+    example = x(3), 0, 0
+    rejected = [(ValueError, (ones(2, 2, 2), 0, 0)), (ValueError, (ones(2, dtype="uint8"), 0, 300))]
+    mistakes = {
+        _OTHER_WAY: lambda x, k, padding: _diag(x, -k, padding),
+        "ignores padding_value": lambda x, k, padding: _diag(x, k, 0),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        # float32 cannot hold these, and Paddle passes the padding through it.
+        awkward = 0.1 if x.dtype.kind not in "biu" else 2**24 + 1 if x.dtype.itemsize >= 4 else 7
+        yield x(2), 0, 0
+        yield x(2), 1, 0
+        yield x(3), -2, 0
+        yield x(2), 0, awkward
+        yield x(0), 0, 0
+        yield x(2, 2), 0, 0
+        yield x(2, 3), 1, 0
+        yield x(3, 2), -1, 0
+        yield x(3, 1), 0, 0
+        yield x(2, 3), 3, 0
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(), 1, 0
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        if n < 200:
+            yield x(n), 1, 0
+            yield x(n, n + 2), 1, 0
+
+
+def _channels_last(x: np.ndarray, *window: Shape) -> np.ndarray:
+    out = _unfold(x, *window)
+    return out.reshape(*x.shape[:2], -1, out.shape[2]).swapaxes(1, 2).reshape(out.shape)
+
+
+def _paddings_by_axis(x: np.ndarray, kernel: Shape, stride: Shape, pad: Shape, gaps: Shape) -> Any:
+    top, bottom, left, right = pad
+    return _unfold(x, kernel, stride, (top, left, bottom, right), gaps)
+
+
+class Unfold(Cases, of=unfold):
+    example = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+    rejected = [
+        (ValueError, (ones(1, 2, 2), (1, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
+        (ValueError, (ones(1, 1, 2, 2), (3, 3), (2, 2), (0, 0, 0, 0), (1, 1))),
+        (ValueError, (ones(1, 1, 2, 2), (0, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
+        (ValueError, (ones(1, 1, 2, 2), (1, 1), (0, 1), (0, 0, 0, 0), (1, 1))),
+    ]
+    mistakes = {
+        "puts the channels innermost in a column; they are outermost": _channels_last,
+        "reads paddings as top, bottom, left, right; they are top, left, bottom, right": (
+            _paddings_by_axis
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(1, 1, 2, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+        yield x(1, 2, 1, 3), (1, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+        yield x(1, 1, 3, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+        yield x(2, 2, 4, 5), (2, 3), (2, 1), (0, 0, 0, 0), (1, 1)
+        yield x(1, 1, 2, 2), (2, 2), (1, 1), (1, 0, 1, 0), (1, 1)
+        yield x(1, 1, 2, 2), (2, 1), (1, 1), (1, 0, 0, 2), (1, 1)
+        yield x(1, 2, 5, 4), (2, 2), (2, 3), (1, 1, 1, 1), (2, 1)
+        yield x(0, 1, 2, 2), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        if n < 2000:
+            yield x(1, 2, 3, n), (2, 3), (1, 2), (1, 1, 1, 1), (1, 1)
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(1, 1, n // 4, WIDTH), 2

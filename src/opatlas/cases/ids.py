@@ -1,0 +1,184 @@
+"""Ids and tables"""
+
+import itertools
+
+import numpy as np
+
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.core.registry import Case
+from opatlas.ops.embedding import embedding, one_hot
+from opatlas.ops.sharding import merge_ids, positions_by_shard, split_ids
+from opatlas.values.dtypes import INT64
+from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints
+
+_one_hot, _split, _merge = on_arrays(one_hot), on_arrays(split_ids), on_arrays(merge_ids)
+
+
+def _id_dtype(x: Sample) -> np.dtype:
+    return x.dtype if x.dtype.kind in "iu" else INT64
+
+
+class OneHot(Cases, of=one_hot):
+    example = ints([2, 0, 1]), 3
+    rejected = [
+        (IndexError, (ints([3]), 3)),
+        (IndexError, (ints([-1]), 3)),
+        (ValueError, (ints([0]), -2)),
+        (TypeError, (ones(1), 3)),
+    ]
+    mistakes = {
+        "counts the classes itself, and ignores num_classes": lambda ids, classes: _one_hot(ids),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        dtype = _id_dtype(x)
+        yield np.array([0, 2], dtype), 3
+        yield np.array([1, 1, 0], dtype), 4
+        yield np.array(1, dtype), 2
+        yield np.array([[1], [0]], dtype), 2
+        yield np.array([[0, 2], [1, 2]], dtype), 3
+        yield np.array([], dtype), 2
+
+    def rare(self, x: Sample) -> Calls:
+        yield ints([0, 2]), -1
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        if x.dtype.kind in "iu" and n <= np.iinfo(x.dtype).max:
+            yield np.array([n - 1, 0, n - 2], x.dtype), n
+            yield rng.integers(0, 3, n, x.dtype), 3
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return rng.integers(0, WIDTH, n), WIDTH
+
+
+class Embedding(Cases, of=embedding):
+    example = ints([1, 2, 0, 1]), x(3, 2), 0
+    rejected = [
+        (IndexError, (ints([3]), ones(3, 2), None)),
+        (IndexError, (ints([-1]), ones(3, 2), None)),
+        (IndexError, (ints([0]), ones(3, 2), -4)),
+        (ValueError, (ints([0]), ones(3), None)),
+        (TypeError, (ones(1), ones(3, 2), None)),
+    ]
+    mistakes = {
+        "returns the stored row for padding_idx, as PyTorch does; it gives zeros": (
+            lambda ids, weight, padding: weight[ids]
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield ints([3, 0]), x(4, 2), None
+        yield ints([1, 1, 2], "int32"), x(4, 2), None
+        yield ints([[3], [0]]), x(4, 2), None
+        yield ints([[2, 0], [0, 2]]), x(4, 2), 0
+        yield ints([3, 1]), x(4, 2), -1
+        yield ints(2), x(4, 2), None
+        yield ints([]), x(4, 2), None
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield rng.integers(0, n, n + 1), x(n, 2), None
+        if n == 4097:
+            yield ones(4096, dtype="int64"), x(2, 1), None
+        if n in (33, 1025):
+            yield ints([2, 0, 2]), x(3, n), None
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return rng.integers(0, n, n), x(n, WIDTH)
+
+
+def _deal(ids: np.ndarray, shard: np.ndarray, num_shards: int) -> list[np.ndarray]:
+    return [ids[shard.ravel() == number] for number in range(num_shards)]
+
+
+class SplitIds(Cases, of=split_ids):
+    example = ints([4, 7, 2, 5, 8]), 2
+    rejected = [
+        (ValueError, (np.arange(3), 0)),
+        (ValueError, (np.arange(3), -1)),
+        (ValueError, (np.arange(4).reshape(2, 2), 2)),
+        (TypeError, (np.arange(3.0), 2)),
+        (TypeError, (np.arange(3), 2.5)),
+    ]
+    mistakes = {
+        "takes the remainder of a negative id; an id is read as unsigned 64-bit": (
+            lambda ids, n: _deal(ids, ids % n, n)
+        ),
+        "cuts the ids to 32 bits": lambda ids, n: _deal(ids, ids.astype(np.uint32) % n, n),
+        "sorts each shard; the ids keep their order": (
+            lambda ids, n: [np.sort(shard, axis=0) for shard in _split(ids, n)]
+        ),
+        "sorts each shard and drops duplicate ids; all are kept, in order": (
+            lambda ids, n: [np.unique(shard, axis=0) for shard in _split(ids, n)]
+        ),
+        "drops duplicate ids; all are kept": (
+            lambda ids, n: _split(ids[np.sort(np.unique(ids, return_index=True)[1])], n)
+        ),
+        "leaves out the empty shards": (
+            lambda ids, n: [shard for shard in _split(ids, n) if len(shard)]
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        limits = np.iinfo(dtype := _id_dtype(x))
+        yield np.array([[0], [2], [2], [3], [5], [5], [6]], dtype), 3
+        yield np.array([4, 9, 1, 6, 4, 12, 7], dtype), 3
+        yield np.array([3, 1, 3], dtype), 1
+        yield np.array([3, 1, 3], dtype), 8
+        yield np.zeros((0, 1), dtype), 2
+        yield np.array([limits.max, 1, limits.min, limits.max - 1], dtype), 7
+        if dtype.kind == "i":
+            yield np.array([-1, -2, 5, -3], dtype), 3
+
+    def kernel(self, x: Sample, rng: Random) -> Calls:
+        limits = np.iinfo(dtype := _id_dtype(x))
+        yield from self.valid(x)
+        yield np.zeros(0, dtype), 3
+        yield np.array([[5]], dtype), 2
+        yield rng.integers(0, 100, 50, dtype), 100
+        if limits.bits > 8:
+            yield rng.integers(0, 1000, 50, dtype), 300
+        for n in (*BLOCK_EDGES[2::6], *LONG_SIZES[2:-1]):
+            yield rng.integers(0, 100, n, dtype), int(rng.integers(2, 9))
+        for low in dict.fromkeys([0, limits.min]):
+            yield rng.integers(low, limits.max, (12, 1), dtype), 5
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return rng.integers(0, n, n * WIDTH), 64
+
+
+def _merging(rows: np.ndarray, ids: np.ndarray, num_shards: int) -> Case:
+    return ids, [rows[positions] for positions in positions_by_shard(ids, num_shards)]
+
+
+def _merge_by_id(ids: np.ndarray, shards: list[np.ndarray]) -> np.ndarray:
+    last = {id_: position for position, id_ in enumerate(ids.ravel().tolist())}
+    return _merge(ids, shards)[[last[id_] for id_ in ids.ravel().tolist()]]
+
+
+class MergeIds(Cases, of=merge_ids):
+    chapter = "split_ids"
+    example = _merging(x(4), ints([1, 0, 3, 2]), 2)
+    rejected = [
+        (ValueError, (np.arange(2), [])),
+        (ValueError, (np.arange(2), [ones(2, 3), ones(0, 3)])),
+        (ValueError, (np.arange(2), [ones(1, 3), ones(1, 2)])),
+        (TypeError, (np.arange(2), [ones(1, 3), ones(1, 3, dtype="float32")])),
+    ]
+    mistakes = {
+        "joins the shards end to end, without restoring the order of the ids": (
+            lambda ids, shards: np.concatenate(shards)
+        ),
+        "looks rows up by id, so duplicates overwrite each other": _merge_by_id,
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for ids, count in SplitIds().valid(Sample(INT64)):
+            yield _merging(x(len(ids), 2), ids, count)
+
+    def kernel(self, x: Sample, rng: Random) -> Calls:
+        widths = itertools.cycle([2, 1, 3, 2, 33])
+        for (ids, count), width in zip(SplitIds().kernel(Sample(INT64), rng), widths):
+            yield _merging(x(len(ids), width), ids, count)
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return _merging(x(n, WIDTH), rng.integers(0, n, n), 8)

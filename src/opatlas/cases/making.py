@@ -1,0 +1,162 @@
+"""Making tensors"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.core.registry import Case
+from opatlas.ops import full
+from opatlas.ops.eye import eye
+from opatlas.values import dtypes
+from opatlas.values.dtypes import FLOAT32
+from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
+from opatlas.values.shapes import Shape
+
+
+def _strided_ones(rows: int, columns: int, dtype: np.dtype, step: int, count: int) -> np.ndarray:
+    out = np.zeros(rows * columns, dtype)
+    out[::step][:count] = 1
+    return out.reshape(rows, columns)
+
+
+class Eye(Cases, of=eye):
+    example = 3, 4, FLOAT32
+    rejected = [
+        (ValueError, (-1, 2, FLOAT32)),
+        (ValueError, (2, -1, FLOAT32)),
+        (TypeError, (2.5, 2, FLOAT32)),
+        (TypeError, (True, 2, FLOAT32)),
+    ]
+    mistakes = {
+        "ignores num_columns": lambda rows, columns, dtype: np.eye(rows, dtype=dtype),
+        "steps along the diagonal by num_rows + 1; a row is num_columns long": (
+            lambda n, m, dtype: _strided_ones(n, m, dtype, step=n + 1, count=min(n, m))
+        ),
+        "lets the diagonal wrap round when there are more rows than columns": (
+            lambda n, m, dtype: _strided_ones(n, m, dtype, step=m + 1, count=n)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for rows, columns in [(0, 0), (0, 3), (3, 0), (1, 1), (2, 2), (2, 3), (3, 2), (5, 2)]:
+            yield rows, columns, x.dtype
+        for rows, columns in [(67, 67), (99, 101), (100, 100), (100, 1000), (1000, 100)]:
+            yield rows, columns, x.dtype
+
+    def kernel(self, x: Sample, rng: Random) -> Calls:
+        yield from self.valid(x)
+        for rows, columns in [(1, 3), (3, 1), (2, 1025), (1025, 2), (3, 65537), (1025, 1026)]:
+            yield rows, columns, x.dtype
+        for n in BLOCK_EDGES:
+            yield n, n, x.dtype
+        for rows, columns in rng.integers(1, 50, (6, 2)).tolist():
+            yield rows, columns, x.dtype
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return (math.isqrt(n * WIDTH),)
+
+
+def _hard_fills(dtype: np.dtype) -> list[complex]:
+    """Values that come out wrong if they pass through a narrower type."""
+    if dtype == dtypes.BOOL:
+        return [True, False]
+    if dtype.kind in "iu":
+        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        fills = [7, 0, -3, 2.75, -2.75, 2**24 + 1, 1315454564656, 2**53 + 1, high, low]
+        return [fill for fill in dict.fromkeys(fills) if low <= fill <= high]
+    limits = dtypes.float_limits(dtype)
+    extremes = [float(limits.max), float(limits.smallest_normal), math.inf, -math.inf, math.nan]
+    return [7, 0.1, 0.0, -0.0, -2.5, 259, *extremes, *[0.1 - 2j] * (dtype.kind == "c")]
+
+
+class Filled(Cases):
+    """The six differ only in where the shape comes from, and whether the value is an argument."""
+
+    chapter = "ones_like"
+    is_like = takes_fill = False
+
+    def first(self, x: Sample, shape: Shape) -> Any:
+        return x(*shape) if self.is_like else shape
+
+    def fills(self, dtype: np.dtype) -> list[Case]:
+        return [(fill,) for fill in _hard_fills(dtype)] if self.takes_fill else [()]
+
+    def valid(self, x: Sample) -> Calls:
+        fills = self.fills(x.dtype)
+        for shape in [(), (3,), (3, 3), (3, 4), (2, 0), (2, 1, 3)]:
+            for fill in fills if shape == (3,) else fills[:1]:
+                yield self.first(x, shape), *fill, x.dtype
+        if self.is_like:
+            yield sample((3, 4), FLOAT32), *fills[0], x.dtype
+
+    def kernel(self, x: Sample, rng: Random) -> Calls:
+        yield from self.valid(x)
+        fills, lines = self.fills(x.dtype), [(n,) for n in (0, 1, *BLOCK_EDGES, *LONG_SIZES)]
+        for shape in [*lines, (33, 65), (2, 1, 2, 1, 2, 3), *[random_shape(rng) for _ in range(4)]]:
+            yield self.first(x, shape), *fills[0], x.dtype
+        for fill in fills if self.is_like else []:  # it must not pass through x's own dtype
+            yield sample((4,), np.dtype(np.int32)), *fill, x.dtype
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return self.first(x, (n, WIDTH)), *self.example[1:]
+
+
+def _like_mistakes(like: Callable[..., Any], is_zero: bool = False) -> dict[str, Any]:
+    right = on_arrays(like)
+    return {
+        "takes the dtype of x, not the one asked for": lambda x, *rest: right(x, *rest[:-1]),
+        "computes with the values of x, so a NaN or an infinity there gets through": (
+            lambda x, *rest: x * 0 if is_zero else x * 0 + right(x, *rest)
+        ),
+    }
+
+
+_UINT8 = np.dtype(np.uint8)
+
+
+class Full(Filled, of=full.full):
+    chapter, takes_fill = "full", True
+    example = (2, 3), 7.0, FLOAT32
+    rejected = [
+        (ValueError, ((2,), 1, "float31")),
+        (ValueError, ((2, -1), 1, FLOAT32)),
+        (TypeError, ((2.5,), 1, FLOAT32)),
+        *[(ValueError, ((2,), fill, _UINT8)) for fill in (300, -1, math.nan)],
+    ]
+
+
+class FullLike(Filled, of=full.full_like):
+    chapter, takes_fill, is_like = "full", True, True
+    example = x(2, 3), 7.0, FLOAT32
+    rejected = [
+        (ValueError, (ones(2), 1, "float31")),
+        *[(ValueError, (ones(2), fill, _UINT8)) for fill in (300, -1, math.nan)],
+    ]
+    mistakes = _like_mistakes(full.full_like)
+
+
+class Ones(Filled, of=full.ones):
+    example = (2, 3), FLOAT32
+    rejected = [
+        (ValueError, ((2,), "float31")),
+        (ValueError, ((2, -1), FLOAT32)),
+        (TypeError, ((2.5,), FLOAT32)),
+    ]
+
+
+class OnesLike(Filled, of=full.ones_like):
+    is_like = True
+    example = x(2, 3), FLOAT32
+    rejected = [(ValueError, (ones(2), "float31"))]
+    mistakes = _like_mistakes(full.ones_like)
+
+
+class Zeros(Ones, of=full.zeros):
+    pass
+
+
+class ZerosLike(OnesLike, of=full.zeros_like):
+    mistakes = _like_mistakes(full.zeros_like, is_zero=True)

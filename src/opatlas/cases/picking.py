@@ -1,0 +1,250 @@
+"""Picking and placing"""
+
+from typing import Any
+
+import numpy as np
+
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.core.registry import Case
+from opatlas.ops.along_axis import put_along_axis, take_along_axis
+from opatlas.ops.gather import gather, gather_nd
+from opatlas.ops.scatter import scatter
+from opatlas.values.samples import ints
+from opatlas.values.shapes import Shape
+from opatlas.values.sums import sum_rows
+
+_take, _put = on_arrays(take_along_axis), on_arrays(put_along_axis)
+_gather_nd, _scatter = on_arrays(gather_nd), on_arrays(scatter)
+
+
+class Gather(Cases, of=gather):
+    example = x(3, 2), ints([2, 0, 2]), 0
+    rejected = [
+        (IndexError, (ones(3), ints([3]), 0)),
+        (IndexError, (ones(3), ints([-4]), 0)),
+        (IndexError, (ones(3), ints([0]), 1)),
+        (ValueError, (ones(3), ints([[0, 1]]), 0)),
+        (TypeError, (ones(3), ones(1), 0)),
+    ]
+    mistakes = {
+        "clamps a negative index to 0; it counts from the end": (
+            lambda x, index, axis: x.take(index, axis, mode="clip")
+        ),
+        "ignores axis": lambda x, index, axis: x[index],
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(2), ints([0, 0]), 0
+        yield x(3), ints([2, 0]), 0
+        yield x(3), ints([-1, 2, -3]), 0
+        yield x(3, 2), ints([2, 0, 2], "int32"), 0
+        yield x(2, 3), ints([1, 1, 0, 2]), -1
+        yield x(2, 3), ints(1), 1
+        yield x(3, 2), ints([]), 0
+        yield x(2, 3, 2), ints([2, 0, 0]), 1
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(3), ints([[0], [2]]), None
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(n, 2), rng.integers(0, n, n + 1), 0
+        if n == 4097:
+            yield x(2, 1), ones(4096, dtype="int64"), 0
+        if n in (33, 1025):
+            yield x(3, n), ints([2, 0, 2]), 0
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), rng.integers(0, n, n)
+
+
+class GatherNd(Cases, of=gather_nd):
+    example = x(2, 3), ints([[1, 2], [0, 0]])
+    rejected = [
+        (IndexError, (ones(2, 3), ints([[0, 3]]))),
+        (ValueError, (ones(2, 3), ints([[0, 0, 0]]))),
+        (ValueError, (ones(2, 3), ints(0))),
+    ]
+    mistakes = {
+        "reads an address down the first axis of index; it lies along the last": (
+            lambda x, index: x[tuple(index)]
+        ),
+        "reads each address backwards": lambda x, index: _gather_nd(x, index[..., ::-1]),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(2, 3), ints([1, 2])
+        yield x(2, 3), ints([[0, 1], [1, 0], [0, 1]], "int32")
+        yield x(2, 3), ints([[-1, -3]])
+        yield x(3, 2), ints([[2], [0], [2]])
+        yield x(2, 3, 2), ints([[[1, 2]], [[0, 1]]])
+        yield x(2, 3), ones(0, 1, dtype="int64")
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(2), ones(3, 0, dtype="int64")
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(2, n), rng.integers(0, [2, n], (n, 2))
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), rng.integers(0, n, (n, 1))
+
+
+# The shape of arr, the indices and the axis.
+_PICKS: list[tuple[Shape, np.ndarray, int]] = [
+    ((3,), ints([2, 0]), 0),
+    ((2, 3), ints([[2], [0]]), 1),
+    ((2, 3), ints([[1, 0, 1]]), 0),
+    ((2, 3), ints([[1, 1], [-1, 0]]), -1),
+    ((2, 3), ints([[2, 0]], "int32"), 1),
+    ((2, 3), ints([[], []]), 1),
+    ((2, 3, 2), ints([[[2, 0], [2, 1]], [[0, 0], [1, 2]]]), 1),
+    ((0, 3), ones(0, 1, dtype="int64"), 1),
+]
+
+
+class TakeAlongAxis(Cases, of=take_along_axis):
+    example = x(2, 3), ints([[2], [0]]), 1, True
+    rejected = [
+        (IndexError, (ones(2, 3), ints([[3], [0]]), 1, True)),
+        (ValueError, (ones(2, 3), ints([0, 1]), 1, True)),
+        (ValueError, (ones(3, 3), ints([[0], [1]]), 1, True)),
+        (ValueError, (ones(1, 3), ints([[0], [1]]), 1, False)),
+    ]
+    mistakes = {
+        "does not broadcast the indices, like torch.gather": (
+            lambda arr, indices, axis, broadcast: _take(arr, indices, axis, False)
+        ),
+        "picks whole slices, as gather does": (
+            lambda arr, indices, axis, broadcast: arr.take(indices.ravel(), axis)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for shape, indices, axis in _PICKS:
+            yield x(*shape), indices, axis, True
+        yield x(1, 3), ints([[2], [0], [2]]), 1, True
+        yield x(2, 3), ints([[2, 0]]), 1, False
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(2, n), rng.integers(0, n, (2, n)), 1, True
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), rng.integers(0, WIDTH, (n, WIDTH // 2)), 1
+
+
+def _putting(x: Sample, shape: Shape, indices: np.ndarray, axis: int, reduce: str) -> Case:
+    arr, values = x.each(shape, indices.shape, summed=reduce == "add")
+    return arr, indices, values, axis, reduce
+
+
+def _put_losing_duplicates(arr: Any, indices: Any, values: Any, axis: int, reduce: str) -> Any:
+    return _put(arr, indices, values + _take(arr, indices, axis) * (reduce == "add"), axis)
+
+
+def _put_paying_every_value(
+    g: Any, arr: Any, indices: Any, values: Any, axis: int, reduce: str
+) -> list[np.ndarray]:
+    return [_put(g, indices, np.zeros_like(values), axis, reduce), _take(g, indices, axis)]
+
+
+class PutAlongAxis(Cases, of=put_along_axis):
+    example = _putting(x, (2, 3), ints([[2], [0]]), 1, "assign")
+    rejected = [
+        (IndexError, (ones(2, 3), ints([[3], [0]]), ones(), 1, "assign")),
+        (ValueError, (ones(1, 3), ints([[2], [0]]), ones(), 1, "assign")),
+        (ValueError, (ones(2, 3), ints([[2], [0]]), ones(2), 1, "assign")),
+        (ValueError, (ones(2, 3), ints([[2], [0]]), ones(), 1, "subtract")),
+    ]
+    mistakes = {
+        "lets duplicates overwrite each other; with 'add' they are added": _put_losing_duplicates,
+    }
+    wrong_gradients = {
+        "gives a gradient to a value that was overwritten; it gets 0": _put_paying_every_value,
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for pick in _PICKS:
+            yield _putting(x, *pick, "assign")
+            yield _putting(x, *pick, "add")
+        arr, value = x.each((2, 3), ())
+        yield arr, ints([[2], [0]]), value, 1, "assign"
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "assign")
+        yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "add")
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), rng.integers(0, WIDTH, (n, 4)), x(n, 4), 1
+
+    def adds(self, *args: Any) -> bool:
+        return args[-1] == "add"
+
+
+def _scattering(x: Sample, shape: Shape, index: np.ndarray, overwrite: bool) -> Case:
+    target, updates = x.each(shape, index.shape[:1] + shape[1:], summed=not overwrite)
+    return target, index, updates, overwrite
+
+
+def _scatter_onto(x: Any, index: Any, updates: Any, overwrite: bool) -> np.ndarray:
+    if overwrite:
+        return _scatter(x, index, updates)
+    return x + sum_rows(updates, index.astype(np.int64) % len(x), len(x))
+
+
+def _scatter_paying_every_update(
+    g: Any, x: Any, index: Any, updates: Any, overwrite: bool
+) -> list[np.ndarray]:
+    return [_scatter(g, index, np.zeros_like(updates)), g[index]]
+
+
+class Scatter(Cases, of=scatter):
+    example = _scattering(x, (3, 2), ints([1]), True)
+    rejected = [
+        (IndexError, (ones(3), ints([3, 0]), ones(2), True)),
+        (ValueError, (ones(3), ints([0]), ones(2), True)),
+        (ValueError, (ones(3, 2), ints([0]), ones(1, 1), True)),
+        (TypeError, (ones(3), ints([0]), ones(1, dtype="float32"), True)),
+    ]
+    mistakes = {
+        "adds onto the row of x; with overwrite=False the row is cleared first": _scatter_onto,
+        "keeps the first of several updates to a row; the last one wins": (
+            lambda x, index, updates, overwrite: _scatter(x, index[::-1], updates[::-1], overwrite)
+        ),
+        "lets duplicates overwrite each other; with overwrite=False they are added": (
+            lambda x, index, updates, overwrite: _scatter(x, index, updates)
+        ),
+    }
+    wrong_gradients = {
+        "gives a gradient to an update that was overwritten; it gets 0": (
+            _scatter_paying_every_update
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        def both_ways(shape: Shape, index: np.ndarray) -> list[Case]:
+            return [_scattering(x, shape, index, overwrite) for overwrite in (True, False)]
+
+        yield from both_ways((3,), ints([2, 0]))
+        yield from both_ways((3,), ints([1, 1]))
+        yield from both_ways((3,), ints([-1, 0, 2]))
+        yield from both_ways((3, 2), ints([2, 0, 2], "int32"))
+        yield from both_ways((2, 2), ints([]))
+        yield from both_ways((3, 1, 2), ints([1]))
+        yield from both_ways((0, 2), ints([]))
+
+    def rare(self, x: Sample) -> Calls:
+        yield _scattering(x, (3, 2), ints(1), True)
+        yield _scattering(x, (3, 2), ints([[1], [1]]), True)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield _scattering(x, (n, 2), rng.integers(0, n, n), True)
+        yield _scattering(x, (n, 2), rng.integers(0, n, n), False)
+        if n == 4097:
+            target, updates = ones(2, 1, dtype=x.dtype), ones(4096, 1, dtype=x.dtype)
+            yield target, ones(4096, dtype="int64"), updates, False
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), rng.integers(0, n, n), x(n, WIDTH)
+
+    def adds(self, *args: Any) -> bool:
+        return not args[-1]

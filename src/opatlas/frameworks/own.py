@@ -1,0 +1,23 @@
+"""opatlas itself, so that the checks treat it as they do any other library."""
+
+from typing import Any
+
+import numpy as np
+
+from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.eager.gradients import grad
+from opatlas.frameworks.backend import Taped
+from opatlas.ops.full import zeros_like
+
+
+class Opatlas(Taped):
+    name = title = "opatlas"
+
+    def from_host(self, array: np.ndarray) -> Tensor:
+        return Tensor(array)
+
+    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
+        return [as_tensor(g, "grad") for g in grad(ys, xs, gs, create_graph=again)]
+
+    def zeros_like(self, x: Any) -> Tensor:
+        return zeros_like(x)

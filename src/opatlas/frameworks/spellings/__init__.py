@@ -1,0 +1,21 @@
+"""Each operator as the frameworks spell it, a part of the book to a file."""
+
+from opatlas.frameworks.spellings import (  # noqa: F401 (each fills in the tables)
+    arithmetic,
+    cutting,
+    ids,
+    making,
+    picking,
+    shapes,
+)
+from opatlas.frameworks.spellings.table import (
+    NAMES,
+    SPELLINGS,
+    TITLES,
+    Spelling,
+    as_function,
+    sources,
+    translate,
+)
+
+__all__ = ["NAMES", "SPELLINGS", "TITLES", "Spelling", "as_function", "sources", "translate"]

@@ -1,0 +1,231 @@
+"""Cutting, joining and turning."""
+
+from typing import Any
+
+import numpy as np
+
+from opatlas.frameworks.spellings.table import spell
+
+spell(
+    "concat",
+    "np.concatenate torch.cat op.Concat",
+    paddle="paddle.concat(x, axis)",
+    numpy="xp.concatenate(x, axis)",
+    torch="torch.cat(x, axis)",
+    onnx="op.Concat(*x, axis=axis)",
+)
+spell(
+    "stack",
+    "np.stack torch.stack op.ConcatFromSequence",
+    paddle="paddle.stack(x, axis)",
+    numpy="xp.stack(x, axis)",
+    torch="torch.stack(x, axis)",
+    onnx="op.Concat(*[op.Unsqueeze(part, [axis]) for part in x], axis=axis)",
+)
+
+
+def split_in_numpy(x: Any, num_or_sections: Any, axis: int) -> Any:
+    n = num_or_sections  # np.split reads a list as places to cut, not as sizes
+    return np.split(x, n if isinstance(n, int) else np.cumsum(n)[:-1], axis)
+
+
+def split_in_torch(x: Any, num_or_sections: Any, axis: int, *, torch: Any) -> Any:
+    n = num_or_sections  # torch.split reads a number as the size of a part, not as a count
+    return torch.split(x, x.shape[axis] // n if isinstance(n, int) else n, axis)
+
+
+def split_in_jax(x: Any, num_or_sections: Any, axis: int, *, jax: Any, jnp: Any) -> Any:
+    n = num_or_sections  # jnp.split reads a list as places to cut, not as sizes
+    return jnp.split(x, n, axis) if isinstance(n, int) else jax.lax.split(x, n, axis)
+
+
+def split_in_onnx(x: Any, num_or_sections: Any, axis: int, *, op: Any) -> Any:
+    n = num_or_sections
+    return op.Split(x, axis=axis, num_outputs=n) if isinstance(n, int) else op.Split(x, n, axis=axis)
+
+
+spell(
+    "split",
+    "np.split torch.split torch.chunk op.Split",
+    paddle="paddle.split(x, num_or_sections, axis)",
+    numpy=split_in_numpy,
+    torch=split_in_torch,
+    jax=split_in_jax,
+    onnx=split_in_onnx,
+)
+
+
+def slice_by_indexing(input: Any, axes: Any, starts: Any, ends: Any) -> Any:
+    key = [slice(None)] * input.ndim
+    for axis, start, end in zip(axes, starts, ends):
+        key[axis] = slice(start, end)
+    return input[tuple(key)]
+
+
+spell(
+    "slice",
+    "jax.lax.slice torch.narrow op.Slice",
+    paddle="paddle.slice(input, axes, starts, ends)",
+    numpy=slice_by_indexing,
+    torch=slice_by_indexing,
+    onnx="op.Slice(input, starts, ends, axes)",
+)
+spell("x[key]", "np.ndarray.__getitem__ torch.Tensor.__getitem__ torch.select op.Slice")
+
+
+def pad_in_numpy(x: Any, pad: Any, mode: str, value: Any, *, xp: Any) -> Any:
+    # A short list starts from the last axis, and a full one from the first.
+    pairs = list(zip(pad[::2], pad[1::2]))
+    if len(pairs) < x.ndim:
+        pairs = [(0, 0)] * (x.ndim - len(pairs)) + pairs[::-1]
+    mode = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
+    return xp.pad(x, pairs, constant_values=value) if mode == "constant" else xp.pad(x, pairs, mode)
+
+
+def pad_in_torch(x: Any, pad: Any, mode: str, value: Any, *, F: Any) -> Any:
+    if len(pad) == 2 * x.ndim:  # F.pad starts even a full list from the last axis
+        pad = sum(zip(pad[-2::-2], pad[::-2]), ())
+    return F.pad(x, pad, mode, value)
+
+
+def pad_in_onnx(x: Any, pad: Any, mode: str, value: Any, *, op: Any) -> Any:
+    # A short list starts from the last axis, and a full one from the first.
+    pairs = list(zip(pad[::2], pad[1::2]))
+    if len(pairs) < x.ndim:
+        pairs = [(0, 0)] * (x.ndim - len(pairs)) + pairs[::-1]
+    mode = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
+    before, after = zip(*pairs)  # Pad takes all the starts, then all the ends
+    return op.Pad(x, before + after, np.array(value, x.dtype), mode=mode)
+
+
+spell(
+    "pad",
+    "np.pad F.pad op.Pad",
+    paddle="F.pad(x, pad, mode, value)",
+    numpy=pad_in_numpy,
+    torch=pad_in_torch,
+    onnx=pad_in_onnx,
+)
+
+
+def flip_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
+    n = len(axis)
+    return op.Slice(x, [-1] * n, [-(2**63)] * n, axis, [-1] * n)
+
+
+spell(
+    "flip",
+    "np.flip torch.flip op.Slice",
+    paddle="paddle.flip(x, axis)",
+    numpy="xp.flip(x, axis)",
+    torch="torch.flip(x, axis)",
+    onnx=flip_in_onnx,
+)
+
+
+def roll_in_onnx(x: Any, shifts: Any, axis: Any, *, op: Any) -> Any:
+    out = op.Reshape(x, [-1]) if axis is None else x
+    for shift, a in zip(shifts, axis or [0]):
+        out = op.Gather(out, np.roll(np.arange(out.shape[a]), shift), axis=a)
+    return op.Reshape(out, x.shape, allowzero=1)
+
+
+spell(
+    "roll",
+    "np.roll torch.roll",
+    paddle="paddle.roll(x, shifts, axis)",
+    numpy="xp.roll(x, shifts, axis)",
+    torch="torch.roll(x, shifts, axis)",
+    onnx=roll_in_onnx,
+)
+spell(
+    "tril",
+    "np.tril torch.tril op.Trilu",
+    paddle="paddle.tril(x, diagonal)",
+    numpy="xp.tril(x, diagonal)",
+    torch="torch.tril(x, diagonal)",
+    onnx="op.Trilu(x, diagonal, upper=0)",
+)
+spell(
+    "triu",
+    "np.triu torch.triu op.Trilu",
+    paddle="paddle.triu(x, diagonal)",
+    numpy="xp.triu(x, diagonal)",
+    torch="torch.triu(x, diagonal)",
+    onnx="op.Trilu(x, diagonal, upper=1)",
+)
+
+
+def diag_in_numpy(x: Any, offset: int, padding_value: Any, *, xp: Any) -> Any:
+    out = xp.diag(x, offset)
+    if x.ndim == 1 and padding_value:
+        on = xp.eye(len(out), k=offset, dtype=bool)
+        out = xp.where(on, out, xp.array(padding_value, x.dtype))
+    return out
+
+
+def diag_in_torch(x: Any, offset: int, padding_value: Any, *, torch: Any) -> Any:
+    out = torch.diag(x, offset)
+    if x.ndim == 1 and padding_value:
+        on = torch.diag(torch.ones_like(x, dtype=bool), offset)
+        out = out.masked_fill(~on, padding_value)
+    return out
+
+
+def diag_in_onnx(x: Any, offset: Any, padding_value: Any, *, op: Any, np: Any) -> Any:
+    shape = x.shape if x.ndim == 2 else (len(x) + abs(offset),) * 2
+    at = np.argwhere(np.eye(*shape, offset))
+    fill = np.full(shape, padding_value, x.dtype)
+    return op.GatherND(x, at) if x.ndim == 2 else op.ScatterND(fill, at, x)
+
+
+spell(
+    "diag",
+    "np.diag torch.diag",
+    paddle="paddle.diag(x, offset, padding_value)",
+    numpy=diag_in_numpy,
+    torch=diag_in_torch,
+    onnx=diag_in_onnx,
+)
+
+
+def unfold_in_numpy(
+    x: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, xp: Any
+) -> Any:
+    x = xp.pad(x, [(0, 0), (0, 0), paddings[::2], paddings[1::2]])
+    n, c, *image = x.shape
+    i, j = [xp.arange(k)[:, None] * d + xp.arange(0, size - (k - 1) * d, s)
+            for size, k, s, d in zip(image, kernel_sizes, strides, dilations)]
+    at = (i[:, None, :, None] * image[1] + j[:, None]).reshape(len(i) * len(j), -1)
+    flat, shape = (n, c, image[0] * image[1]), (n, c * len(at), at.shape[1])
+    return x.reshape(flat)[:, :, at].reshape(shape)
+
+
+def unfold_in_torch(
+    x: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, F: Any
+) -> Any:
+    top, left, bottom, right = paddings  # F.unfold pads opposite sides alike
+    x = F.pad(x, (left, right, top, bottom))
+    return F.unfold(x, kernel_sizes, dilation=dilations, stride=strides)
+
+
+def unfold_in_onnx(
+    x: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, op: Any
+) -> Any:
+    x = op.Pad(x, (0, 0, *paddings[:2], 0, 0, *paddings[2:]))
+    n, c, *image = x.shape
+    i, j = [np.arange(k)[:, None] * d + np.arange(0, size - (k - 1) * d, s)
+            for size, k, s, d in zip(image, kernel_sizes, strides, dilations)]
+    at = (i[:, None, :, None] * image[1] + j[:, None]).reshape(len(i) * len(j), -1)
+    flat, shape = (n, c, image[0] * image[1]), (n, c * len(at), at.shape[1])
+    return op.Reshape(op.Gather(op.Reshape(x, flat, allowzero=1), at, axis=2), shape, allowzero=1)
+
+
+spell(
+    "unfold",
+    "np.lib.stride_tricks.sliding_window_view jax.lax.conv_general_dilated_patches F.unfold",
+    paddle="F.unfold(x, kernel_sizes, strides, paddings, dilations)",
+    numpy=unfold_in_numpy,
+    torch=unfold_in_torch,
+    onnx=unfold_in_onnx,
+)

@@ -1,0 +1,145 @@
+"""Picking and placing."""
+
+from typing import Any
+
+import numpy as np
+
+from opatlas.frameworks.spellings.table import spell
+
+
+def gather_in_torch(x: Any, index: Any, axis: int) -> Any:
+    # Not torch.gather. torch.index_select serves if index has one axis and no negatives.
+    return x[(slice(None),) * (axis % x.ndim) + (index,)]
+
+
+spell(
+    "gather",
+    "np.take torch.index_select op.Gather",
+    paddle="paddle.gather(x, index, axis)",
+    numpy="xp.take(x, index, axis)",
+    torch=gather_in_torch,
+    onnx="op.Gather(x, index, axis=axis)",
+)
+spell(
+    "gather_nd",
+    "op.GatherND",
+    paddle="paddle.gather_nd(x, index)",
+    numpy="x[tuple(xp.moveaxis(index, -1, 0))]",
+    torch="x[index.unbind(-1)]",
+    onnx='op.GatherND(x, op.Cast(index, to=np.dtype("int64")))',
+)
+
+
+def take_in_numpy(arr: Any, indices: Any, axis: int, broadcast: bool, *, xp: Any) -> Any:
+    if not broadcast:
+        key = [slice(n) for n in indices.shape]
+        key[axis] = slice(None)
+        arr = arr[tuple(key)]
+    return xp.take_along_axis(arr, indices, axis)
+
+
+def take_in_torch(arr: Any, indices: Any, axis: int, broadcast: bool, *, torch: Any) -> Any:
+    i = indices.long() + (indices < 0) * arr.shape[axis]  # gather refuses negatives
+    return torch.take_along_dim(arr, i, axis) if broadcast else torch.gather(arr, axis, i)
+
+
+def take_in_onnx(arr: Any, indices: Any, axis: int, broadcast: bool, *, op: Any) -> Any:
+    if broadcast:  # GatherElements does not
+        both = [list(indices.shape), list(arr.shape)]
+        both[0][axis] = both[1][axis] = 1
+        arr, indices = op.Expand(arr, both[0]), op.Expand(indices, both[1])
+    return op.GatherElements(arr, indices, axis=axis)
+
+
+spell(
+    "take_along_axis",
+    "np.take_along_axis torch.gather torch.take_along_dim op.GatherElements",
+    paddle="paddle.take_along_axis(arr, indices, axis, broadcast)",
+    numpy=take_in_numpy,
+    torch=take_in_torch,
+    onnx=take_in_onnx,
+)
+
+
+def put_in_numpy(arr: Any, indices: Any, values: Any, axis: int, reduce: str) -> Any:
+    key = list(np.indices(arr.shape, sparse=True))
+    key[axis] = indices
+    out = arr.copy()
+    if reduce == "add":
+        np.add.at(out, tuple(key), values)  # += would lose duplicates
+    else:
+        np.put_along_axis(out, indices.copy(), values, axis)  # a view may be read backwards
+    return out
+
+
+def put_in_torch(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, torch: Any) -> Any:
+    # torch.scatter does not broadcast, and refuses a negative index.
+    shape = list(arr.shape)
+    shape[axis] = indices.shape[axis]
+    i = indices.long() + (indices < 0) * arr.shape[axis]
+    put = torch.scatter_add if reduce == "add" else torch.scatter
+    return put(arr, axis, i.expand(shape), values.expand(shape))
+
+
+def put_in_jax(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, jnp: Any) -> Any:
+    key = list(jnp.indices(arr.shape, sparse=True))
+    key[axis] = indices
+    at = arr.at[tuple(key)]
+    return at.add(values) if reduce == "add" else at.set(values)
+
+
+def put_in_onnx(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, op: Any) -> Any:
+    shape = list(arr.shape)  # ScatterElements does not broadcast
+    shape[axis] = indices.shape[axis]
+    indices, values = op.Expand(indices, shape), op.Expand(values, shape)
+    how = "add" if reduce == "add" else "none"
+    return op.ScatterElements(arr, indices, values, axis=axis, reduction=how)
+
+
+spell(
+    "put_along_axis",
+    "np.put_along_axis torch.scatter torch.scatter_add op.ScatterElements",
+    paddle="paddle.put_along_axis(arr, indices, values, axis, reduce)",
+    numpy=put_in_numpy,
+    torch=put_in_torch,
+    jax=put_in_jax,
+    onnx=put_in_onnx,
+)
+
+
+def scatter_in_numpy(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
+    is_half = x.itemsize == 2 and x.dtype.kind not in 'iu'  # its running total would stall
+    out = x.astype('float32' if is_half else x.dtype)
+    out[index.copy()] = updates if overwrite else 0  # the old row is lost either way
+    if not overwrite:
+        np.add.at(out, index, updates)
+    return out.astype(x.dtype)
+
+
+def scatter_in_torch(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
+    if not overwrite:  # the old row is still lost, so clear it before adding
+        x = x.index_fill(0, index.long(), 0)
+    return x.index_put((index,), updates, accumulate=not overwrite)
+
+
+def scatter_in_jax(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
+    # Without overwrite the old row is still lost, so clear it before adding.
+    return x.at[index].set(updates) if overwrite else x.at[index].set(0).at[index].add(updates)
+
+
+def scatter_in_onnx(x: Any, index: Any, updates: Any, overwrite: bool, *, op: Any) -> Any:
+    rows = op.Unsqueeze(op.Cast(index, to=np.dtype("int64")), [-1])
+    if not overwrite:  # the old row is still lost, so clear it before adding
+        x = op.ScatterND(x, rows, np.zeros_like(updates))
+    return op.ScatterND(x, rows, updates, reduction="none" if overwrite else "add")
+
+
+spell(
+    "scatter",
+    "np.add.at torch.index_copy torch.index_add torch.index_put op.ScatterND",
+    paddle="paddle.scatter(x, index, updates, overwrite)",
+    numpy=scatter_in_numpy,
+    torch=scatter_in_torch,
+    jax=scatter_in_jax,
+    onnx=scatter_in_onnx,
+)
