@@ -14,7 +14,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # Hundreds of short processes start here, and each would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test test-browser test-install test-frameworks record bench lab lint outputs requirements clean
+.PHONY: book test test-browser test-install test-frameworks record lists bench lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: $(READY)
@@ -38,8 +38,12 @@ test-frameworks: $(FRAMEWORKS_READY)
 	$(FRAMEWORKS_BIN)/pytest tests/frameworks
 
 # Run the frameworks again, and store what they did for the book. Then run `make outputs`.
-record: $(FRAMEWORKS_READY)
+record: $(FRAMEWORKS_READY) lists
 	PYTHONPATH=tests GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py
+
+# Write the names page, the API lists and the type stub from the operators' declarations.
+lists: $(READY)
+	$(BIN)/python book/pages/lists.py
 
 # All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
 BENCHMARKS ?= $(filter-out benchmarks/_%,$(sort $(wildcard benchmarks/*.py)))

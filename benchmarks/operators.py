@@ -169,9 +169,27 @@ def picking():
                 yield label | {"seconds": race(contestants)}
 
 
+def cuts():
+    x, functional = floats(2000, 2000), torch.nn.functional
+    for case, ours, theirs in [
+        ("x[1:-1]", lambda x: x[1:-1], lambda x: x[1:-1]),
+        ("slice", lambda x: oa.slice(x, 0, 1, -1), lambda x: x[1:-1]),
+        ("constant pad", lambda x: oa.pad(x, [1] * 4), lambda x: functional.pad(x, [1] * 4)),
+    ]:
+        a, b = oa.to_tensor(x, stop_gradient=False), torch.tensor(x, requires_grad=True)
+        g = floats(*ours(a).shape)
+        passes = {
+            "opatlas": partial(oa.grad, ours(a), a, oa.to_tensor(g)),
+            "PyTorch": partial(torch.autograd.grad, theirs(b), b, torch.tensor(g), True),
+        }
+        require_same(*(run() for run in passes.values()))
+        yield {"case": case, "seconds": race(passes)}
+
+
 if __name__ == "__main__":
     store("forward", forward())
     store("tile backward", backward())
     store("tiny tile", tiny())
     store("split_ids", sharding())
     store("rows", picking())
+    store("cuts", cuts())

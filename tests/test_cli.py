@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -11,6 +10,8 @@ import pytest
 
 import opatlas as oa
 from opatlas.cli import _load_function, main
+
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals or a pseudo-terminal")
 
 KERNELS = """
 import ctypes, os, pathlib, subprocess, sys, time
@@ -114,6 +115,7 @@ def test_a_whole_back_end(opatlas):
     assert status == 0 and "Pass: merge_ids" in out and "split_ids" not in out
 
 
+@needs_posix
 def test_a_crash_is_reported_and_the_rest_is_run(opatlas):
     status, out, _ = opatlas("check ones kernels.py:segfaults --dtypes int8")
     assert status == 1 and "fails 1 of" in out and "not run" not in out
@@ -125,19 +127,23 @@ def test_a_kernel_that_always_dies_is_given_up(opatlas):
     assert status == 1 and "(exit 7)" in out and "fails 3 of 3" in out and "not run" in out
 
 
+@needs_posix
 def test_a_crash_on_invalid_input_is_listed_apart(opatlas):
     status, out, _ = opatlas("check ones kernels.py:aborts_on_invalid --dtypes int8")
     assert status == 0 and "ones((2, -1), float32), which killed the process (SIGABRT)" in out
 
 
+@needs_posix
 def test_a_stall_is_reported_and_ended(opatlas):
     status, out, _ = opatlas("check ones kernels.py:hangs --dtypes int8 --timeout 2")
     assert status == 1 and "ones((33,), int8): did not return within 2 s" in out
     assert all_ended()
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=repr)
-def test_an_interrupt_leaves_no_process(opatlas, sent):
+@needs_posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_interrupt_leaves_no_process(opatlas, name):
+    sent = signal.Signals[name]
     command = [sys.executable, "-m", "opatlas", "check", "ones", "kernels.py:hangs"]
     with subprocess.Popen(
         command,
@@ -152,8 +158,9 @@ def test_an_interrupt_leaves_no_process(opatlas, sent):
     assert all_ended()
 
 
+@needs_posix
 def test_progress_shows_on_a_terminal():
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     command = [sys.executable, "-m", "opatlas", "check", "ones", "numpy:ones", "--cases", "*-()"]
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True)
     shown = os.read(screen, 4096)

@@ -6,7 +6,6 @@ import pytest
 
 import opatlas as oa
 import probes
-import stub
 from opatlas.checks.kernel.cases import checkable
 from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
@@ -76,9 +75,8 @@ def test_a_namesake_is_shown_because_it_differs():
     assert "torch.split(x, 2)" in shown._repr_html_()
 
 
-def test_every_operator_has_its_names_and_is_known_to_type_checkers():
+def test_every_operator_has_its_names():
     assert set(NAMES) == {*OPERATORS, "x[key]"}
-    assert stub.STUB.read_text(encoding="utf-8") == stub.up_to_date(), "run `make record`"
 
 
 @pytest.mark.parametrize(

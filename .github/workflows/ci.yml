@@ -42,10 +42,12 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      # PyTorch comes with gigabytes of CUDA libraries, which pip would otherwise store twice.
+      # PyPI's PyTorch brings gigabytes of CUDA libraries, so the CPU build goes in first.
+      - run: |
+          python -m venv .venv-frameworks
+          .venv-frameworks/bin/pip install --no-deps --index-url https://download.pytorch.org/whl/cpu \
+            "$(grep '^torch==' requirements-frameworks.txt)"
       - run: make test-frameworks
-        env:
-          PIP_NO_CACHE_DIR: "1"
 
   book:
     runs-on: ubuntu-24.04
@@ -60,7 +62,7 @@ jobs:
           cache: pip
       # test-browser builds the book first. The runner has a browser and npm already.
       - run: make --keep-going lint test-browser
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: _build/html
 
@@ -78,4 +80,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

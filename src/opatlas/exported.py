@@ -1,6 +1,6 @@
 """Every operator that a file in `ops/` declares, under its own name.
 
-Type checkers and editors read `exported.pyi`, which `make record` writes.
+Type checkers and editors read `exported.pyi`, which `make lists` writes.
 """
 
 import importlib

@@ -1,4 +1,4 @@
-# `make record` writes this file.
+# `make lists` writes this file.
 from opatlas.ops.along_axis import put_along_axis as put_along_axis
 from opatlas.ops.along_axis import take_along_axis as take_along_axis
 from opatlas.ops.diagonals import diag as diag

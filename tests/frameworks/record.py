@@ -13,7 +13,6 @@ from importlib.metadata import version
 import torch
 
 import probes
-import stub
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases, read_dtypes
 from opatlas.checks.kernel.check import feature, run
@@ -312,4 +311,3 @@ if __name__ == "__main__":
     operators = dict(sorted((load()["operators"] | made).items())) if sys.argv[1:] else made
     record = {"versions": versions(), "operators": operators}
     RECORD.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-    stub.STUB.write_text(stub.up_to_date(), encoding="utf-8")

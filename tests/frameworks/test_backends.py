@@ -98,3 +98,15 @@ def test_the_command_tells_unsupported_from_wrong(capfd):
     assert "Unsupported, so not checked: bfloat16." in capfd.readouterr().out
     assert main(["check", "full_like", "--backend", "paddle", "--dtypes", "int64"]) == 1
     assert "should be 9007199254740993 but is 9007199254740992" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int64", "float16", "float64", "complex64"])
+def test_they_take_our_tensors_through_dlpack_and_cannot_change_them(dtype):
+    ours = oa.transpose(oa.to_tensor([[1, 0, 1], [0, 0, 1]], dtype), [1, 0])
+    with jax.enable_x64(True):
+        taken = [torch.as_tensor(ours), torch.from_dlpack(ours), jax.numpy.from_dlpack(ours)]
+        taken += [paddle.from_dlpack(ours), jax.numpy.asarray(ours)]
+    for theirs in taken:
+        assert_same(oa.to_tensor(theirs), ours)
+    taken[0].zero_(), taken[1].zero_()
+    assert ours.tolist() == [[1, 0], [0, 0], [1, 1]]

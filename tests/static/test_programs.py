@@ -312,3 +312,50 @@ def test_decompose_keeps_names_gradients_and_the_original(program):
     assert str(program) == before and set(program.variables) < set(rewritten.variables)
     got, dx = Executor().run(rewritten, {"x": [[1, 3]]}, names)
     assert (got.tolist(), dx.tolist()) == ([1, 9] * 4, [[8, 24]])
+
+
+def test_arithmetic_on_an_unknown_size_stays_unknown():
+    with program_guard(Program()):
+        x = data("x", [2, 3, -1])
+        n = x.shape[2]
+        assert x.shape == (2, 3, -1) and n == -1 and x.size == -1
+        assert {n * 2, 2 * n, n + 1, 5 - n, n // 2, n % 2, n**2, -n, abs(n), n * n} == {-1}
+        assert data("y", [n * 2, 4]).shape == (-1, 4)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x, n: oa.slice(x, [0], [0], [n // 2]),
+        lambda x, n: oa.expand(oa.ones([1]), [2 * n]),
+        lambda x, n: oa.roll(x, n - 1),
+        lambda x, n: x[: n // 2],
+    ],
+)
+def test_what_is_worked_out_from_an_unknown_size_is_not_taken_for_minus_one(use):
+    with program_guard(Program()), pytest.raises(ValueError, match=r"compute with x\.sizes"):
+        x = data("x", [-1])
+        use(x, x.shape[0])
+
+
+def test_sizes_can_be_computed_with():
+    with program_guard(Program()) as program:
+        x = data("x", [-1, 2], "int64")
+        n, width = x.sizes
+        fetch = [oa.slice(x, [0], [n % 2], [n // 2 + 1]), oa.reshape(x, [x.shape[0] * width])]
+    half, line = Executor().run(program, {"x": np.arange(10).reshape(5, 2)}, fetch)
+    assert (half.tolist(), line.tolist()) == ([[2, 3], [4, 5]], [*range(10)])
+    assert oa.ones([2, 3]).sizes == [2, 3]
+    assert [(oa.to_tensor(-7) // 2).item(), (oa.to_tensor(-7) % 2).item()] == [-7 // 2, -7 % 2]
+
+
+@pytest.mark.parametrize(
+    ("cut", "step"),
+    [(lambda x: oa.slice(x, 0, 1, -1), "unslice_0"), (lambda x: oa.pad(x, [1, 2]), "unpad_0")],
+)
+def test_slice_and_constant_pad_go_back_in_one_step(cut, step):
+    with program_guard(Program()) as program:
+        x = data("x", [5])
+        x.stop_gradient = False
+        gradients(cut(x), x)
+    assert list(program.variables)[2:] == ["ones_like_0", step]

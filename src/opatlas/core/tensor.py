@@ -39,6 +39,7 @@ class Tensor(Frozen):
     Tensor([2., 4.], dtype=float32)
     """
 
+    _stop_gradient = True
     _retains_grad = False
     _grad_total: Any = None  # an array, or a sparse gradient
 

@@ -176,7 +176,8 @@ def kinds_in(operator: Entry, named: dict[str, Any]) -> Mapping[str, Kind | None
         return {name: operator.kinds.get(operator.aliases.get(name, name)) for name in named}
     arrays = {name: _arrays_in(arg) for name, arg in named.items()}
     floats = [name for name, found in arrays.items() if any(map(_is_floating, found))]
-    moved = operator.moves or floats or [name for name in named if name == "x"]
+    is_data = operator.has_gradient or operator.parameters[:1] == ["x"]  # rather than a shape
+    moved = operator.moves or floats or ([*named][:1] if is_data else [])
     kinds = {name: _STEERS for name in named if _is_array(named[name]) and name not in floats}
     for name in set(moved) & set(named) if not operator.selects else ():
         kinds[name] = _PARTS if arrays[name] and not _is_array(named[name]) else _DATA

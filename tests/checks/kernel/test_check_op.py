@@ -106,7 +106,7 @@ def test_no_cause_is_named_on_a_lucky_match():
 @pytest.mark.parametrize("name", ["tile", "full_like", "merge_ids"])
 def test_every_snippet_makes_the_same_call(name):
     operator = OPERATORS[name]
-    cases = make_cases(operator, [DTYPES["bfloat16"], DTYPES["complex64"]], bool(operator.gradient))
+    cases = make_cases(operator, [DTYPES["bfloat16"], DTYPES["complex64"]], operator.has_gradient)
     written = [case for case in cases if "find_case" not in snippet(case)]
     assert {case.variant for case in written} >= {"hard", "strided"}
     for case in [*written, cases[-1]]:

@@ -1,0 +1,1 @@
+"""The code behind the book's generated tables, plots and lists. Each module serves one page."""

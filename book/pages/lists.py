@@ -1,0 +1,65 @@
+"""The lists that are written from the operators' declarations. `make lists` runs this."""
+
+import re
+from pathlib import Path
+
+from opatlas import exported
+from opatlas.cases import CASES, FAMILIES
+from opatlas.frameworks.spellings import NAMES
+
+ROOT = Path(__file__).parents[2]
+COLUMNS = {"NumPy, JAX": ("np", "jax"), "PyTorch": ("torch", "F"), "ONNX": ("op",)}
+
+
+def by_part():
+    """The operators in each part of the book, in the order of their cases."""
+    return {
+        family.__doc__: [name for name in CASES if type(CASES[name]).__module__ == family.__name__]
+        for family in FAMILIES
+    }
+
+
+def link(name):
+    """From a page of book/ to the operator's chapter. Arithmetic has only the reference."""
+    chapter = f"notebooks/{CASES['slice' if name == 'x[key]' else name].chapter}.ipynb"
+    return f"../{chapter}" if (ROOT / chapter).exists() else "api.md"
+
+
+def names_page(text):
+    def cell(name, prefixes):
+        others = [other for other in NAMES[name].split() if other.partition(".")[0] in prefixes]
+        return ", ".join(f"`{re.sub(r'^(np|torch|op)[.]', '', other)}`" for other in others) or "–"
+
+    rows = [["opatlas", *COLUMNS], ["---"] * 4] + [
+        [f"[`{name}`]({link(name)})", *[cell(name, prefixes) for prefixes in COLUMNS.values()]]
+        for name in sorted(NAMES)
+    ]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return re.sub(r"(^\|.*\n)+", table, text, count=1, flags=re.M)
+
+
+def api_page(text):
+    for title, names in by_part().items():
+        entries = "".join(f".. autofunction:: {name}\n" for name in names)
+        text = re.sub(
+            rf"(^{title}\n-+\n\n)(\.\. autofunction.*\n)*", rf"\1{entries}", text, flags=re.M
+        )
+    return text
+
+
+def type_stub(text):
+    found = sorted((getattr(exported, name).__module__, name) for name in exported.__all__)
+    lines = [f"from {module} import {name} as {name}\n" for module, name in found]
+    return f"# `make lists` writes this file.\n{''.join(lines)}"
+
+
+WRITERS = {
+    "book/names.md": names_page,
+    "book/api.md": api_page,
+    "src/opatlas/exported.pyi": type_stub,
+}
+
+if __name__ == "__main__":
+    for name, rewrite in WRITERS.items():
+        path = ROOT / name
+        path.write_text(rewrite(path.read_text(encoding="utf-8")), encoding="utf-8")

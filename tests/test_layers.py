@@ -1,0 +1,78 @@
+"""Imports run one way, so each part can be read knowing only those before it."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+from opatlas.core.registry import OPERATORS
+
+PACKAGE = Path(__file__).parents[1] / "src" / "opatlas"
+SOURCES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
+ENGINE = [PACKAGE / "core" / f"{name}.py" for name in ("tensor", "operator", "backward")]
+LAYERS = [
+    *["markup", "values", "core", "declare", "ops", "exported", "eager", "cases", "static"],
+    *["frameworks", "routing", "pictures", "exercises", "explorer", "checks", "cli", "__main__"],
+]
+# Each is made inside a function, on first need.
+UPWARD = {
+    ("static/program.py", "pictures"),  # a notebook asks a Program for its picture
+    ("values/libraries.py", "frameworks"),  # another library's tensor is read by its adapter
+}
+
+
+def label(path):
+    return path.relative_to(PACKAGE).as_posix()
+
+
+def imported(path):
+    """The parts that a file imports, by a statement or by a string."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        names = []
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"opatlas\.[\w.]+", str(node.value)):
+            names = [node.value] * (node.value != "opatlas.ops.")  # a prefix, and no module
+        yield from (name.split(".")[1] for name in names if name.startswith("opatlas."))
+
+
+def test_imports_run_one_way():
+    upward = {
+        (label(path), part)
+        for path in SOURCES
+        for part in set(imported(path)) - {"__version__"}
+        if LAYERS.index(part) > LAYERS.index(label(path).partition("/")[0].removesuffix(".py"))
+    }
+    assert upward == UPWARD
+
+
+def strings(path):
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+    found = [n for n in ast.walk(tree) if isinstance(n, ast.Constant) and n not in docstrings]
+    return [node.value for node in found if isinstance(node.value, str)]
+
+
+@pytest.mark.parametrize("path", ENGINE, ids=label)
+def test_the_engine_knows_no_operator(path):
+    assert not OPERATORS.keys() & strings(path)
+    assert "OPERATORS" not in path.read_text(encoding="utf-8")
+
+
+def test_one_module_builds_html():
+    element = re.compile(r"</?(div|p|b|i|a|br|pre|code|img|table|details|style|html|body)\b[ >]")
+    pages = sorted((PACKAGE.parents[1] / "book" / "pages").glob("*.py"))
+    building = [path.name for path in SOURCES + pages if any(map(element.search, strings(path)))]
+    assert set(building) <= {"markup.py"}
+
+
+def test_the_engine_and_an_operator_can_be_read_in_one_sitting():
+    def lines(*paths):
+        return sum(len(path.read_text(encoding="utf-8").splitlines()) for path in paths)
+
+    assert lines(*ENGINE) <= 400
+    assert lines(PACKAGE / "ops" / "tile.py") <= 70
