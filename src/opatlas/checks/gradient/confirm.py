@@ -34,7 +34,8 @@ def confirm(problem: Problem, i: int, j: int, noise: float = np.inf) -> None:
         return  # the shorter the step, the wilder: f varies faster than its input can
     for g in (1.0, -1.0, 2.0):  # a backward may be right for a cotangent of 1 alone
         v = one_hot(problem.y.size, j, g)
-        row = problem.vjp(v) / g
+        row, problem.vjp_eps = problem.vjp_and_eps(v)
+        row /= g
         got, gap = float(row[i]), abs(row[i] - best.value)
         slack = _slack(problem, row, i)
         if all(abs(got - w.value) > MARGIN * w.error + slack for w in witnesses):
@@ -174,7 +175,8 @@ def _is_rounding(
         # The answer is good enough if it is the right one for an input a few bits away.
         for _ in range(12 if gap < 64 * problem.slack * max(size, 1) else 2):
             nearby = problem.x * (1 + problem.slack / 2 * problem.probe(problem.x.size))
-            if gap < 2 * abs(problem.vjp(v, nearby)[i] / v[j] - got):
+            row, problem.vjp_eps = problem.vjp_and_eps(v, nearby)
+            if gap < 2 * abs(row[i] / v[j] - got):
                 return True
     lost = max(4 * eps, min(1e3 * eps, 1e-5))
     if gap >= lost:
@@ -184,7 +186,9 @@ def _is_rounding(
     step = min(best.step, problem.f_eps ** (1 / 3))
     for shrink, least in (1 / max(largest(problem.x), 1), 0), (0.5, lost), (0.75, lost):
         at = problem.representable(problem.x * shrink)
-        slope, claim = _central(problem, at, i, j, step), problem.vjp(v, at)[i] / v[j]
+        slope = _central(problem, at, i, j, step)
+        row, problem.vjp_eps = problem.vjp_and_eps(v, at)
+        claim = row[i] / v[j]
         relative = gap / size / 4 * max(abs(slope), abs(claim))
         if abs(slope - claim) > max(relative, least):
             return False

@@ -63,7 +63,9 @@ def require_linear_backward(problem: Problem) -> None:
     for _ in range(8 if problem.vjp_eps < 1e-4 else 0):  # half precision is never that linear
         a, b, chosen = (problem.probe(problem.y.size, fraction_bits=3) for _ in range(3))
         a[chosen < 0] = 0
-        first, second, both = problem.vjp(a), problem.vjp(b), problem.vjp(a + b)
+        first, problem.vjp_eps = problem.vjp_and_eps(a)
+        second, problem.vjp_eps = problem.vjp_and_eps(b)
+        both, problem.vjp_eps = problem.vjp_and_eps(a + b)
         gaps = np.nan_to_num(np.abs(first + second - both))
         scale = max(largest(first) + largest(second), largest(problem.y), 1)
         if gaps.max() > max(problem.vjp_eps**0.5, 1e-6) * scale:  # far beyond any cancellation

@@ -86,7 +86,8 @@ def _rungs(problem: Problem, scale: np.ndarray, findings: Findings) -> Iterator[
         step = np.nan_to_num(
             problem.representable(problem.x + step) - problem.x, posinf=0, neginf=0
         )
-        reading = _with_vjp_rounding(problem, read(problem, step), length)
+        reading, problem.f_eps = read(problem, step)
+        reading = _with_vjp_rounding(problem, reading, length)
         improved = pending & (reading.error / length < best / 2)
         shortest = np.min(np.abs(step), initial=np.inf, where=np.isfinite(problem.x))
         for group in _groups(problem, reading.error, improved):
@@ -139,7 +140,7 @@ def _compare(
     if problem.outputs.eps > EPS64:
         cotangent = join(problem.outputs.split(cotangent))
     for v in problem.both_signs(cotangent):
-        gradient = problem.vjp(v)
+        gradient, problem.vjp_eps = problem.vjp_and_eps(v)
         require_finite_gradient(problem, gradient)
         residual = v @ change - gradient @ step
         noise = _norm(v[group] * error[group]) + problem.vjp_eps / 2 * _norm(gradient * step)

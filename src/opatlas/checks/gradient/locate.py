@@ -24,11 +24,13 @@ def locate(problem: Problem, lead: Lead) -> tuple[int, int]:
         part = np.zeros(v.size)
         part[group] = weights
         part *= v
-        return part @ change - problem.vjp(part) @ step
+        gradient, problem.vjp_eps = problem.vjp_and_eps(part)
+        return part @ change - gradient @ step
 
     j = int(group[narrow(of_outputs, group.size, residual)])
     for g in (1.0, v[j]):  # the second is for a backward that is right when given 1
-        row = problem.vjp(one_hot(v.size, j, g)) / g
+        row, problem.vjp_eps = problem.vjp_and_eps(one_hot(v.size, j, g))
+        row /= g
         if abs(residual := change[j] - row @ step) > 2 * error[j]:
             break
 

@@ -59,7 +59,8 @@ class Problem:
         x, y: The point being checked, and the outputs there once `start` has run.
         wide: Whether f is being run in float64 although its inputs are narrower.
         drift: If so, how far that moves each output, relative to the output.
-        f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns.
+        f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. `run`
+            and `start` set them from the dtypes; a stage that sees coarser numbers assigns them.
     """
 
     y: np.ndarray
@@ -131,14 +132,18 @@ class Problem:
             return np.full(self.outputs.size, np.nan)
         return join(ys)
 
-    def vjp(
+    def vjp(self, v: np.ndarray, point: np.ndarray | None = None, wide: bool = False) -> np.ndarray:
+        """The backward's answer for the cotangent `v`, at x unless another point is given."""
+        return self.vjp_and_eps(v, point, wide)[0]
+
+    def vjp_and_eps(
         self,
         v: np.ndarray,
         point: np.ndarray | None = None,
         wide: bool = False,
         refresh: bool = True,
-    ) -> np.ndarray:
-        """The backward's answer for the cotangent `v`, at x unless another point is given."""
+    ) -> tuple[np.ndarray, float]:
+        """That answer, and what `vjp_eps` should be now that its dtypes have been seen."""
         point = self.x if point is None else point
         xs = self.inputs.split(point, wide)
         try:
@@ -150,13 +155,14 @@ class Problem:
             raise
         except Exception as error:
             raise Verdict("fail", f"The backward raised {type(error).__name__}: {error}") from error
+        eps = self.vjp_eps
         for position, x, g in zip(self.inputs.positions, xs, gradients):
             if g.shape != x.shape:
                 message = f"The gradient of argument {position} has the wrong shape"
                 raise Verdict("fail", f"{message}: {g.shape}, not {x.shape}.", argument=position)
-            if not wide and g.dtype != FLOAT64:
-                self.vjp_eps = max(self.vjp_eps, EPS.get(g.dtype, 0))
-        return join(gradients)
+            if g.dtype != FLOAT64:
+                eps = max(eps, EPS.get(g.dtype, 0))
+        return join(gradients), eps
 
     def both_signs(self, v: np.ndarray) -> list[np.ndarray]:
         """v, and -v too if v is short: a backward may be wrong for one sign of cotangent only."""

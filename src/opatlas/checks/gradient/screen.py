@@ -51,7 +51,7 @@ def screen(problem: Problem) -> float | Lead | None:
     for _ in range(math.ceil(20 / (fraction_bits + 1))):
         for v in problem.both_signs(problem.probe(change.size, fraction_bits)):
             # A backward that reads a stale forward can only send us on to the next stage.
-            gradient = problem.vjp(v, refresh=problem.inputs.eps > EPS64)
+            gradient, problem.vjp_eps = problem.vjp_and_eps(v, refresh=problem.inputs.eps > EPS64)
             if not abs(residual := dot(v, change) - dot(gradient, step)) <= tolerance:
                 if problem.inputs.eps == EPS64 or not np.isfinite(residual):
                     return None

@@ -22,25 +22,26 @@ class Reading(NamedTuple):
     error: np.ndarray  # of each change: infinite where the step left the domain of f
 
 
-def read(problem: Problem, step: np.ndarray) -> Reading:
+def read(problem: Problem, step: np.ndarray) -> tuple[Reading, float]:
     """Five points fix a quartic, and three more show how far f strays from it.
 
     That one figure covers curvature, kinks and rounding, without needing to know which it was.
+    With the reading comes what `f_eps` should be, now that more values of f have been seen.
     """
     rises = np.empty((NODES.size, problem.y.size))
     for rise, t in zip(rises, NODES):
         y = problem.f(problem.x + t * step)
         np.subtract(y, problem.y, out=rise)
-    problem.f_eps = max(problem.f_eps, grain(y))
+    eps = max(problem.f_eps, grain(y))
     change = _WEIGHTS[0] @ rises
-    error = problem.f_eps * (np.abs(problem.y) + np.abs(change))
+    error = eps * (np.abs(problem.y) + np.abs(change))
     for t, weights in zip(TESTS, _WEIGHTS[1:]):
         error += 2 * np.abs(problem.f(problem.x + t * step) - problem.y - weights @ rises)
     # An output that stands still may be moving by less than the last bit of some term near 1.
-    error[~rises.any(0) & (problem.y != 0)] += problem.f_eps if problem.f_eps < 1e-4 else 0
+    error[~rises.any(0) & (problem.y != 0)] += eps if eps < 1e-4 else 0
     broken = ~np.isfinite(error)
     change[broken], error[broken] = 0, np.inf
-    return Reading(step, change, error)
+    return Reading(step, change, error), eps
 
 
 def five_point(problem: Problem, step: np.ndarray, j: int) -> float:
