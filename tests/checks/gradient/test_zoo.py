@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import opatlas as oa
 from checks.gradient.compositions import composition, passes_with_errors, trial
-from checks.gradient.zoo import awkward_functions, wrong_gradients
+from checks.gradient.zoo import awkward_functions, edge_cases, wrong_gradients
 
 SEEDS = range(3)
 WRONG = [wrong_gradients(seed) for seed in SEEDS]
@@ -47,6 +47,13 @@ def test_an_awkward_function_passes(name):
     for seed, zoo in zip(SEEDS, AWKWARD):
         f, vjp, inputs = zoo[name]
         oa.assert_grad(f, *inputs, vjp=vjp, seed=seed)
+
+
+@pytest.mark.parametrize("name", edge_cases())
+def test_an_edge_case_gets_its_verdict(name):
+    status, f, vjp, inputs = edge_cases()[name]
+    for seed in SEEDS:
+        assert oa.check_grad(f, *inputs, vjp=vjp, seed=seed).status == status
 
 
 def test_errors_planted_in_random_compositions_are_located():

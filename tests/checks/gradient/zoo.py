@@ -1,5 +1,6 @@
 """Believable wrong gradients, and correct ones that are awkward to check. All derived by hand."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,6 +16,13 @@ class Wrong(NamedTuple):
 
 
 class Awkward(NamedTuple):
+    f: Callable
+    vjp: Callable
+    inputs: tuple
+
+
+class Edge(NamedTuple):
+    status: str
     f: Callable
     vjp: Callable
     inputs: tuple
@@ -396,5 +404,107 @@ def awkward_functions(seed):
         lambda x: np.exp(x, dtype=single, casting="no"),
         np.exp,
         n(100).astype(single),
+    )
+    return zoo
+
+
+def edge_cases():
+    """Cases that each hold a constant of the checker in place. The benchmarks leave them out."""
+    single, half = np.float32, np.float16
+    few, dozen = np.array([0.3, -1.2, 0.9]), np.linspace(-1, 2, 12)
+    calls, zoo = itertools.count(), {}
+
+    def add(name, status, f, vjp, x):
+        zoo[name] = Edge(status, f, vjp, (x,))
+
+    def elementwise(name, status, f, slope, x):
+        add(name, status, f, lambda g, x: g * slope(x), x)
+
+    def only(dtype, f):
+        """A kernel of one dtype, which the checker cannot run in float64."""
+        return lambda x: f(x.astype(dtype)).astype(dtype)
+
+    def kernel(name, status, f, slope, x, dtype):
+        elementwise(name, status, only(dtype, f), slope, np.array(x).astype(dtype))
+
+    def softplus(x):
+        return np.logaddexp(0, x)
+
+    def naive_softplus(x):
+        return np.log(1 + np.exp(x))
+
+    def softplus_slope(x):
+        return 1 - 1 / (1 + np.exp(x))
+
+    def tanh_slope(x):
+        return 1 - np.tanh(x) ** 2
+
+    def cbrt_slope(x):
+        return np.cbrt(x) ** -2 / 3
+
+    add("half norm", "pass", only(half, normalise), normalise_vjp, half(0.01 * dozen))
+    kernel("half square", "pass", np.square, lambda x: 2 * x, dozen, bfloat16)
+    kernel("half softplus", "pass", softplus, softplus_slope, [0.5, 1, 9, -9], half)
+    kernel("half log tail", "pass", naive_softplus, softplus_slope, [-5.3, -6, -6.9], bfloat16)
+    kernel("half tail cut", "fail", np.exp, lambda x: np.exp(x) * (x > -3), [1, -4], half)
+    kernel("half 50% off", "fail", naive_softplus, lambda x: 1.5 * sigmoid(x), dozen, bfloat16)
+    kernel("single tail", "pass", np.tanh, tanh_slope, [8.3, 9, 9.9], single)
+    kernel(
+        "single versine",
+        "fail",
+        lambda x: 1 - np.cos(x),
+        lambda x: 1.01 * np.sin(x),
+        dozen / 100,
+        single,
+    )
+    elementwise("single softplus", "pass", softplus, softplus_slope, single([0.5, 1, 17, -17]))
+    elementwise(
+        "single sinc",
+        "pass",
+        lambda x: np.sin(x) / x,
+        lambda x: np.cos(x) / x - np.sin(x) / x**2,
+        single(few / 100),
+    )
+    elementwise("tanh's tail", "pass", np.tanh, tanh_slope, 17 + few)
+    elementwise("huge offset", "fail", lambda x: 1e11 + np.sin(x), lambda x: 1.5 * np.cos(x), few)
+    elementwise("tiny outputs", "fail", lambda x: 1e-40 * x, lambda x: 2e-40, few)
+    elementwise("cube root at 0", "inconclusive", np.cbrt, cbrt_slope, np.arange(2.0))
+    elementwise(
+        "slope overflows", "inconclusive", np.reciprocal, lambda x: -1 / x**2, half([1, 1e-3])
+    )
+    elementwise(
+        "narrow spike",
+        "pass",
+        lambda x: x * np.exp(-1e10 * x**2),
+        lambda x: (1 - 2e10 * x**2) * np.exp(-1e10 * x**2),
+        np.zeros(1),
+    )
+    elementwise(
+        "NaN near an edge",
+        "fail",
+        lambda x: np.sqrt(abs(x) + 0.01),
+        lambda x: x / abs(x) / 2 / np.sqrt(abs(x) + 0.01),
+        np.arange(2.0),
+    )
+    elementwise(
+        "NaN behind inf",
+        "fail",
+        lambda x: np.cbrt(x[0]) + np.linalg.norm(x[1:]),
+        lambda x: np.append(cbrt_slope(x[0]), x[1:] / np.linalg.norm(x[1:])),
+        np.zeros(3),
+    )
+    elementwise(
+        "shuffled sum",
+        "fail",
+        lambda x: np.random.default_rng(next(calls)).permutation(x).sum(),
+        lambda x: np.full_like(x, 2),
+        np.linspace(0.1, 1, 100),
+    )
+    add(
+        "rounded backward",
+        "inconclusive",
+        lambda x: abs(np.sin(x)),
+        lambda g, x: (np.sign(x) * sin_vjp(g, x)).astype(single).astype(float),
+        np.arange(3.0),
     )
     return zoo
