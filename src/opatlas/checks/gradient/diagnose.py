@@ -4,14 +4,26 @@ import numpy as np
 
 from opatlas.checks.gradient.problem import Problem, join, largest, one_hot
 from opatlas.checks.gradient.report import Verdict
+from opatlas.checks.gradient.stencil import CENTRAL_STEP_POWER, is_half
+
+JITTER_ULPS = 16  # the noise in f's last bits, as in a parallel sum; 0 breaks "shuffled sum"
+
+# A gradient that is not finite is a fault only if the slope holds steady as the step shrinks.
+SUSPECTS = 8  # about how many such entries are examined; 1 breaks "NaN behind inf"
+STEP_SPREAD = 4  # one step is this much longer, one this much shorter; 1 breaks "cube root at 0"
+SLOPE_GROWTH = 1.5  # the most that a steady slope grows between them; 100 breaks "cube root at 0"
+OVERFLOW_ROOM = 4  # this multiple of the slope must fit the dtype; 0 breaks "slope overflows"
+
+LINEAR_TRIES = 8  # random pairs of cotangents; 0 breaks "adds_wrongly"
+LINEAR_BITS = 3  # in their fractions: so few that a + b is exact in any dtype; no case
+LINEAR_DIGITS = 0.5  # the share of digits that must agree; 0 breaks "adds_wrongly"
+LINEAR_FLOOR = 1e-6  # a float64 backward may work in float32; 0 breaks "rounded backward"
 
 
 def require_repeatable(problem: Problem, tries: int = 1) -> None:
     for _ in range(tries):
         gap = largest(problem.f(problem.x) - problem.y)
-        if gap > 16 * problem.f_eps * largest(
-            problem.y
-        ):  # a parallel sum may vary in its last bits
+        if gap > JITTER_ULPS * problem.f_eps * largest(problem.y):
             raise Verdict(
                 "inconclusive",
                 "f is random or keeps state: the same input gave different outputs. Fix its seed "
@@ -24,13 +36,15 @@ def require_finite_gradient(problem: Problem, gradient: np.ndarray) -> None:
     if not broken.size:
         return
     require_finite_outputs(problem)
-    for i in map(int, broken[:: 1 + broken.size // 8]):
-        step = problem.f_eps ** (1 / 3) * (abs(problem.x[i]) or 1)
-        coarse, fine = (_one_sided_slopes(problem, i, h) for h in (4 * step, step / 4))
+    for i in map(int, broken[:: 1 + broken.size // SUSPECTS]):
+        step = problem.f_eps**CENTRAL_STEP_POWER * (abs(problem.x[i]) or 1)
+        coarse = _one_sided_slopes(problem, i, STEP_SPREAD * step)
+        fine = _one_sided_slopes(problem, i, step / STEP_SPREAD)
         steepest = np.abs(fine).max(initial=0)
-        noise = 16 * problem.f_eps * largest(problem.y) / step
-        fits = np.isfinite(join(problem.inputs.split(one_hot(problem.x.size, i, 4 * steepest))))
-        if steepest <= 1.5 * np.abs(coarse).max(initial=0) + noise and fits.all():
+        noise = JITTER_ULPS * problem.f_eps * largest(problem.y) / step
+        is_steady = steepest <= SLOPE_GROWTH * np.abs(coarse).max(initial=0) + noise
+        in_dtype = join(problem.inputs.split(one_hot(problem.x.size, i, OVERFLOW_ROOM * steepest)))
+        if is_steady and np.isfinite(in_dtype).all():
             j = int(np.abs(fine).sum(0).argmax()) if fine.size else None
             raise Verdict(
                 "fail",
@@ -60,15 +74,15 @@ def require_finite_outputs(problem: Problem) -> None:
 
 def require_linear_backward(problem: Problem) -> None:
     """A backward can be right for every one-hot cotangent and still not add them up."""
-    for _ in range(8 if problem.vjp_eps < 1e-4 else 0):  # half precision is never that linear
-        a, b, chosen = (problem.probe(problem.y.size, fraction_bits=3) for _ in range(3))
+    for _ in range(0 if is_half(problem.vjp_eps) else LINEAR_TRIES):  # half is never that linear
+        a, b, chosen = (problem.probe(problem.y.size, LINEAR_BITS) for _ in range(3))
         a[chosen < 0] = 0
         first, problem.vjp_eps = problem.vjp_and_eps(a)
         second, problem.vjp_eps = problem.vjp_and_eps(b)
         both, problem.vjp_eps = problem.vjp_and_eps(a + b)
         gaps = np.nan_to_num(np.abs(first + second - both))
         scale = max(largest(first) + largest(second), largest(problem.y), 1)
-        if gaps.max() > max(problem.vjp_eps**0.5, 1e-6) * scale:  # far beyond any cancellation
+        if gaps.max() > max(problem.vjp_eps**LINEAR_DIGITS, LINEAR_FLOOR) * scale:
             raise Verdict(
                 "fail",
                 "The backward is not linear in the cotangent: vjp(a + b) is not vjp(a) + vjp(b). "

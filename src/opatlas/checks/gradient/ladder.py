@@ -11,15 +11,45 @@ from itertools import zip_longest
 
 import numpy as np
 
-from opatlas.checks.gradient.confirm import confirm
+from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
 from opatlas.checks.gradient.diagnose import require_finite_gradient
 from opatlas.checks.gradient.locate import Lead, locate
 from opatlas.checks.gradient.problem import EPS32, EPS64, Problem, join, largest, typical
 from opatlas.checks.gradient.report import Verdict
-from opatlas.checks.gradient.stencil import Reading, read
+from opatlas.checks.gradient.stencil import Reading, is_double, is_half, read
 
-INVESTIGATIONS = 8
-NEGLIGIBLE = 1e-8  # an error this small in a derivative may be cancellation among terms near 1
+# What a pass takes. A goal is the error that must be visible, as a share of the slope.
+GOAL_DOUBLE = 1e-3  # 100 breaks "wrong beside a kink"
+GOAL_SINGLE = 1e-2  # 1e-4 breaks "single sinc"
+GOAL_HALF = 0.25  # 0.01 breaks "half square"
+AMPLE_POWER = 2  # at this power of the goal, an output is done; 0.5 breaks "fast oscillation"
+NEGLIGIBLE = 1e-8  # an error that may be cancellation among terms near 1; 0 breaks "tanh's tail"
+TAIL_ULPS = 1e3  # a doubt this small may be the backward's cancellation; 0 breaks "half softplus"
+TAIL_LIMIT = 0.03  # the most that those ULPs may come to; 0 breaks "half softplus"
+CLEAR_CHANGE = 4  # errors by which a change must differ from 0; 0 breaks "single tail"
+STILL_ULPS = 24  # of float32: the resolution claimed for an output that stands still; no case
+
+# The lengths of the steps.
+STEP_POWER = 0.2  # of eps, the best step for five points; 0.8 breaks "wrong under an offset"
+FIRST_LIMIT = 1 / 8  # the longest first step; 1 breaks "half norm"
+RUNG_RATIO_DOUBLE = 16  # from one length to the next; 2 breaks "near a tie"
+RUNG_RATIO = 4  # the same in a narrow dtype, where few lengths work; 256 breaks "half square"
+RUNGS_DOWN = 12  # counting the first; 3 breaks "near a tie"
+RUNGS_UP = 2  # for an output that rounding swamps; 0 breaks "half square"
+LONGEST = 0.5  # the longest step; 0.005 breaks "float32 deep inside"
+LONGEST_HALF = 2  # half precision needs all the room it can get; 0.02 breaks "half square"
+SHORTEST_ULPS = 4  # of x, so that a step is not rounded away; 0 breaks "half log tail"
+GAIN = 2  # by which a rung must cut an output's error to count; 1000 breaks "half square"
+
+# Comparing a group of outputs with the backward.
+READING_ULPS = 8  # the rounding expected in a reading; 0 breaks "half norm"
+GROUP_MARGIN = 64  # by which a group's noise should stay below the goal; 0.6 breaks "half norm"
+MAX_GROUPS = 256  # each costs a call of the backward; 1 breaks "half norm"
+BAND_DIGITS = 0.5  # the share of its bits that a cotangent may span; 100 breaks "single softplus"
+LEAST_ERROR = 1e-307  # errors are divided by, so none is subnormal; 1e-30 breaks "tiny outputs"
+NOISE_MARGIN = 2  # the tolerance, in multiples of the noise; 0 breaks "stationary"
+UNSEEN_TOLERANCES = 1.5  # how large an error noise could mask; 0 breaks "wrong beside a kink"
+INVESTIGATIONS = 8  # disagreements followed up before giving in; effort
 
 
 class Findings:
@@ -37,7 +67,7 @@ class Findings:
 def goal(problem: Problem) -> float:
     """How small an error must be visible, relative to a slope, before a pass means anything."""
     eps = max(problem.vjp_eps, problem.f_eps)
-    return 1e-3 if eps < 1e-10 else 1e-2 if eps < 1e-4 else 0.25
+    return GOAL_DOUBLE if is_double(eps) else GOAL_HALF if is_half(eps) else GOAL_SINGLE
 
 
 def climb(problem: Problem) -> Findings:
@@ -56,7 +86,8 @@ def unsettled(problem: Problem, findings: Findings) -> np.ndarray:
     usual = typical(findings.slope[findings.resolved])
     reference = np.where(findings.slope > 0, usual, max(usual, 1))
     sharp = findings.blind <= np.maximum(goal(problem) * reference, NEGLIGIBLE)
-    in_a_tail = findings.blind <= max(NEGLIGIBLE, min(1e3 * problem.vjp_eps, 0.03)) * min(usual, 1)
+    tail = max(NEGLIGIBLE, min(TAIL_ULPS * problem.vjp_eps, TAIL_LIMIT))
+    in_a_tail = findings.blind <= tail * min(usual, 1)
     return np.flatnonzero(~findings.resolved & ((findings.doubted & ~in_a_tail) | ~sharp))
 
 
@@ -64,44 +95,51 @@ def resolution(problem: Problem, findings: Findings) -> float:
     """The largest error that might go unseen here, or be seen and then forgiven by `confirm`."""
     still = problem.y[findings.slope < EPS32 * np.abs(problem.y)]
     steepest = findings.steepest or largest(findings.slope)
-    forgiven = max(4 * problem.slack * steepest, 24 * EPS32 * min(largest(still), 1))
+    hidden = STILL_ULPS * EPS32 * min(largest(still), 1)
+    forgiven = max(FORGIVEN_SLACKS * problem.slack * steepest, hidden)
     return max(float(findings.blind.max()), forgiven)
 
 
+def _lengths(eps: float) -> list[float]:
+    """Start at the best step for a smooth function, go down, then go up."""
+    first = min(eps**STEP_POWER, FIRST_LIMIT)
+    ratio = RUNG_RATIO_DOUBLE if is_double(eps) else RUNG_RATIO
+    longest = LONGEST_HALF if is_half(eps) else LONGEST
+    finer = [first / ratio**k for k in range(RUNGS_DOWN)]
+    coarser = [first * ratio**k for k in range(1, RUNGS_UP + 1)]
+    return finer + [length for length in coarser if length <= longest]
+
+
 def _rungs(problem: Problem, scale: np.ndarray, findings: Findings) -> Iterator[None]:
-    """Start at the best step for a smooth function, go down while that can help, then go up."""
+    """Measure at each length that could help some output, and add what it shows to `findings`."""
     pending = np.isfinite(problem.y)
     best = np.full(problem.y.size, np.inf)  # the least error per unit of step so far
-    first = min(problem.f_eps**0.2, 1 / 8)
-    ratio = 16 if problem.f_eps < 1e-10 else 4
-    longest = 0.5 if problem.f_eps < 1e-4 else 2  # half precision needs all the room it can get
-    finer = [first / ratio**k for k in range(12)]
-    coarser = [first * ratio**k for k in (1, 2) if first * ratio**k <= longest]
-    for length in finer + coarser:
-        could_improve = pending & (np.abs(problem.y) * (2 * problem.f_eps / length) < best)
+    lengths = _lengths(problem.f_eps)
+    for length in lengths:
+        could_improve = pending & (np.abs(problem.y) * (GAIN * problem.f_eps / length) < best)
         if not could_improve.any() or length < problem.x_eps:
             continue
-        step = np.maximum(length * scale, 4 * problem.x_eps * np.abs(problem.x))
+        step = np.maximum(length * scale, SHORTEST_ULPS * problem.x_eps * np.abs(problem.x))
         step *= problem.probe(step.size)
-        step = np.nan_to_num(
-            problem.representable(problem.x + step) - problem.x, posinf=0, neginf=0
-        )
+        step = problem.representable(problem.x + step) - problem.x
+        step = np.nan_to_num(step, posinf=0, neginf=0)
         reading, problem.f_eps = read(problem, step)
         reading = _with_vjp_rounding(problem, reading, length)
-        improved = pending & (reading.error / length < best / 2)
+        improved = pending & (reading.error / length < best / GAIN)
         shortest = np.min(np.abs(step), initial=np.inf, where=np.isfinite(problem.x))
         for group in _groups(problem, reading.error, improved):
             unseen, agrees = _compare(problem, reading, group, findings)
             change, error = np.abs(reading.change[group]), reading.error[group]
-            pending[group] = unseen > goal(problem) ** 2 * change
+            pending[group] = unseen > goal(problem) ** AMPLE_POWER * change
             best[group] = (error if agrees else unseen) / length
             if shortest > 0:
                 findings.resolved[group] |= unseen <= goal(problem) * change
-                if length <= first or not agrees:  # a long step may stride over the trouble
+                if length <= lengths[0] or not agrees:  # a long step may stride over the trouble
                     findings.doubted[group] = not agrees
                 sharper = unseen / shortest < findings.blind[group]
                 findings.blind[group[sharper]] = unseen[sharper] / shortest
-                slope = np.where(change > 4 * error, 2 * change / largest(step), 0)
+                # A probe's magnitudes run from 1 to 2, so the step's unit is half its largest.
+                slope = np.where(change > CLEAR_CHANGE * error, 2 * change / largest(step), 0)
                 findings.slope[group] = np.maximum(findings.slope[group], slope)
         yield
 
@@ -111,9 +149,10 @@ def _with_vjp_rounding(problem: Problem, reading: Reading, length: float) -> Rea
     step, change, error = reading
     usual = float(np.sqrt(np.mean(np.square(change / (largest(change) or 1))))) * largest(change)
     from_output = np.fmin(np.abs(problem.y) * length, usual)
+    # Rounding to the nearest number costs eps / 2.
     error += problem.vjp_eps * (np.abs(change) + from_output) / 2 + problem.drift * np.abs(change)
     error[error == 0] = problem.vjp_eps * (typical(change) or length) / 2
-    return Reading(step, change, np.maximum(error, max(problem.underflow * length, 1e-307)))
+    return Reading(step, change, np.maximum(error, max(problem.underflow * length, LEAST_ERROR)))
 
 
 def _groups(problem: Problem, error: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
@@ -121,10 +160,12 @@ def _groups(problem: Problem, error: np.ndarray, chosen: np.ndarray) -> list[np.
     outputs = np.flatnonzero(chosen)
     if not outputs.size:
         return []
-    roughness = max(problem.vjp_eps, 8 * problem.f_eps**0.8)
-    count = min(math.ceil(outputs.size * (64 * roughness / goal(problem)) ** 2), 256)
+    roughness = max(problem.vjp_eps, READING_ULPS * problem.f_eps ** (1 - STEP_POWER))
+    # The noise of k outputs together is sqrt(k) times that of one.
+    needed = outputs.size * (GROUP_MARGIN * roughness / goal(problem)) ** 2
+    count = min(math.ceil(needed), MAX_GROUPS)
     octaves = np.log2(error[outputs])
-    bands = (octaves - octaves.min()) // (-math.log2(problem.vjp_eps) // 2)
+    bands = (octaves - octaves.min()) // math.floor(-math.log2(problem.vjp_eps) * BAND_DIGITS)
     bands_of = [outputs[bands == band] for band in np.flatnonzero(np.bincount(bands.astype(int)))]
     share = math.ceil(outputs.size / count)
     return [band[k : k + share] for band in bands_of for k in range(0, band.size, share)]
@@ -144,7 +185,7 @@ def _compare(
         require_finite_gradient(problem, gradient)
         residual = v @ change - gradient @ step
         noise = _norm(v[group] * error[group]) + problem.vjp_eps / 2 * _norm(gradient * step)
-        tolerance = 2 * (noise + problem.underflow * _norm(step))
+        tolerance = NOISE_MARGIN * (noise + problem.underflow * _norm(step))
         if not (agrees := abs(residual) <= tolerance):
             break
     if not agrees and len(findings.acquitted) < INVESTIGATIONS:
@@ -159,7 +200,7 @@ def _compare(
     weights = np.abs(v[group])
     if agrees and change.size < step.size:
         findings.steepest = max(findings.steepest, largest(gradient) / weights.max())
-    return (1.5 * tolerance + abs(residual)) / weights, agrees
+    return (UNSEEN_TOLERANCES * tolerance + abs(residual)) / weights, agrees
 
 
 def _norm(values: np.ndarray) -> float:

@@ -6,7 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from opatlas.checks.gradient.problem import Problem, one_hot
-from opatlas.checks.gradient.stencil import Reading, five_point
+from opatlas.checks.gradient.stencil import Reading, five_point, is_double
+
+SHOWS = 2  # errors of measurement by which a row must miss to be worth searching; no case
+GLARING = 1e4  # a miss of this many errors is searched with two calls of f, not four; speed
+SHORTENING = 32  # of the step then, to make up for the cruder difference; speed
+
+ZOOMS = (1024, 32)  # how far a guess may narrow the range, boldest first; (2,) breaks "60_calls"
+ZOOM_ABOVE = 8  # a range no wider is halved as quickly; speed
+ZOOM_MISS = 0.5  # the share of the total that a zoom may lose; 50 breaks "ends_on_a_culprit"
+ZOOM_AGAIN_AFTER = 2  # halvings, which have probably parted two culprits; speed
+OVERSHOOT = 1 / 32  # a guess further outside the range than this share is dropped; speed
 
 
 class Lead(NamedTuple):
@@ -31,15 +41,16 @@ def locate(problem: Problem, lead: Lead) -> tuple[int, int]:
     for g in (1.0, v[j]):  # the second is for a backward that is right when given 1
         row, problem.vjp_eps = problem.vjp_and_eps(one_hot(v.size, j, g))
         row /= g
-        if abs(residual := change[j] - row @ step) > 2 * error[j]:
+        if abs(residual := change[j] - row @ step) > SHOWS * error[j]:
             break
 
     def of_inputs(weights: np.ndarray) -> float:  # calls only f
         part = step * weights
-        if abs(residual) < 1e4 * error[j] or problem.x_eps > 1e-10:
+        if abs(residual) < GLARING * error[j] or not is_double(problem.x_eps):
             return five_point(problem, part, j) - row @ part
-        ahead, behind = problem.x + part / 32, problem.x - part / 32  # at half the calls
-        return 16 * (problem.f(ahead)[j] - problem.f(behind)[j] - row @ (ahead - behind))
+        ahead, behind = problem.x + part / SHORTENING, problem.x - part / SHORTENING
+        miss = problem.f(ahead)[j] - problem.f(behind)[j] - row @ (ahead - behind)
+        return SHORTENING / 2 * miss
 
     return narrow(of_inputs, step.size, residual), j
 
@@ -56,17 +67,17 @@ def narrow(residual_of: Callable[[np.ndarray], float], size: int, total: float) 
         padded[start:stop] = weights
         return residual_of(padded)
 
-    low, high, zooms, halvings = 0, size, [1024, 32], 0
+    low, high, zooms, halvings = 0, size, list(ZOOMS), 0
     while high - low > 1:
-        if zooms and high - low > 8 and total:
+        if zooms and high - low > ZOOM_ABOVE and total:
             width = high - low
             guess = low + within(low, high, np.arange(width) / width) / total * width + 0.5
-            if not low - width / 32 < guess < high + width / 32:
+            if not low - width * OVERSHOOT < guess < high + width * OVERSHOOT:
                 zooms = []
             while zooms:
                 span = -(-width // zooms[0])
                 start = int(np.clip(guess - (span - 1) / 2, low, high - span))
-                if abs((part := within(start, start + span)) - total) < abs(total) / 2:
+                if abs((part := within(start, start + span)) - total) < abs(total) * ZOOM_MISS:
                     low, high, total = start, start + span, part
                     break
                 zooms.pop(0)
@@ -78,5 +89,5 @@ def narrow(residual_of: Callable[[np.ndarray], float], size: int, total: float) 
             else:
                 low, total = middle, total - left
             halvings += 1
-            zooms = [1024] if halvings == 2 else []  # two culprits have probably been parted by now
+            zooms = [ZOOMS[0]] if halvings == ZOOM_AGAIN_AFTER else []
     return low

@@ -15,6 +15,15 @@ from opatlas.core.dtypes import FLOAT32, FLOAT64, FLOATS, float_limits
 EPS = {dtype: float(float_limits(dtype).eps) for dtype in FLOATS}
 TINY = {dtype: float(float_limits(dtype).smallest_subnormal) for dtype in FLOATS}
 EPS32, EPS64 = EPS[FLOAT32], EPS[FLOAT64]
+SIGN_BIT, FRACTION_BITS, EXPONENT_BIAS = 1 << 63, 52, 1023  # of a float64
+
+# In every stage, `0 breaks "x"` means that with the value 0, the zoo case or test x goes wrong.
+# tests/checks/gradient/test_constants.py tries each. An ULP is one unit in the last place.
+SAME_DIGITS = 0.5  # the share that f must keep in float64; 2 breaks "float32 tail flushed to zero"
+SHORT_COTANGENT = 32  # below this size, both signs are tried; 0 breaks "cotangent_of_one"
+SLACK_ULPS = 2  # the backward's own rounding; 200 breaks "forgotten_mask"
+MEDIAN_SAMPLE = 10_007  # about how many values a median looks at; speed
+BLAS_THREADS_FROM = 10_000  # from this length, BLAS starts threads that do not pay; speed
 
 
 class Layout:
@@ -77,14 +86,14 @@ class Problem:
         self.f_eps = self.vjp_eps = self.inputs.eps
         self._last_point: np.ndarray | None = None
 
-    def probe(self, size: int, fraction_bits: int = 52, scale: float = 1) -> np.ndarray:
+    def probe(self, size: int, fraction_bits: int = FRACTION_BITS, scale: float = 1) -> np.ndarray:
         """Random signs on random magnitudes in [1, 2), so that no entry is weighted near zero.
 
         `scale`, a power of two, multiplies them.
         """
         raw = self.bits.random_raw(size)
-        raw &= 1 << 63 | (1 << 52) - (1 << 52 - fraction_bits)
-        raw |= 1022 + math.frexp(scale)[1] << 52  # the bits of the exponent
+        raw &= SIGN_BIT | (1 << FRACTION_BITS) - (1 << FRACTION_BITS - fraction_bits)
+        raw |= EXPONENT_BIAS - 1 + math.frexp(scale)[1] << FRACTION_BITS
         return raw.view(FLOAT64)
 
     def run(self, point: np.ndarray, lend: bool = False) -> np.ndarray:
@@ -106,7 +115,7 @@ class Problem:
                 ys = self.pair.forward(self.inputs.split(self.x, wide=True))
                 y = join(ys)
                 gap = np.where(np.isfinite(y), np.abs(y - self.y), 0)
-                is_same = gap.max() <= self.f_eps**0.5 * largest(self.y)
+                is_same = gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y)
                 if is_same and all(output.dtype == FLOAT64 for output in ys):
                     self.drift = np.fmin(gap / (np.abs(y) + TINY[FLOAT64]), 1)
                     self.wide, self.y, self.f_eps = True, y, EPS64
@@ -166,12 +175,12 @@ class Problem:
 
     def both_signs(self, v: np.ndarray) -> list[np.ndarray]:
         """v, and -v too if v is short: a backward may be wrong for one sign of cotangent only."""
-        return [v, -v] if v.size < 32 else [v]
+        return [v, -v] if v.size < SHORT_COTANGENT else [v]
 
     @property
     def slack(self) -> float:
         """The relative error that is forgiven in a derivative. float32 constants are common."""
-        return max(2 * self.vjp_eps, EPS32)
+        return max(SLACK_ULPS * self.vjp_eps, EPS32)
 
     @property
     def underflow(self) -> float:
@@ -195,12 +204,11 @@ def largest(values: np.ndarray) -> float:
 def typical(values: np.ndarray) -> float:
     """The median of the finite magnitudes other than 0, or 0."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.median(sizes[:: 1 + sizes.size // 10_007])) if sizes.size else 0.0
+    return float(np.median(sizes[:: 1 + sizes.size // MEDIAN_SAMPLE])) if sizes.size else 0.0
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:
-    """For long vectors BLAS starts threads, which cost more than they save."""
-    return a.dot(b) if a.size < 10_000 else np.einsum("i,i", a, b)
+    return a.dot(b) if a.size < BLAS_THREADS_FROM else np.einsum("i,i", a, b)
 
 
 def one_hot(size: int, index: int, value: float) -> np.ndarray:

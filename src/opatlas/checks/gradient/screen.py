@@ -8,12 +8,17 @@ import math
 
 import numpy as np
 
+from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS
 from opatlas.checks.gradient.locate import Lead
 from opatlas.checks.gradient.problem import EPS64, Problem, dot
 from opatlas.checks.gradient.stencil import Reading
 
-STEP = 2.0**-18  # where rounding and curvature cost a float64 difference about the same
-SHARP = 1e-4  # how small an error must be visible, relative to the smallest thing being checked
+STEP = 2.0**-18  # where rounding and curvature cost about the same; 0.004 breaks "three_calls"
+AGREEMENT = 16  # the tolerance, in multiples of those two costs; 0.2 breaks "three_calls"
+SHARP = 1e-4  # a visible error, as a share of the least thing checked; 10 breaks "wrong near 1e8"
+SPARE_BITS = 4  # left at 0 in a cotangent, so that copies add exactly; 0 breaks "two_swapped"
+RANDOM_BITS = 20  # in an output's cotangents over all rounds, lest two match by chance; no case
+HIDDEN_MARGIN = 8  # by which an argument must outweigh a last bit; 800 breaks "two_swapped"
 
 
 def screen(problem: Problem) -> float | Lead | None:
@@ -32,7 +37,8 @@ def screen(problem: Problem) -> float | Lead | None:
     change = problem.f(behind, lend=True)
     np.subtract(y, change, out=change)
     step = np.subtract(ahead, behind, out=ahead)
-    tolerance = 16 * (EPS64 * math.sqrt(dot(y, y)) + STEP**2 * math.sqrt(dot(change, change)))
+    rounding, curvature = EPS64 * math.sqrt(dot(y, y)), STEP**2 * math.sqrt(dot(change, change))
+    tolerance = AGREEMENT * (rounding + curvature)
 
     # Agreement says little about an output that is dwarfed by the others.
     slopes = np.abs(change, out=behind if behind.size == change.size else None)
@@ -40,15 +46,13 @@ def screen(problem: Problem) -> float | Lead | None:
     sizes = np.add(np.abs(y, out=y), slopes, out=y)
     smallest = sizes[sizes.argmin()] or np.min(sizes, initial=np.inf, where=sizes > 0)
     steepest = slopes[slopes.argmax()]
-    hidden = (
-        problem.f_eps * sizes.max() if problem.f_eps > EPS64 else 0
-    )  # below an output's last bit
+    hidden = problem.f_eps * sizes.max() if problem.f_eps > EPS64 else 0  # below the last bit
     del y, behind, slopes, sizes
 
     # A narrow backward can agree this closely only if it rounds nothing. Short cotangents leave
     # it room to add copies exactly; there are few of them, so several rounds are needed.
-    fraction_bits = round(-math.log2(problem.vjp_eps)) - 4
-    for _ in range(math.ceil(20 / (fraction_bits + 1))):
+    fraction_bits = round(-math.log2(problem.vjp_eps)) - SPARE_BITS
+    for _ in range(math.ceil(RANDOM_BITS / (fraction_bits + 1))):
         for v in problem.both_signs(problem.probe(change.size, fraction_bits)):
             # A backward that reads a stale forward can only send us on to the next stage.
             gradient, problem.vjp_eps = problem.vjp_and_eps(v, refresh=problem.inputs.eps > EPS64)
@@ -61,8 +65,9 @@ def screen(problem: Problem) -> float | Lead | None:
     np.abs(gradient, out=gradient)
     influences = [gradient[part][gradient[part].argmax()] for part in problem.inputs.slices]
     resolution = tolerance / length
-    if not 0 < resolution <= SHARP * min(smallest, *influences) or 8 * hidden > min(influences):
+    is_sharp = 0 < resolution <= SHARP * min(smallest, *influences)
+    if not is_sharp or HIDDEN_MARGIN * hidden > min(influences):
         return None
     fan = math.sqrt(change.size / step.size)  # a sum of k random terms is about sqrt(k) of them
     steepest = max(steepest * min(fan, 1), max(influences) / max(fan, 1))
-    return float(max(resolution, hidden, 4 * problem.slack * steepest))
+    return float(max(resolution, hidden, FORGIVEN_SLACKS * problem.slack * steepest))
