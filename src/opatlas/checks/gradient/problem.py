@@ -15,6 +15,15 @@ from opatlas.values.dtypes import FLOAT32, FLOAT64, FLOATS, float_limits
 EPS = {dtype: float(float_limits(dtype).eps) for dtype in FLOATS}
 TINY = {dtype: float(float_limits(dtype).smallest_subnormal) for dtype in FLOATS}
 EPS32, EPS64 = EPS[FLOAT32], EPS[FLOAT64]
+SIGN_BIT, FRACTION_BITS, EXPONENT_BIAS = 1 << 63, 52, 1023  # of a float64
+
+# In every stage, `0 breaks "x"` means that with the value 0, the zoo case or test x goes wrong.
+# tests/checks/gradient/test_constants.py tries each. An ULP is one unit in the last place.
+SAME_DIGITS = 0.5  # the share that f must keep in float64; 2 breaks "float32 tail flushed to zero"
+SHORT_COTANGENT = 32  # below this size, both signs are tried; 0 breaks "cotangent_of_one"
+SLACK_ULPS = 2  # the backward's own rounding; 200 breaks "forgotten_mask"
+MEDIAN_SAMPLE = 10_007  # about how many values a median looks at; speed
+BLAS_THREADS_FROM = 10_000  # from this length, BLAS starts threads that do not pay; speed
 
 
 class Layout:
@@ -59,7 +68,8 @@ class Problem:
         x, y: The point being checked, and the outputs there once `start` has run.
         wide: Whether f is being run in float64 although its inputs are narrower.
         drift: If so, how far that moves each output, relative to the output.
-        f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns.
+        f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. `run`
+            and `start` set them from the dtypes; a stage that sees coarser numbers assigns them.
     """
 
     y: np.ndarray
@@ -76,14 +86,14 @@ class Problem:
         self.f_eps = self.vjp_eps = self.inputs.eps
         self._last_point: np.ndarray | None = None
 
-    def probe(self, size: int, fraction_bits: int = 52, scale: float = 1) -> np.ndarray:
+    def probe(self, size: int, fraction_bits: int = FRACTION_BITS, scale: float = 1) -> np.ndarray:
         """Random signs on random magnitudes in [1, 2), so that no entry is weighted near zero.
 
         `scale`, a power of two, multiplies them.
         """
         raw = self.bits.random_raw(size)
-        raw &= 1 << 63 | (1 << 52) - (1 << 52 - fraction_bits)
-        raw |= 1022 + math.frexp(scale)[1] << 52  # the bits of the exponent
+        raw &= SIGN_BIT | (1 << FRACTION_BITS) - (1 << FRACTION_BITS - fraction_bits)
+        raw |= EXPONENT_BIAS - 1 + math.frexp(scale)[1] << FRACTION_BITS
         return raw.view(FLOAT64)
 
     def run(self, point: np.ndarray, lend: bool = False) -> np.ndarray:
@@ -105,7 +115,7 @@ class Problem:
                 ys = self.pair.forward(self.inputs.split(self.x, wide=True))
                 y = join(ys)
                 gap = np.where(np.isfinite(y), np.abs(y - self.y), 0)
-                is_same = gap.max() <= self.f_eps**0.5 * largest(self.y)
+                is_same = gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y)
                 if is_same and all(output.dtype == FLOAT64 for output in ys):
                     self.drift = np.fmin(gap / (np.abs(y) + TINY[FLOAT64]), 1)
                     self.wide, self.y, self.f_eps = True, y, EPS64
@@ -131,14 +141,18 @@ class Problem:
             return np.full(self.outputs.size, np.nan)
         return join(ys)
 
-    def vjp(
+    def vjp(self, v: np.ndarray, point: np.ndarray | None = None, wide: bool = False) -> np.ndarray:
+        """The backward's answer for the cotangent `v`, at x unless another point is given."""
+        return self.vjp_and_eps(v, point, wide)[0]
+
+    def vjp_and_eps(
         self,
         v: np.ndarray,
         point: np.ndarray | None = None,
         wide: bool = False,
         refresh: bool = True,
-    ) -> np.ndarray:
-        """The backward's answer for the cotangent `v`, at x unless another point is given."""
+    ) -> tuple[np.ndarray, float]:
+        """That answer, and what `vjp_eps` should be now that its dtypes have been seen."""
         point = self.x if point is None else point
         xs = self.inputs.split(point, wide)
         try:
@@ -150,22 +164,23 @@ class Problem:
             raise
         except Exception as error:
             raise Verdict("fail", f"The backward raised {type(error).__name__}: {error}") from error
+        eps = self.vjp_eps
         for position, x, g in zip(self.inputs.positions, xs, gradients):
             if g.shape != x.shape:
                 message = f"The gradient of argument {position} has the wrong shape"
                 raise Verdict("fail", f"{message}: {g.shape}, not {x.shape}.", argument=position)
-            if not wide and g.dtype != FLOAT64:
-                self.vjp_eps = max(self.vjp_eps, EPS.get(g.dtype, 0))
-        return join(gradients)
+            if g.dtype != FLOAT64:
+                eps = max(eps, EPS.get(g.dtype, 0))
+        return join(gradients), eps
 
     def both_signs(self, v: np.ndarray) -> list[np.ndarray]:
         """v, and -v too if v is short: a backward may be wrong for one sign of cotangent only."""
-        return [v, -v] if v.size < 32 else [v]
+        return [v, -v] if v.size < SHORT_COTANGENT else [v]
 
     @property
     def slack(self) -> float:
         """The relative error that is forgiven in a derivative. float32 constants are common."""
-        return max(2 * self.vjp_eps, EPS32)
+        return max(SLACK_ULPS * self.vjp_eps, EPS32)
 
     @property
     def underflow(self) -> float:
@@ -189,12 +204,11 @@ def largest(values: np.ndarray) -> float:
 def typical(values: np.ndarray) -> float:
     """The median of the finite magnitudes other than 0, or 0."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    return float(np.median(sizes[:: 1 + sizes.size // 10_007])) if sizes.size else 0.0
+    return float(np.median(sizes[:: 1 + sizes.size // MEDIAN_SAMPLE])) if sizes.size else 0.0
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:
-    """For long vectors BLAS starts threads, which cost more than they save."""
-    return a.dot(b) if a.size < 10_000 else np.einsum("i,i", a, b)
+    return a.dot(b) if a.size < BLAS_THREADS_FROM else np.einsum("i,i", a, b)
 
 
 def one_hot(size: int, index: int, value: float) -> np.ndarray:
