@@ -1,6 +1,5 @@
 """The backward pass: play the tape in reverse, and send a gradient back through each step."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -18,19 +17,22 @@ def pull_back(
 ) -> dict[Tensor, Any]:
     """The gradient of each wanted tensor, given the outputs' own: `seeds`."""
     # The shares that have reached each tensor, under the step that made it.
-    waiting: Any = defaultdict(lambda: defaultdict(list))
+    tape = tape_behind(outputs, is_wanted)
+    waiting: dict[Step | None, dict[Tensor, list]] = {step: {} for step in tape}
     for output, seed in zip(outputs, seeds):
-        waiting[made_by(output)][output].append(seed)
+        waiting[made_by(output)].setdefault(output, []).append(seed)
 
-    found: dict[Tensor, Any] = {}
-    for step, positions in reversed(tape_behind(outputs, is_wanted).items()):
+    found = {}
+    for step, positions in reversed(tape.items()):
         # Whatever used this step's results came later, so every share is in.
-        results = waiting.pop(step, {})
-        gradients = {y: add(shares) for y, shares in results.items()}
-        found.update((y, g) for y, g in gradients.items() if is_wanted(y))
+        gradients = {}
+        for result, shares in waiting.pop(step).items():
+            gradients[result] = add(shares)
+            if is_wanted(result):
+                found[result] = gradients[result]
         if gradients and positions:
             for argument, share in step_back(step, gradients, positions):
-                waiting[made_by(argument)][argument].append(share)
+                waiting[made_by(argument)].setdefault(argument, []).append(share)
     return found
 
 
@@ -40,8 +42,10 @@ def step_back(
     """Apply a step's rule: each wanted argument, with its share."""
     assert step.operator.gradient
     out = next(iter(gradients))
-    by_slot = {y.slot: as_tensor(g, "a gradient") for y, g in gradients.items()}
-    g = by_slot[None] if out.slot is None else by_slot
+    if out.slot is None:
+        g: Any = as_tensor(gradients[out], "a gradient")  # a rule never gets a sparse one
+    else:
+        g = {y.slot: as_tensor(gradients[y], "a gradient") for y in gradients}
     shares = step.operator.gradient(g, out, *step.args)
     for position in positions:
         if (share := shares[position]) is not None:
@@ -53,16 +57,13 @@ def tape_behind(outputs: Sequence[Tensor], is_wanted: Wanted) -> dict[Any, list[
 
     It starts with None, which stands for the making of the inputs.
     """
-
-    def earlier(step: Step) -> list[Step]:
-        return steps_of([step.args[position] for position in step.tracked])
-
-    def leads_on(tensor: Tensor) -> bool:
-        return bool(tape[made_by(tensor)]) or is_wanted(tensor)
-
     tape: dict[Step | None, list[int]] = {None: []}
-    for step in in_order(steps_of(outputs), earlier):
-        tape[step] = [position for position in step.tracked if leads_on(step.args[position])]
+    for step in in_order(map(made_by, outputs), steps_before):
+        if step is not None:
+            tape[step] = []
+            for position in step.tracked:
+                if tape[made_by(argument := step.args[position])] or is_wanted(argument):
+                    tape[step].append(position)
     return tape
 
 
@@ -71,8 +72,8 @@ def made_by(tensor: Tensor) -> Step | None:
     return None if tensor._stop_gradient else tensor.step
 
 
-def steps_of(tensors: Iterable[Tensor]) -> list[Step]:
-    return [step for step in map(made_by, tensors) if step]
+def steps_before(step: Step | None) -> list[Step | None]:
+    return [made_by(step.args[position]) for position in step.tracked] if step else []
 
 
 def in_order(ends: Iterable[Node], parents: Callable[[Node], list[Node]]) -> list[Node]:

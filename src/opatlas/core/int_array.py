@@ -47,7 +47,7 @@ class IntArray(ListLikeShape):
                 if type(number) is not int or abs(number) >= 2**63:
                     break
             else:
-                return super().__new__(cls, value)
+                return tuple.__new__(cls, value)
         source: Tensor | tuple[int | Tensor, ...] | None = None
         if isinstance(value, SEQUENCES):
             require_at_most(value, MAX_PARTS, name)
@@ -93,7 +93,7 @@ class IntArray(ListLikeShape):
 
 def read_shape(value: Any, name: str) -> IntArray:
     """An IntArray with one number per axis. A longer one is refused before it is read."""
-    if type(value) not in (list, tuple) or len(value) > MAX_RANK:
+    if not isinstance(value, (list, tuple)) or len(value) > MAX_RANK:
         require_at_most(value, MAX_RANK, name, "rank limit")
     return IntArray(value, name=name)
 

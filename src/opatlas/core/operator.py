@@ -40,13 +40,20 @@ class Primitive:
 
     def __call__(self, *args: Any) -> Any:
         """Run at once and note the step, or join the static program that an argument is part of."""
-        step = Step(self, args, _tracked(args) if self.gradient and taping.get() else ())
-        if (program := _program_of(args)) is not None:
-            return program.record(step)
-        result = self.compute(*[arg._array if isinstance(arg, Tensor) else arg for arg in args])
+        tracked = _tracked(args) if self.gradient and taping.get() else ()
+        arrays = []
+        for arg in args:
+            if (program := getattr(arg, "program", None)) is not None:
+                return program.record(Step(self, args, tracked))
+            arrays.append(arg._array if isinstance(arg, Tensor) else arg)
+        result = self.compute(*arrays)
+        step = Step(self, args, tracked) if tracked else None
+        # A result keeps its step only if a gradient could come back through it.
         if isinstance(result, list):
-            return [_noted(array, step, slot) for slot, array in enumerate(result)]
-        return _noted(result, step, None)
+            return [
+                Tensor(y, step if y.dtype in INEXACT else None, k) for k, y in enumerate(result)
+            ]
+        return Tensor(result, step if step and result.dtype in INEXACT else None)
 
     @np.errstate(all="ignore")  # as in every framework, overflow gives inf and no warning
     def compute(self, *args: Any) -> np.ndarray | list[np.ndarray]:
@@ -77,16 +84,3 @@ def _tracked(args: tuple[Any, ...]) -> tuple[int, ...]:
         if isinstance(arg, Tensor) and not arg._stop_gradient and arg.dtype in INEXACT:
             positions.append(position)
     return tuple(positions)
-
-
-def _program_of(args: tuple[Any, ...]) -> Any:
-    for arg in args:
-        if (program := getattr(arg, "program", None)) is not None:
-            return program
-    return None
-
-
-def _noted(array: np.ndarray, step: Step, slot: int | None) -> Tensor:
-    """A result keeps its step only if a gradient could come back through it."""
-    carries_gradient = step.tracked and array.dtype in INEXACT
-    return Tensor(array, step if carries_gradient else None, slot)

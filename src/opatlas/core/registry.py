@@ -1,5 +1,7 @@
 """Each operator's entry in the atlas. The pictures, the checks and the book read these."""
 
+from __future__ import annotations  # or naming np.random here would import it
+
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -11,7 +13,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 Case = tuple[Any, ...]  # a function's arguments by position: arrays, tuples of ints, dtypes
 
-OPERATORS: dict[str, "Entry"] = {}
+OPERATORS: dict[str, Entry] = {}
 
 
 class Kind(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from opatlas.values import dtypes
 from opatlas.values.arrays import read_array, read_flag
 from opatlas.values.frozen import Frozen
+from opatlas.values.messages import describe
 from opatlas.values.shapes import Spec, require_within_limits
 
 if TYPE_CHECKING:
@@ -46,7 +47,9 @@ class Tensor(Frozen):
     def __init__(
         self, array: np.ndarray, step: Step | None = None, slot: int | None = None
     ) -> None:
-        super().__init__(array)
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"Tensor: data must go through to_tensor, got {describe(array)}")
+        self._array = array
         self.step = step
         self.slot = slot  # which of the step's results this is, if it has several
         self._stop_gradient = step is None

@@ -1,8 +1,8 @@
 """Three ways to declare: one step on the tape, a function made of others, or both at once."""
 
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial, update_wrapper
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 import numpy as np
@@ -75,7 +75,7 @@ def composite(body: Any = None, /, **facts: Any) -> Any:
     The body gets tensors. To work in a static program too, it takes their sizes from ``x.sizes``.
     """
     if body is None:
-        return functools.partial(composite, **facts)
+        return partial(composite, **facts)
     parameters = Parameters(name := body.__name__, body, all_declared=True)
 
     def function(*args: Any, **kwargs: Any) -> Any:
@@ -92,13 +92,14 @@ def composite(body: Any = None, /, **facts: Any) -> Any:
 
 def _calling(record: Primitive, parameters: Parameters, forward: Rule) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
-        return record(*parameters.spread(parameters.read(args, kwargs)))
+        values = parameters.read(args, kwargs)
+        return record(*values if parameters.parts is None else parameters.spread(values))
 
     return _dressed(function, parameters, forward)
 
 
 def _dressed(function: Any, parameters: Parameters, body: Rule) -> Callable[..., Any]:
-    functools.update_wrapper(function, body, ("__module__", "__name__", "__qualname__", "__doc__"))
+    update_wrapper(function, body, ("__module__", "__name__", "__qualname__", "__doc__"))
     function.__signature__ = parameters.signature
     return function
 
@@ -121,19 +122,22 @@ def _gradient(parameters: Parameters, vjp: Rule | Mapping[str, Rule]) -> Rule:
     moved = _moved(parameters)
     rules = vjp if isinstance(vjp, Mapping) else dict.fromkeys(moved[:1], vjp)
     if set(rules) != set(moved) or not moved:
-        rule = f"must have a rule for each tensor that is moved, {list(moved)}"
-        raise TypeError(f"{parameters.name}: vjp {rule}, got one for {list(rules)}")
-    wants_out = {name for name in rules if "out" in inspect.signature(rules[name]).parameters}
+        wanted = f"must have a rule for each tensor that is moved, {list(moved)}"
+        raise TypeError(f"{parameters.name}: vjp {wanted}, got one for {list(rules)}")
+    # For each rule: the position of its tensor, and whether it asks for the result.
+    plan = [
+        (parameters.names.index(name), rule, "out" in inspect.signature(rule).parameters)
+        for name, rule in rules.items()
+    ]
 
     def gradient(g: Any, out: Tensor, *step_args: Any) -> Sequence[Share]:
-        args = parameters.gathered(step_args)
+        args = step_args if parameters.parts is None else parameters.gathered(step_args)
         shares: list[Any] = [None] * len(args)
-        for k, name in enumerate(parameters.names):
-            if name in rules:
-                extra = {"out": out} if name in wants_out else {}
-                shares[k] = functools.partial(rules[name], g, *args, **extra)
-        if parameters.parts is not None:  # one call serves the whole list
-            shares[parameters.parts] = shares[parameters.parts]()
+        for k, rule, wants_out in plan:
+            shares[k] = partial(rule, g, *args, out=out) if wants_out else partial(rule, g, *args)
+        if parameters.parts is None:
+            return shares
+        shares[parameters.parts] = shares[parameters.parts]()  # one call serves the whole list
         return parameters.spread(shares)
 
     return gradient

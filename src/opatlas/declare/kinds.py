@@ -17,6 +17,10 @@ def first(before: list[Any]) -> Tensor:
     return before[0][0] if isinstance(before[0], list) else before[0]
 
 
+def _tensor(value: Any, name: str, before: list[Any]) -> Tensor:
+    return value if isinstance(value, Tensor) else as_tensor(value, name)
+
+
 def _axis(value: Any, name: str, before: list[Any]) -> int:
     return readers.read_axis(value, first(before).ndim, name)
 
@@ -48,11 +52,11 @@ def one_of(*words: str) -> Kind:
 
 
 # Tensors whose elements go into the result: any one, a list of one dtype, one of the first's dtype.
-Data = Annotated[Any, Kind("tensor", alone(as_tensor), "moved")]
+Data = Annotated[Any, Kind("tensor", _tensor, "moved")]
 Parts = Annotated[Any, Kind("parts", alone(readers.read_alike), "moved")]
 Updates = Annotated[Any, Kind("tensor", _updates, "moved")]
 # A tensor that gives only its shape and dtype.
-Template = Annotated[Any, Kind("tensor", alone(as_tensor), "shown")]
+Template = Annotated[Any, Kind("tensor", _tensor, "shown")]
 # Tensors that say where the elements go.
 Index = Annotated[Any, Kind("ids", alone(readers.read_ids), "steers")]
 Mask = Annotated[Any, Kind("mask", alone(readers.read_mask), "steers")]

@@ -47,15 +47,15 @@ class Parameters:
         self.parts = lists[0] if lists else None
         self.signature = _as_callers_see(declared, self.aliases)
 
-    def read(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    def read(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         """Every argument in order, each read by its kind."""
         # Binding is slow, and most calls do not need it.
         if kwargs or not self.required <= len(args) <= self.positional:
-            given = self._bind(args, kwargs)
-        else:
-            given = (*args, *self.defaults[len(args) :])
+            args = self._bind(args, kwargs)
+        elif len(args) < len(self.defaults):
+            args += self.defaults[len(args) :]
         values: list[Any] = []
-        for (read, label), value in zip(self._readers, given):
+        for (read, label), value in zip(self._readers, args):
             values.append(read(value, label, values))
         return values
 
@@ -77,7 +77,7 @@ class Parameters:
         end = k + 1 + len(args) - len(self.names)
         return [*args[:k], list(args[k:end]), *args[end:]]
 
-    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         try:
             given = self.signature.bind(*args, **kwargs).arguments
         except TypeError as error:
@@ -93,7 +93,7 @@ class Parameters:
         for name, value in zip(self.names, values):
             if value is inspect.Parameter.empty:
                 raise TypeError(f"{self.name}: {name} must be given, got nothing")
-        return values
+        return tuple(values)
 
 
 def _read_annotation(annotation: Any) -> tuple[Kind, Alias | None]:

@@ -21,10 +21,14 @@ def read_numbers(value: Any, most: int, name: str) -> IntArray:
 
 
 def read_ints(value: Any, name: str) -> Shape:
+    if type(value) is int:
+        return (read_int(value, name),)
     return require_known(read_shape(value, name), name)
 
 
 def read_int(value: Any, name: str) -> int:
+    if type(value) is int and abs(value) < 2**63:  # the usual case, kept quick
+        return value
     return require_known(read_single(value, name), name)[0]
 
 
@@ -37,9 +41,10 @@ def read_axis(value: Any, rank: int, name: str) -> int:
 
 
 def read_axes(value: Any, rank: int, name: str) -> Shape:
-    axes = tuple(read_axis(axis, rank, name) for axis in read_ints(value, name))
+    given = read_ints(value, name)
+    axes = tuple([read_axis(axis, rank, name) for axis in given])
     if len(set(axes)) != len(axes):
-        raise ValueError(f"{name} must name each axis once, got {list(read_ints(value, name))}")
+        raise ValueError(f"{name} must name each axis once, got {list(given)}")
     return axes
 
 

@@ -38,13 +38,14 @@ def _keeps_grad(tensor: Tensor) -> bool:
 def _accumulate(total: Any, g: Any) -> Any:
     if total is None:
         return g._array if isinstance(g, Tensor) else g
-    if isinstance(total, Sparse) and isinstance(g, Sparse):
-        return _add([total, g])
-    total = total.to_dense()._array if isinstance(total, Sparse) else total
+    if not isinstance(total, np.ndarray):
+        if isinstance(g, Sparse):
+            return total.joined([g])
+        total = total.to_dense()._array
     # From the second call on the total is kept wide, so that it is rounded only when read.
+    term = as_tensor(g, "backward: a gradient")._array
     with np.errstate(all="ignore"):
-        term = as_tensor(g, "backward: a gradient")._array
-        return np.asarray(np.add(total, term, dtype=dtypes.widest(g.dtype)))
+        return np.asarray(np.add(total, term, dtype=dtypes.widest(term.dtype)))
 
 
 def _add(shares: list[Any]) -> Any:
@@ -88,7 +89,7 @@ def grad(
     (12.0, 12.0)
     """
     create_graph = read_flag(create_graph, "grad: create_graph")
-    names = ("outputs", "inputs", "grad_outputs")
+    names = ("grad: outputs", "grad: inputs", "grad: grad_outputs")
     return differentiate(outputs, inputs, grad_outputs, create_graph, "grad", names)
 
 
@@ -96,14 +97,14 @@ def differentiate(
     outputs: Any, inputs: Any, seeds: Any, create_graph: bool, caller: str, names: Sequence[str]
 ) -> list[Tensor]:
     """What eager `grad` and static `gradients` share. `names` are their words for the arguments."""
-    outputs_name, inputs_name, seeds_name = (f"{caller}: {name}" for name in names)
+    outputs_name, inputs_name, seeds_name = names
     if seeds is not None and isinstance(outputs, Tensor) and not _holds_tensors(seeds):
         seeds = [seeds]  # nested lists of numbers: one seed, not a list of them
     outputs, inputs = _read_tensors(outputs, outputs_name), _read_tensors(inputs, inputs_name)
     for x in inputs:
         _require_tracking([x], f"{inputs_name}: each")
     _require_tracking(outputs, f"{outputs_name}: at least one")
-    if not isinstance(seeds, list | tuple):
+    if not isinstance(seeds, (list, tuple)):
         seeds = [None] * len(outputs) if seeds is None else [seeds]
     if len(seeds) != len(outputs):
         raise ValueError(f"{seeds_name} must have {len(outputs)} entries, got {len(seeds)}")
@@ -122,17 +123,18 @@ def differentiate(
 
 
 def _holds_tensors(value: Any) -> bool:
-    return isinstance(value, list | tuple) and any(
+    return isinstance(value, (list, tuple)) and any(
         entry is None or getattr(entry, "ndim", 0) or isinstance(entry, Tensor) for entry in value
     )
 
 
 def _read_tensors(value: Any, name: str) -> list[Tensor]:
-    tensors = list(value) if isinstance(value, list | tuple) else [value]
-    tensors = [as_tensor(t, name) if isinstance(t, Sparse) else t for t in tensors]
-    if not tensors or not all(isinstance(tensor, Tensor) for tensor in tensors):
+    if isinstance(value, Tensor):
+        return [value]
+    tensors = value if isinstance(value, (list, tuple)) else [value]
+    if not tensors or not all(isinstance(tensor, (Tensor, Sparse)) for tensor in tensors):
         raise TypeError(f"{name} must be a tensor or a list of tensors, got {describe(value)}")
-    return tensors
+    return [as_tensor(tensor, name) for tensor in tensors]
 
 
 def _require_tracking(tensors: list[Tensor], name: str) -> None:
@@ -151,7 +153,8 @@ def _require_tracking(tensors: list[Tensor], name: str) -> None:
 
 def _read_seed(seed: Any, output: Tensor, name: str) -> Tensor:
     if seed is None:
-        return ones_like(output)
-    if not isinstance(seed, Tensor | Sparse):
-        seed = Tensor(read_array(seed, name, output.dtype))
-    return same_shape(converted(as_tensor(seed, name), output.dtype, name), output, name)
+        return Tensor(np.ones(*output.spec)) if output.program is None else ones_like(output)
+    if not isinstance(seed, Tensor):
+        is_sparse = isinstance(seed, Sparse)
+        seed = as_tensor(seed, name) if is_sparse else Tensor(read_array(seed, name, output.dtype))
+    return same_shape(converted(seed, output.dtype, name), output, name)

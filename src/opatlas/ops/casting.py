@@ -4,6 +4,7 @@ import numpy as np
 
 from opatlas.core.tensor import Tensor
 from opatlas.declare import Data, Template, primitive
+from opatlas.ops.primitives import is_known_alike
 from opatlas.values import dtypes
 from opatlas.values.shapes import Spec, clash, require_within_limits, same_spec
 
@@ -54,5 +55,4 @@ def _same_shape(x: Data, like: Template, name: str) -> np.ndarray:
 
 def same_shape(x: Tensor, like: Tensor, name: str) -> Tensor:
     """x, once it is seen to have the shape of `like`. An unknown size is seen to at the run."""
-    is_seen = x.spec.shape == like.spec.shape and -1 not in x.shape
-    return x if is_seen else _same_shape(x, like, name)
+    return x if is_known_alike(x, like) else _same_shape(x, like, name)

@@ -42,9 +42,14 @@ def sum_to(x: Data, shape: Sizes) -> np.ndarray:
 
 def sum_like(g: Tensor, x: Tensor) -> Tensor:
     """The gradient of x, given the gradient g of any number of copies of it."""
-    if g.spec.shape == x.spec.shape and -1 not in x.shape:
-        return g
-    return sum_to(g, sizes(x))
+    return g if is_known_alike(g, x) else sum_to(g, sizes(x))
+
+
+def is_known_alike(a: Tensor, b: Tensor) -> bool:
+    """Whether two tensors have one shape, without waiting for a program to run."""
+    if a.program is None and b.program is None:
+        return a._array.shape == b._array.shape
+    return a.shape == b.shape and -1 not in a.shape
 
 
 def _index_shape(x: Spec, key: Key) -> Spec:
@@ -116,4 +121,6 @@ def sizes(x: Tensor) -> list[Any]:
     ...     oa.static.data("x", [-1, 4]).sizes
     [Variable('size_0', shape=(), dtype=int64), 4]
     """
-    return [size(x, axis) if n is UNKNOWN else n for axis, n in enumerate(x.spec.shape)]
+    if x.program is None:
+        return list(x._array.shape)
+    return [size(x, axis) if n == -1 else n for axis, n in enumerate(x.shape)]

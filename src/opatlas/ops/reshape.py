@@ -57,7 +57,7 @@ def reshape(x: Data, shape: NewShape) -> np.ndarray:
     Tensor([[1, 2, 3],
             [4, 5, 6]], dtype=int64)
     """
-    return x.reshape(_reshaped(x, shape).shape)
+    return x.reshape(_reshaped(x, shape).shape if 0 in shape else shape)
 
 
 def _expanded(x: Spec | np.ndarray, shape: Shape) -> Spec:

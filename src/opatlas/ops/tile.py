@@ -1,5 +1,6 @@
 """tile: out[i, j] = x[i % rows, j % columns]."""
 
+from operator import mul
 from typing import Annotated, Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def aligned(shape: Any, repeats: Any) -> list[tuple[Any, Any]]:
 
 
 def _tiled(shape: Shape, repeats: Shape) -> Shape:
-    return tuple([size * count for size, count in aligned(shape, repeats)])
+    return tuple(map(mul, pad_left(shape, len(repeats)), pad_left(repeats, len(shape))))
 
 
 def _shape(x: Spec, repeat_times: Shape) -> Spec:

@@ -198,5 +198,5 @@ def gradients(targets: Any, inputs: Any, target_gradients: Any = None) -> list[T
     ]
     for variable in variables:
         variables[0].program.require_own(variable, "gradients: every variable")
-    names = ("targets", "inputs", "target_gradients")
+    names = ("gradients: targets", "gradients: inputs", "gradients: target_gradients")
     return differentiate(targets, inputs, target_gradients, True, "gradients", names)

@@ -44,6 +44,10 @@ class Variable(Tensor):
         return self._spec
 
     @property
+    def ndim(self) -> int:
+        return len(self._spec.shape)
+
+    @property
     def size(self) -> int:
         return OPEN if (size := math.prod(self._spec.shape)) is UNKNOWN else size
 

@@ -59,7 +59,7 @@ def view_array(data: Any, name: str) -> np.ndarray:
 
 
 def read_flag(value: Any, name: str) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise TypeError(f"{name} must be True or False, got {describe(value)}")
     return bool(value)
 

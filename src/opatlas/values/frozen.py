@@ -17,11 +17,7 @@ class Frozen:
 
     __array_priority__ = 100  # so that `array + tensor` is ours to compute
     program: Any = None  # the static program that this is a variable of
-
-    def __init__(self, array: np.ndarray) -> None:
-        if not isinstance(array, np.ndarray):
-            raise TypeError(f"Tensor: data must go through to_tensor, got {describe(array)}")
-        self._array = array
+    _array: np.ndarray
 
     @property
     def shape(self) -> Shape:
@@ -41,7 +37,7 @@ class Frozen:
     @property
     def ndim(self) -> int:
         """How many axes there are, which is called the rank."""
-        return len(self.shape)
+        return self._array.ndim
 
     @property
     def size(self) -> int:

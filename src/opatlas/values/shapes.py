@@ -36,7 +36,7 @@ class ListLikeShape(tuple[int, ...]):
 
     def __getitem__(self, key: Any) -> Any:
         found = tuple.__getitem__(self, key)
-        return ListLikeShape(found) if isinstance(key, slice) else found
+        return ListLikeShape(found) if type(key) is slice else found
 
 
 class _Open(int):

@@ -44,13 +44,13 @@ def sum_middle(terms: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def add_pairs(terms: np.ndarray, dtype: np.dtype, order: Literal["K", "F"] = "K") -> np.ndarray:
     """Add the second half of axis 1 to the first, until one term is left."""
-    while (count := terms.shape[1]) > 1:
+    while (count := terms.shape[1]) > 2:
         half = count // 2
         pairs = np.add(terms[:, :half], terms[:, half : 2 * half], dtype=dtype, order=order)
         if count % 2:
             pairs[:, -1] += terms[:, -1]
         terms = pairs
-    return terms[:, 0]
+    return terms[:, 0] if count == 1 else np.add(terms[:, 0], terms[:, 1], dtype=dtype, order=order)
 
 
 def sum_rows(values: np.ndarray, rows: np.ndarray, height: int) -> np.ndarray:

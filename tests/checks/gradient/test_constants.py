@@ -90,7 +90,7 @@ def test_measuring_returns_a_coarser_precision_and_leaves_the_problem_alone():
         return np.sin(np.float32(x)).astype(float)
 
     x = np.linspace(0.1, 1, 10)
-    pair = HandWritten(f, lambda g, x: np.float32(g * np.cos(x)), Call((x,), [0]))
+    pair = HandWritten(f, lambda g, x: np.float32(g * np.cos(x)), Call("check_grad", (x,), [0]))
     subject = problem.Problem(pair, [x], np.random.SFC64(0))
     subject.start()
     assert stencil.read(subject, x / 100)[1] == subject.vjp_and_eps(x)[1] == problem.EPS32

@@ -1,6 +1,10 @@
 """The gradient check. `check` runs the stages in order: screen, diagnose, ladder, locate, confirm.
 
 They see only a `Problem`: a function from one flat vector to another, and its backward.
+
+Beside each constant stands the case that needs it. `0.04 breaks "ripple"` means that with that
+value, the case "ripple" in tests/checks/gradient gets a wrong verdict; a test holds this. Other
+constants are `derived`, are there for `speed`, limit `effort`, or have `no case` that shows them.
 """
 
 from opatlas.checks.gradient.check import assert_grad, check_grad
