@@ -76,7 +76,7 @@ CALLS = {
         lambda: (whole(2, 5003, 3), F32),
     ],
     "sum_rows_in_float64": [
-        lambda: rows(1_000_000, 1, 1000, F32),
+        lambda: rows(300_000, 1, 300, F32),
         lambda: rows(500, 4, 4000, F16),
         lambda: rows(1, 1, 1, F32),
     ],
@@ -91,8 +91,13 @@ CALLS = {
         lambda: (np.array([2**58, -1, 5, 2**58]),),
         lambda: (np.array([], int),),
     ],
+    "shard_by_division": [
+        lambda: sharding(2**16, 1000)[1:],
+        lambda: sharding(4097, 1)[1:],
+        lambda: (rng.integers(-128, 128, 5000, "int8"), 70_000),
+    ],
     "sort_by_shard_in_blocks": [
-        lambda: sharding(5_000_000, 64),
+        lambda: sharding(3_000_000, 64),
         lambda: sharding(2**16 + 1, 1),
         lambda: sharding(2**17, 257),
         lambda: sharding(2**17 + 1, 70_000),

@@ -180,3 +180,18 @@ def test_a_negative_number_of_parts_ends_paddles_process():
 def test_an_index_that_paddle_does_not_check(call):
     assert probes.result("Paddle", call).startswith("float32 [")  # the values vary
     assert probes.result("opatlas", call) == "error"
+
+
+def test_unfold_is_paddles_functional_one_and_not_its_namesake():
+    x = np.arange(16.0).reshape(1, 1, 4, 4)
+    ours, theirs = oa.unfold(x, 2, 2, 1), paddle.to_tensor(x)
+    assert ours.tolist() == paddle.nn.functional.unfold(theirs, 2, 2, 1).tolist()
+    assert (ours.shape, paddle.unfold(theirs, 2, 2, 1).shape) == ([1, 4, 9], [1, 1, 3, 4, 2])
+
+
+def test_the_fourth_argument_of_grad():
+    def can_go_on(api):
+        x = api.to_tensor([2.0], stop_gradient=False)
+        return not api.grad(x * x, x, None, True)[0].stop_gradient
+
+    assert can_go_on(oa) and not can_go_on(paddle)

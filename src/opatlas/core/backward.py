@@ -1,5 +1,6 @@
 """The backward pass: play the tape in reverse, and send a gradient back through each step."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -15,12 +16,12 @@ def pull_back(
     is_wanted: Wanted,
     add: Callable[[list[Any]], Any],
 ) -> dict[Tensor, Any]:
-    """The gradient of each wanted tensor, given the outputs' own: `seeds`."""
-    # The shares that have reached each tensor, under the step that made it.
+    """The gradient of each wanted tensor, if the outputs have `seeds`."""
     tape = tape_behind(outputs, is_wanted)
-    waiting: dict[Step | None, dict[Tensor, list]] = {step: {} for step in tape}
+    # The shares that reach each tensor wait under the step that made it.
+    waiting: dict = {step: defaultdict(list) for step in tape}
     for output, seed in zip(outputs, seeds):
-        waiting[made_by(output)].setdefault(output, []).append(seed)
+        waiting[made_by(output)][output].append(seed)
 
     found = {}
     for step, positions in reversed(tape.items()):
@@ -32,7 +33,7 @@ def pull_back(
                 found[result] = gradients[result]
         if gradients and positions:
             for argument, share in step_back(step, gradients, positions):
-                waiting[made_by(argument)].setdefault(argument, []).append(share)
+                waiting[made_by(argument)][argument].append(share)
     return found
 
 

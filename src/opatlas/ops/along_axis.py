@@ -88,8 +88,9 @@ def _values_vjp(
 ) -> Tensor:
     if reduce == "add":
         return sum_like(take_along_axis(g, indices, axis), values)
-    blank = zeros_like(arr, "int64")
-    return send_back(g, values, lambda values: put_along_axis(blank, indices, values, axis))
+    return send_back(
+        g, values, lambda v: put_along_axis(zeros_like(arr, "int64"), indices, v, axis)
+    )
 
 
 @operator(shape=_put_shape, vjp={"arr": _arr_vjp, "values": _values_vjp})

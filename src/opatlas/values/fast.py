@@ -144,6 +144,14 @@ def sort_packed(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return packed & (1 << bits) - 1, packed >> bits
 
 
+@shard_of.shortcut(when=lambda ids, num_shards: ids.size > 4096)
+def shard_by_division(ids: np.ndarray, num_shards: int) -> np.ndarray:
+    """NumPy has a fast //, but no fast %."""
+    wide = ids.astype(np.uint64)
+    wide -= wide // num_shards * num_shards
+    return wide.astype(np.min_scalar_type(num_shards - 1))
+
+
 @sort_by_shard.shortcut(when=lambda values, ids, num_shards: len(ids) > IDS_AT_A_TIME)
 def sort_by_shard_in_blocks(
     values: np.ndarray, ids: np.ndarray, num_shards: int

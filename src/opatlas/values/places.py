@@ -76,6 +76,7 @@ def sum_of_copies(g: np.ndarray, shape: Shape) -> np.ndarray:
     return rounded_sum(g.reshape(whole), copy_axes).reshape(shape)
 
 
+@plain
 def shard_of(ids: np.ndarray, num_shards: int) -> np.ndarray:
     shards = ids.astype(np.uint64) % num_shards  # as Paddle reads an id, so -1 is 2**64 - 1
     return shards.astype(np.min_scalar_type(num_shards - 1))  # NumPy radix-sorts narrow integers
