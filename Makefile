@@ -39,7 +39,7 @@ test-frameworks: $(FRAMEWORKS_READY)
 
 # Run the frameworks again, and store what they did for the book. Then run `make outputs`.
 record: $(FRAMEWORKS_READY) lists
-	PYTHONPATH=tests GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py
+	PYTHONPATH=tests GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py $(OPERATORS)
 
 # Write the names page, the API lists and the type stub from the operators' declarations.
 lists: $(READY)

@@ -9,6 +9,12 @@ import math
 import numpy as np
 
 
+def fill_of(operator, args):
+    """An element with no source holds the operator's argument that is a number, or else 0."""
+    numbers = (arg for arg, kind in zip(args, operator.kinds.values()) if kind.takes == "number")
+    return next(numbers, 0)
+
+
 def at(index, axis, *new):
     return (*index[:axis], *new, *index[axis + 1 :])
 

@@ -18,6 +18,7 @@ RECORDED = load()["operators"]
 
 @pytest.mark.parametrize("name", checkable())
 def test_the_book_shows_the_code_that_runs(name):
+    assert name in RECORDED, "run `make record`"
     shown = in_other_frameworks(name)
     running = [(b.title, b.spellings[name]) for b in BACKENDS.values() if name in b.spellings]
     assert shown.spellings == running and len(running) >= 4

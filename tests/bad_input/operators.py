@@ -23,9 +23,9 @@ def _valid_call(name):
 
 
 ALIASES = {name: operator.aliases for name, operator in OPERATORS.items()}
-CALLS = {name: _valid_call(name) for name in OPERATORS}
+CALLS = {name: _valid_call(name) for name in CASES}
 # For each argument, one word for the values that it takes.
-TAKES = {name: {key: op.kinds[key].takes for key in CALLS[name]} for name, op in OPERATORS.items()}
+TAKES = {name: {key: OPERATORS[name].kinds[key].takes for key in CALLS[name]} for name in CASES}
 
 CALLS["to_tensor"] = {"data": X, "dtype": np.dtype("int32"), "stop_gradient": True}
 TAKES["to_tensor"] = {"data": "tensor", "dtype": "dtype", "stop_gradient": "flag"}
@@ -71,7 +71,7 @@ def _copies(name):
     def result(*args):
         named = zip(OPERATORS[name].parameters, args)
         inputs = leaves([arg for key, arg in named if key in OPERATORS[name].moves])
-        return _moved(getattr(moves, name)(*args), inputs)
+        return _moved(getattr(moves, name)(*args), inputs, moves.fill_of(OPERATORS[name], args))
 
     return result
 
@@ -136,7 +136,6 @@ RIGHT = {
     "pad": _pad,
     "repeat_interleave": _repeat,
     "embedding": lambda *args: _copies("embedding")(*args[:3]),
-    "diag": lambda x, k, fill: _moved(moves.diag(x, k, fill), [x], fill),
     "unfold": _unfold,
     "one_hot": _one_hot,
     "eye": lambda rows, columns, dtype: loops.eye(rows, rows if columns is None else columns, int),

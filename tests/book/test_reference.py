@@ -19,7 +19,7 @@ def test_the_gallery_leads_from_every_operator_to_a_chapter_that_uses_it():
     assert sorted(name for _, name in cards) == sorted(checkable())
     for chapter, name in cards:
         text = (ROOT / f"{chapter}.ipynb").read_text(encoding="utf-8")
-        assert re.search(rf"oa\.{name}\b|`{name}`", text), name
+        assert re.search(rf"oa\.{name}\b|`{name}`", text), f"{chapter} must mention {name}"
 
 
 def test_every_exported_name_is_in_the_api_reference():

@@ -70,6 +70,38 @@ def test_a_composite_joins_a_program_with_unknown_sizes(pixel_shuffle, shape):
     assert_same(gradient, images)
 
 
+def test_an_error_at_the_run_names_the_composite(pixel_shuffle):
+    with program_guard(Program()) as program:
+        out = pixel_shuffle(data("x", [1, -1, 1, 1], "float64"), 2)
+    with pytest.raises(ValueError, match=r"^pixel_shuffle: a step .*: reshape: .*reads 'x'"):
+        Executor().run(program, {"x": x(1, 6, 1, 1)}, out)
+
+
+def test_a_mask_before_the_data_has_no_say_in_dtype_or_rank():
+    @composite
+    def pick(mask: Mask, x: Data, y: Updates, axis: Axis):
+        return oa.flip(x * mask + y * (mask == 0), axis)
+
+    assert pick([True, False], [[1.5, 2.5]], [3.5, 4.5], axis=1).tolist() == [[4.5, 1.5]]
+
+
+def test_a_record_that_takes_lists_is_drawn_as_its_cases_show():
+    record = Operator(
+        "pick",
+        lambda index, *parts: np.concatenate(parts)[index],
+        lambda index, *parts: Spec(index.shape, parts[0].dtype),
+        cases=lambda dtype: [([np.ones(1, dtype)], np.array([0]))],
+        moves=("parts",),
+    )
+
+    @record.entry
+    def pick(parts, index):
+        return record(as_tensor(index, "index"), *(as_tensor(part, "parts") for part in parts))
+
+    route = oa.route(pick, [[1, 2], [3, 4, 5]], [4, 0])
+    assert (route.sources(0), [port.name for port in route.indices]) == ([(0, (1, 2))], ["index"])
+
+
 def test_a_composite_gets_a_kernel_check_from_its_cases(pixel_shuffle):
     class PixelShuffle(Cases, of=pixel_shuffle):
         def valid(self, x):
@@ -86,7 +118,7 @@ def test_a_composite_gets_a_kernel_check_from_its_cases(pixel_shuffle):
 @pytest.mark.parametrize(
     ("error", "message", "args", "kwargs"),
     [
-        (ValueError, "pixel_shuffle: reshape: shape must hold", (x(1, 6, 1, 1), 2), {}),
+        (ValueError, "pixel_shuffle: a step .*: reshape: shape must hold", (x(1, 6, 1, 1), 2), {}),
         (TypeError, "pixel_shuffle: r must hold integers", (x(1, 4, 1, 1), 2.0), {}),
         (TypeError, "pixel_shuffle: r must be given once.*both", (0, 2), {"upscale_factor": 2}),
         (TypeError, "pixel_shuffle: r must be given once.*None", (0,), {}),
@@ -227,6 +259,7 @@ LOSING_THE_UNKNOWN = {
     "max of min": lambda n, k: max(min(n - k, 1000), 0),
     "range": lambda n, k: len(range(n)[k:]),
     "a branch": lambda n, k: n - k if n > k else 0,
+    "a rule that raises": lambda n, k: {}["no such size"] if n < k else n - k,
     "int": lambda n, k: int(np.maximum(int(n) - k, 0)),
 }
 

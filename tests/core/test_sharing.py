@@ -29,6 +29,13 @@ def test_threads_add_every_gradient():
     assert_same(x.grad, np.full(5000, 800.0))
 
 
+def test_a_shallow_copy_shares_its_step():
+    x = leaf([1.0, 2.0])
+    y, (first, _) = x * x, oa.split(x, 2)
+    assert oa.grad(y + 2 * copy.copy(y), x)[0].tolist() == [6, 12]
+    assert oa.grad(first + 10 * copy.copy(first), x)[0].tolist() == [11, 0]
+
+
 def test_a_deep_copy_has_a_tape_of_its_own():
     x = leaf([1.0, 2.0])
     first, second = oa.split(x * x, 2)
@@ -73,7 +80,7 @@ def test_what_has_no_tape_can_be_pickled():
         pickle.dumps([x, x.detach() * 2, x.shape, oa.IntArray([oa.to_tensor(3), 4])])
     )
     assert (twin.grad.tolist(), twin.stop_gradient, constant.tolist()) == ([2, 4], False, [2, 4])
-    assert shape == [2] and type(sizes) is oa.IntArray and sizes == (3, 4)
+    assert type(shape) is tuple and type(sizes) is oa.IntArray and sizes == (3, 4)
 
 
 def test_a_tape_and_a_program_refuse_to_be_pickled():
@@ -123,4 +130,6 @@ def test_a_shape_equals_its_list_and_is_still_a_tuple():
     for x in (oa.ones([2, 3]), oa.SelectedRows([0], [[1, 2, 3]], 2), variable):
         assert x.shape == [2, 3] == x.shape and x.shape == (2, 3) and x.shape[1:] == [3]
         assert x.shape != [3, 2] and x.shape != [2] and not (x.shape != [2, 3])  # noqa: SIM202
+        assert x.shape[:1] + [4] == [2, 4] == x.shape[:1] + (4,) and [1] + x.shape == [1, 2, 3]  # noqa: RUF005
+        assert (x.shape != np.array([2, 4])).tolist() == [False, True]
         assert repr(x.shape) == "(2, 3)" and {(2, 3): True}[x.shape]

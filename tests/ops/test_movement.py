@@ -16,7 +16,6 @@ from opatlas.values.dtypes import FLOAT64
 from opatlas.values.nesting import each_array, leaves
 
 NAMES = [name for name, operator in OPERATORS.items() if operator.moves and hasattr(moves, name)]
-FILL = {"pad": 3, "diag": 2}  # the position of the argument that constants come from
 
 
 def moved(name, args):
@@ -40,7 +39,7 @@ def assert_values(name, args):
         expected = np.empty(shape, inputs[0].dtype)
         for index in np.ndindex(shape):
             terms = [inputs[k][i].item() for k, i in source(index)]
-            value = sum(terms) if terms else args[FILL[name]] if name in FILL else 0
+            value = sum(terms) if terms else moves.fill_of(OPERATORS[name], args)
             expected[index] = np.array(value).astype(expected.dtype)
         assert_same(out, expected)
 

@@ -319,7 +319,8 @@ def test_arithmetic_on_an_unknown_size_stays_unknown():
         x = data("x", [2, 3, -1])
         n = x.shape[2]
         assert x.shape == (2, 3, -1) and n == -1 and x.size == -1
-        assert {n * 2, 2 * n, n + 1, 5 - n, n // 2, n % 2, n**2, -n, abs(n), n * n} == {-1}
+        assert {n * 2, 2 * n, n + 1, 5 - n, n // 2, n % 2, n**2, -n, n * n} == {-1}
+        assert [abs(size) for size in x.shape] == [2, 3, 1]  # the usual way to make a trial feed
         assert data("y", [n * 2, 4]).shape == (-1, 4)
 
 
@@ -330,6 +331,7 @@ def test_arithmetic_on_an_unknown_size_stays_unknown():
         lambda x, n: oa.expand(oa.ones([1]), [2 * n]),
         lambda x, n: oa.roll(x, n - 1),
         lambda x, n: x[: n // 2],
+        lambda x, n: x / n,
     ],
 )
 def test_what_is_worked_out_from_an_unknown_size_is_not_taken_for_minus_one(use):

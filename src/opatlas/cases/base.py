@@ -77,8 +77,10 @@ class Cases:
             yield from self.sized(x, n, rng)
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        """A call on about n rows of WIDTH elements, to measure how time and memory grow."""
-        return x(n, WIDTH), *self.example[1:]
+        """A call whose size is in proportion to n, to measure how time and memory grow."""
+        for call in self.sized(x, n, rng):
+            return call
+        raise NotImplementedError(f"{type(self).__name__} must define sized or scaled")
 
     def adds(self, *args: Any) -> bool:
         """Whether the result of a call holds sums, whose order is free."""

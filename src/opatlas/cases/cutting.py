@@ -296,6 +296,9 @@ class Triangle(Cases):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield (x(n, n), 0) if n < 200 else (x(3, n), n - 4)
 
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), 0
+
 
 class Tril(Triangle, of=tril):
     mistakes = _triangle_mistakes(np.tril, inwards=-1)
@@ -335,6 +338,9 @@ class Diag(Cases, of=diag):
         if n < 200:
             yield x(n), 1, 0
             yield x(n, n + 2), 1, 0
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), 0
 
 
 def _channels_last(x: np.ndarray, *window: Shape) -> np.ndarray:

@@ -158,6 +158,9 @@ class Transpose(Cases, of=transpose):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 35 if n < 300 else 2), (1, 0)
 
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, WIDTH), (1, 0)
+
 
 class Expand(Cases, of=expand):
     example = x(3), (3, 3)

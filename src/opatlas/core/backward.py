@@ -8,17 +8,19 @@ from opatlas.core.tensor import Step, Tensor, as_tensor
 
 Node = TypeVar("Node")
 Wanted = Callable[[Tensor], bool]
+Add = Callable[[list[Any]], Any]
 
 
 def pull_back(
     outputs: Sequence[Tensor],
     seeds: Sequence[Tensor],
     is_wanted: Wanted,
-    add: Callable[[list[Any]], Any],
+    add: Add,
 ) -> dict[Tensor, Any]:
     """The gradient of each wanted tensor, if the outputs have `seeds`."""
     tape = tape_behind(outputs, is_wanted)
     # The shares that reach each tensor wait under the step that made it.
+    # No step made the inputs, so theirs wait under None, which comes last.
     waiting: dict = {step: defaultdict(list) for step in tape}
     for output, seed in zip(outputs, seeds):
         waiting[made_by(output)][output].append(seed)
@@ -32,22 +34,23 @@ def pull_back(
             if is_wanted(result):
                 found[result] = gradients[result]
         if gradients and positions:
-            for argument, share in step_back(step, gradients, positions):
-                waiting[made_by(argument)][argument].append(share)
+            for arg, share in step_back(step, gradients, positions, add):
+                waiting[made_by(arg)][arg].append(share)
     return found
 
 
 def step_back(
-    step: Step, gradients: dict[Tensor, Any], positions: list[int]
+    step: Step, gradients: dict[Tensor, Any], positions: list[int], add: Add
 ) -> Iterator[tuple[Tensor, Any]]:
-    """Apply a step's rule: each wanted argument, with its share."""
+    """Apply a step's rule, and give each argument at `positions` with its share."""
     assert step.operator.gradient
-    out = next(iter(gradients))
-    if out.slot is None:
-        g: Any = as_tensor(gradients[out], "a gradient")  # a rule never gets a sparse one
-    else:
-        g = {y.slot: as_tensor(gradients[y], "a gradient") for y in gradients}
-    shares = step.operator.gradient(g, out, *step.args)
+    g: dict[int | None, Tensor] = {}
+    for out, gradient in gradients.items():
+        if out.slot in g:  # a result and a copy.copy of it have the same slot
+            gradient = add([g[out.slot], gradient])
+        g[out.slot] = as_tensor(gradient, "a gradient")
+    # A lone result has the slot None. Of several, the rule gets every gradient and any one result.
+    shares = step.operator.gradient(g.get(None, g), out, *step.args)
     for position in positions:
         if (share := shares[position]) is not None:
             yield step.args[position], share() if callable(share) else share
@@ -56,15 +59,16 @@ def step_back(
 def tape_behind(outputs: Sequence[Tensor], is_wanted: Wanted) -> dict[Any, list[int]]:
     """The steps in order, each with the positions of the arguments that lead to a wanted tensor.
 
-    It starts with None, which stands for the making of the inputs.
+    It starts with None, which stands for whatever made a tensor that has no tape behind it.
     """
     tape: dict[Step | None, list[int]] = {None: []}
-    for step in in_order(map(made_by, outputs), steps_before):
-        if step is not None:
-            tape[step] = []
-            for position in step.tracked:
-                if tape[made_by(argument := step.args[position])] or is_wanted(argument):
-                    tape[step].append(position)
+    for step in filter(None, in_order(map(made_by, outputs), steps_before)):
+        tape[step] = []
+        for position in step.tracked:
+            arg = step.args[position]
+            leads_to_a_wanted_tensor = len(tape[made_by(arg)]) > 0
+            if leads_to_a_wanted_tensor or is_wanted(arg):
+                tape[step].append(position)
     return tape
 
 
@@ -79,7 +83,7 @@ def steps_before(step: Step | None) -> list[Step | None]:
 
 def in_order(ends: Iterable[Node], parents: Callable[[Node], list[Node]]) -> list[Node]:
     """`ends` and all their ancestors, each after its parents. With no recursion, at any depth."""
-    order: dict[Node, None] = {}
+    order: dict[Node, None] = {}  # a set that keeps its order
     opened: set[Node] = set()
     stack = list(ends)
     while stack:

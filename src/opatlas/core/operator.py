@@ -39,11 +39,12 @@ class Primitive:
     gradient: Callable[..., Sequence[Share]] | None = None
 
     def __call__(self, *args: Any) -> Any:
-        """Run at once and note the step, or join the static program that an argument is part of."""
+        """Run the forward on the arguments' arrays, and note the step on each result."""
         tracked = _tracked(args) if self.gradient and taping.get() else ()
         arrays = []
         for arg in args:
             if (program := getattr(arg, "program", None)) is not None:
+                # A static program's tensors have no values yet, so it only writes the step down.
                 return program.record(Step(self, args, tracked))
             arrays.append(arg._array if isinstance(arg, Tensor) else arg)
         result = self.compute(*arrays)
@@ -58,11 +59,11 @@ class Primitive:
     @np.errstate(all="ignore")  # as in every framework, overflow gives inf and no warning
     def compute(self, *args: Any) -> np.ndarray | list[np.ndarray]:
         """The shape rule speaks first, so the forward may trust its arguments."""
-        self.declare(*args)
+        self.result_spec(*args)
         result = self.forward(*args)
         return result if isinstance(result, list) else np.asarray(result)
 
-    def declare(self, *args: Any) -> Spec | list[Spec]:
+    def result_spec(self, *args: Any) -> Spec | list[Spec]:
         """The shape rule, and then the limits on size."""
         specs = self.infer(*args)
         for spec in specs if isinstance(specs, list) else (specs,):
@@ -75,7 +76,10 @@ class Primitive:
 
 @dataclass(eq=False, repr=False)
 class Operator(Entry, Primitive):
-    """A primitive with an entry in the atlas. The pictures and the checks read the entry."""
+    """A primitive with an entry in the atlas, which the pictures and the checks read.
+
+    It takes a Primitive's four arguments, and then an Entry's. Most are made by `@operator`.
+    """
 
 
 def _tracked(args: tuple[Any, ...]) -> tuple[int, ...]:

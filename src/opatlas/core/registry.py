@@ -22,7 +22,8 @@ class Kind(NamedTuple):
     Attributes:
         takes: One word for the values that it takes. The tests choose the bad ones by it.
         read: ``read(value, label, before)`` gives the argument in the form that the operator
-            gets, or raises an error that starts with ``label``. ``before`` has those read so far.
+            gets, or raises an error that starts with ``label``. ``before`` has those read so far,
+            from the first tensor that is moved if there has been one.
         role: Its part in a picture. The elements of "moved" are copied into the result. "shown" is
             drawn as an input too, and "steers" as an index beside them. A setting has no role.
         drawn: What stands for the argument in a route.

@@ -1,4 +1,8 @@
-"""A tensor is an array that never changes, and a note of the step that made it."""
+"""A tensor is an array that never changes, and a note of the step that made it.
+
+This file has the note. The array's side, such as `shape` and `numpy`, is in `values/frozen.py`.
+The operators are built on Tensor, so `eager/methods.py` attaches `+` and `backward` afterwards.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +46,7 @@ class Tensor(Frozen):
 
     _stop_gradient = True
     _retains_grad = False
-    _grad_total: Any = None  # an array, or a sparse gradient
+    _grad_total: Any = None  # what `backward` has added up: an array, or a Sparse
 
     def __init__(
         self, array: np.ndarray, step: Step | None = None, slot: int | None = None
@@ -84,7 +88,7 @@ class Tensor(Frozen):
         return f"Tensor({self._spelled()}{'' if self.stop_gradient else ', stop_gradient=False'})"
 
     if TYPE_CHECKING:
-        # The operators are built on Tensor, so `eager/methods.py` attaches them afterwards.
+        # Only for type checkers, which cannot see what is attached afterwards.
         def __getattr__(self, method: str) -> Any: ...
         def _sign(self, other: Any = ...) -> Tensor: ...
 
@@ -94,7 +98,7 @@ class Tensor(Frozen):
 
 
 class Sparse(ABC):
-    """All that the engine knows of a sparse gradient. SelectedRows is the one kind."""
+    """A gradient that stores only its rows that are not zero. SelectedRows is the one kind."""
 
     @property
     @abstractmethod

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from functools import partial, update_wrapper
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
@@ -16,6 +17,9 @@ P = ParamSpec("P")
 Result = TypeVar("Result")
 Rule = Callable[..., Any]
 Rules = Rule | Mapping[str, Rule] | None
+
+# The outermost composite that is running. A static program notes it, to name it in later errors.
+composing: ContextVar[str] = ContextVar("composing", default="")
 
 
 class Decorator(Protocol):
@@ -80,14 +84,22 @@ def composite(body: Any = None, /, **facts: Any) -> Any:
 
     def function(*args: Any, **kwargs: Any) -> Any:
         values = parameters.read(args, kwargs)
+        token = composing.set(composing.get() or name)
         try:
             return parameters.call(body, values)
         except (TypeError, ValueError, IndexError) as error:
-            if not str(error).startswith(f"{name}:"):  # it comes from one of the other operators
-                error.args = (f"{name}: {error}",)
+            raised_within(name, error)
             raise
+        finally:
+            composing.reset(token)
 
     return Entry(name, **_facts(parameters, facts)).entry(_dressed(function, parameters, body))
+
+
+def raised_within(composite: str, error: Exception) -> None:
+    """Put a composite's name before an error of one of the operators that it is made of."""
+    if composite and not str(error).startswith(f"{composite}:"):
+        error.args = (f"{composite}: a step of the result is refused: {error}",)
 
 
 def _calling(record: Primitive, parameters: Parameters, forward: Rule) -> Callable[..., Any]:
@@ -119,7 +131,7 @@ def _engine_rules(
 
 
 def _gradient(parameters: Parameters, vjp: Rule | Mapping[str, Rule]) -> Rule:
-    moved = _moved(parameters)
+    moved = parameters.moved
     rules = vjp if isinstance(vjp, Mapping) else dict.fromkeys(moved[:1], vjp)
     if set(rules) != set(moved) or not moved:
         wanted = f"must have a rule for each tensor that is moved, {list(moved)}"
@@ -143,10 +155,6 @@ def _gradient(parameters: Parameters, vjp: Rule | Mapping[str, Rule]) -> Rule:
     return gradient
 
 
-def _moved(parameters: Parameters) -> tuple[str, ...]:
-    return tuple(name for name, kind in parameters.kinds.items() if kind.role == "moved")
-
-
 def _facts(parameters: Parameters, facts: dict[str, Any]) -> dict[str, Any]:
     """An entry's hooks are called with the user's arguments. Those declared here get them read."""
 
@@ -157,5 +165,5 @@ def _facts(parameters: Parameters, facts: dict[str, Any]) -> dict[str, Any]:
     return (
         facts
         | {key: reading(hook) for key, hook in hooks.items() if callable(hook)}
-        | {"kinds": parameters.kinds, "aliases": parameters.aliases, "moves": _moved(parameters)}
+        | {"kinds": parameters.kinds, "aliases": parameters.aliases, "moves": parameters.moved}
     )

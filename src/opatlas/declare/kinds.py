@@ -1,4 +1,4 @@
-"""What a parameter can be. Where a kind depends on a tensor, that is the first argument."""
+"""What a parameter can be. Where a kind depends on a tensor, that is the first one moved."""
 
 from typing import Annotated, Any
 

@@ -38,7 +38,12 @@ class Parameters:
                 raise TypeError(f"{name}: {p.name} {rule}, such as Data or Axis, got {p}")
             self.kinds[p.name] = kind
             self.aliases |= {alias.name: p.name} if alias else {}
-        self._readers = [(kind.read, f"{name}: {p}") for p, kind in self.kinds.items()]
+        self.moved = tuple(p for p, kind in self.kinds.items() if kind.role == "moved")
+        lead = self.names.index(self.moved[0]) if self.moved else 0
+        self._readers = [
+            (_starting_at(lead, kind.read) if k > lead > 0 else kind.read, f"{name}: {p}")
+            for k, (p, kind) in enumerate(self.kinds.items())
+        ]
         lists = [k for k, kind in enumerate(self.kinds.values()) if kind.takes == "parts"]
         if len(lists) > 1:
             raise TypeError(
@@ -94,6 +99,11 @@ class Parameters:
             if value is inspect.Parameter.empty:
                 raise TypeError(f"{self.name}: {name} must be given, got nothing")
         return tuple(values)
+
+
+def _starting_at(lead: int, read: Callable[..., Any]) -> Callable[..., Any]:
+    """An axis or a dtype is that of the first tensor that is moved, not of a mask before it."""
+    return lambda value, name, before: read(value, name, before[lead:])
 
 
 def _read_annotation(annotation: Any) -> tuple[Kind, Alias | None]:

@@ -1,6 +1,6 @@
 """tile: out[i, j] = x[i % rows, j % columns]."""
 
-from operator import mul
+from operator import mul as times
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,16 +18,18 @@ def aligned(shape: Any, repeats: Any) -> list[tuple[Any, Any]]:
 
 
 def _tiled(shape: Shape, repeats: Shape) -> Shape:
-    return tuple(map(mul, pad_left(shape, len(repeats)), pad_left(repeats, len(shape))))
+    return tuple(map(times, pad_left(shape, len(repeats)), pad_left(repeats, len(shape))))
 
 
 def _shape(x: Spec, repeat_times: Shape) -> Spec:
+    """The shape rule. It sees x's shape and dtype, but no values."""
     require_sizes(repeat_times, "tile: repeat_times")
     return Spec(_tiled(x.shape, repeat_times), x.dtype)
 
 
 def _vjp(g: Tensor, x: Tensor, repeat_times: Shape) -> Tensor:
-    return sum_like(g, x)  # the copies of each element meet in a sum
+    """The gradient rule. Cut g into blocks of x's shape, one for each copy, and add them up."""
+    return sum_like(g, x)
 
 
 def _equation(x: Tensor, repeat_times: Shape) -> str:
@@ -51,4 +53,5 @@ def tile(
     Tensor([[1, 2, 3, 1, 2, 3],
             [1, 2, 3, 1, 2, 3]], dtype=int64)
     """
+    # The forward, on NumPy arrays. The decorator unwraps the tensors, and wraps the result.
     return fill_with_copies(x, _tiled(x.shape, repeat_times))

@@ -169,11 +169,12 @@ class Call:
 def kinds_in(operator: Entry, named: dict[str, Any]) -> Mapping[str, Kind | None]:
     """What the operator's parameters are. A bare `Operator` record declares at most what it moves.
 
-    Such a record's other arrays steer it. If it does not even say that, it moves its floats, or
-    failing those its first argument.
+    Its first case, or else this call, shows which are arrays. Those that are not moved steer it.
+    If it does not say what it moves, that is its floats, or failing those its first argument.
     """
     if operator.kinds:
         return {name: operator.kinds.get(operator.aliases.get(name, name)) for name in named}
+    named = named | dict(zip(operator.parameters, next(iter(operator.cases(dtypes.FLOAT32)), ())))
     arrays = {name: _arrays_in(arg) for name, arg in named.items()}
     floats = [name for name, found in arrays.items() if any(map(_is_floating, found))]
     is_data = operator.has_gradient or operator.parameters[:1] == ["x"]  # rather than a shape

@@ -60,7 +60,7 @@ class Executor:
 def _run_step(results: list[Variable], values: dict[Tensor, np.ndarray]) -> None:
     step = results[0].step
     assert step
-    with blaming(step):
+    with blaming(step, results[0].composite):
         out: Any = step.operator.compute(*substitute(step, lambda tensor: _value(tensor, values)))
     for result in results:
         values[result] = out if result.slot is None else out[result.slot]

@@ -18,12 +18,12 @@ LARGE = 720_720  # every number up to 16 divides it, so few rules refuse it
 
 def infer(step: Step) -> Spec | list[Spec]:
     args = [_declared(arg) for arg in step.args]
-    declared = step.operator.declare(*args)
+    declared = step.operator.result_spec(*args)
     specs = _listed(declared)
     for trial in _trials(args):
         try:
             tried = _listed(step.operator.infer(*trial))
-        except (TypeError, ValueError, IndexError, ZeroDivisionError):
+        except Exception:
             continue  # no valid feed has these sizes
         specs = [_agreed(*pair) for pair in zip(specs, tried)] + specs[len(tried) :]
     return specs if isinstance(declared, list) else specs[0]

@@ -11,6 +11,7 @@ from typing import Any
 
 from opatlas.core.int_array import read_shape, require_known
 from opatlas.core.tensor import Step, Tensor
+from opatlas.declare.decorators import raised_within
 from opatlas.eager.gradients import differentiate
 from opatlas.static.inference import infer
 from opatlas.static.listing import listing
@@ -97,13 +98,14 @@ class Program:
 
 
 @contextmanager
-def blaming(step: Step) -> Iterator[None]:
+def blaming(step: Step, composite: str = "") -> Iterator[None]:
     """Add the names of a step's variables to an operator's error."""
     try:
         yield
     except (TypeError, ValueError, IndexError) as error:
         names = [t.name for t in tensors_of(step) if isinstance(t, Variable)]
         error.args = (f"{error} (in the step that reads {brief(names)[1:-1]})",)
+        raised_within(composite, error)
         raise
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from opatlas.core.int_array import IntArray
 from opatlas.core.tensor import Step, Tensor
+from opatlas.declare.decorators import composing
 from opatlas.values.arrays import read_flag
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.messages import brief
@@ -29,6 +30,7 @@ class Variable(Tensor):
         self.step = step
         self.slot = slot
         self.used = False
+        self.composite = composing.get()  # the operator that the user called, if not the step's
         self._stop_gradient = not (step and step.tracked and spec.dtype in INEXACT)
 
     @property

@@ -10,7 +10,13 @@ from opatlas.values import dtypes
 from opatlas.values.libraries import is_array_like, to_host
 from opatlas.values.messages import brief, describe
 from opatlas.values.nesting import each_array, map_leaves
-from opatlas.values.shapes import MAX_BYTES, MAX_RANK, Shape, require_within_limits
+from opatlas.values.shapes import (
+    MAX_BYTES,
+    MAX_RANK,
+    Shape,
+    require_not_derived,
+    require_within_limits,
+)
 
 SEQUENCES = (list, tuple, range)
 _NUMBERS = frozenset((bool, int, float, complex))
@@ -47,6 +53,7 @@ def view_array(data: Any, name: str) -> np.ndarray:
     if type(data) is np.ndarray:
         return data
     if not is_array_like(data):
+        require_not_derived(data, name, nor_open=True)
         raise _not_a_tensor(data, name)
     if hasattr(data, "mask") and isinstance(data, np.ndarray):
         raise TypeError(f"{name} must not be a masked array, since the mask would be lost, got one")

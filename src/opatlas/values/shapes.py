@@ -30,13 +30,23 @@ class ListLikeShape(tuple[int, ...]):
         return tuple.__eq__(self, tuple(other) if isinstance(other, list) else other)
 
     def __ne__(self, other: object) -> bool:
-        return not self == other
+        return tuple.__ne__(self, tuple(other) if isinstance(other, list) else other)
 
     __hash__ = tuple.__hash__
 
     def __getitem__(self, key: Any) -> Any:
         found = tuple.__getitem__(self, key)
         return ListLikeShape(found) if type(key) is slice else found
+
+    def __add__(self, other: Any) -> Any:
+        is_sizes = isinstance(other, (list, tuple))
+        return ListLikeShape((*self, *other)) if is_sizes else NotImplemented
+
+    def __radd__(self, other: Any) -> Any:
+        return [*other, *self] if isinstance(other, list) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)  # so that it can be unpickled without opatlas
 
 
 class _Open(int):
@@ -49,7 +59,7 @@ class _Open(int):
         return UNKNOWN if any(size is UNKNOWN for size in (self, *others)) else DERIVED
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __rpow__ = _spread
-    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = __abs__ = _spread
+    __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = __neg__ = _spread
     __truediv__ = __rtruediv__ = __lshift__ = __rshift__ = _spread
 
     def __reduce__(self) -> str:
@@ -85,12 +95,12 @@ def with_plain_unknowns(shape: Any) -> Any:
     return shape
 
 
-def require_not_derived(size: Any, name: str) -> None:
+def require_not_derived(size: Any, name: str, nor_open: bool = False) -> None:
     """As an argument its -1 would mean something else, such as the last place on an axis."""
-    if is_derived(size):
+    if is_derived(size) or (nor_open and size is OPEN):
         raise ValueError(
-            f"{name} must not be worked out from the -1 of a size that is not known yet, got one "
-            "that was; compute with x.sizes in place of x.shape"
+            f"{name} must not come from the -1 of a size that is not known yet, got one that "
+            "does; compute with x.sizes in place of x.shape"
         )
 
 
