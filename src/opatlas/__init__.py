@@ -22,6 +22,7 @@ if _typing.TYPE_CHECKING:
     from opatlas.checks.gradient import check_grad as check_grad
     from opatlas.checks.kernel import assert_op as assert_op
     from opatlas.checks.kernel import check_op as check_op
+    from opatlas.frameworks.marked import using as using
     from opatlas.pictures.show import show as show
     from opatlas.pictures.show import show_difference as show_difference
     from opatlas.pictures.show import show_grad as show_grad
@@ -36,6 +37,7 @@ else:
         **dict.fromkeys(["assert_op", "check_op"], "checks.kernel"),
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
         "route": "routing.route",
+        "using": "frameworks.marked",
     }
 
     def __getattr__(name: str) -> object:

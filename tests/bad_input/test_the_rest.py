@@ -77,6 +77,7 @@ REST = {
         {"functions": [first, first], "args": X[:0], "kwargs": 1},
         routed(oa.show_difference, "functions"),
     ),
+    "using": ({"library": "numpy", "f": first, "device": "cpu"}, None),
     "show_steps": ({"steps": [first], "x": X, "follow": (0, 1)}, None),
     **{name: (GRADIENT, checked(getattr(oa, name))) for name in ("check_grad", "assert_grad")},
     **dict.fromkeys(["check_op", "assert_op"], (KERNEL, None)),

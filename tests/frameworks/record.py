@@ -14,8 +14,9 @@ import torch
 
 import probes
 from opatlas.checks.kernel.attempt import attempt
-from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases, read_dtypes
+from opatlas.checks.kernel.cases import checkable, make_cases, read_dtypes
 from opatlas.checks.kernel.check import feature, run
+from opatlas.checks.variants import LAYOUTS
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.recorded import RECORD, load
 from opatlas.values.nesting import leaves

@@ -28,26 +28,31 @@ class _Sources:
 class Backend:
     """A library on one device. Making one raises ValueError if it cannot really run there.
 
-    With `like`, the device is that tensor's.
+    With no device it uses that of `like`, or else the library's default.
     """
 
     name: ClassVar[str]
     title: ClassVar[str]
     lacks_dtype: ClassVar[str] = "(?!)"  # matches the errors that mean "no kernel for this dtype"
     has_gradients: ClassVar[bool] = True
+    is_mutable: ClassVar[bool] = False  # whether a function can write to one of its tensors
     spellings = _Sources()  # for each operator, the code that runs, as the book prints it
 
-    def __init__(self, device: str = "cpu", compiled: bool = False, *, like: Any = None) -> None:
+    def __init__(
+        self, device: str | None = "cpu", compiled: bool = False, *, like: Any = None
+    ) -> None:
         self.device, self.compiled = device, compiled
         self.scope = self.load()
-        self.place = self.find_device() if like is None else self.device_of(like)
+        self.place = None if like is None else self.device_of(like)
+        if device is not None:
+            self.place = self.find_device(device)
 
     def load(self) -> dict[str, Any]:
         """Import the library, and give the names that its spellings may use."""
         return {}
 
-    def find_device(self) -> Any:
-        if self.device != "cpu":
+    def find_device(self, device: str) -> Any:
+        if device != "cpu":
             raise self.no_device("it runs only on the cpu")
 
     def device_of(self, tensor: Any) -> Any:
@@ -75,6 +80,18 @@ class Backend:
     def from_host(self, array: np.ndarray) -> Any:
         """The array as a tensor on this device, which may share its memory."""
         return array
+
+    def view_of(self, array: np.ndarray) -> Any:
+        """`from_host`, keeping the strides and the offset as far as the library can."""
+        return self.from_host(array)
+
+    def holding(self, dtypes: list[np.dtype]) -> AbstractContextManager:
+        """The mode in which tensors keep these dtypes, and new ones are made on this device."""
+        return nullcontext()
+
+    def widening(self) -> AbstractContextManager:
+        """The mode in which a function works in float64 even where it asks for less, if any."""
+        return nullcontext()
 
     def dtype(self, dtype: np.dtype) -> Any:
         """The library's own object for a dtype."""
@@ -144,7 +161,22 @@ class Backend:
         return self.execute(function if g is None else backward, arrays + leaves(g))
 
     def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
-        return function(*map(self.from_host, arrays))
+        with self.holding([array.dtype for array in arrays]):
+            return function(*map(self.from_host, arrays))
+
+
+def in_its_buffer(array: np.ndarray) -> tuple[np.ndarray, list[int], int] | None:
+    """The line of memory that a view looks into, with its strides and offset there in elements."""
+    owner = array
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    start = array.ctypes.data - owner.ctypes.data
+    is_view = owner is not array and owner.dtype == array.dtype and owner.flags.forc
+    if not (is_view and array.size) or any(n < 0 or n % array.itemsize for n in array.strides):
+        return None
+    strides, offset = [n // array.itemsize for n in array.strides], start // array.itemsize
+    line = owner.ravel("K")[: offset + sum((n - 1) * s for n, s in zip(array.shape, strides)) + 1]
+    return line if array.flags.writeable else line.copy(), strides, offset
 
 
 class Taped(Backend):

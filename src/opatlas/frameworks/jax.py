@@ -1,13 +1,14 @@
 """JAX. Its spellings run with 64-bit types on, one operator at a time or through jax.jit."""
 
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import numpy as np
 
 from opatlas.frameworks.backend import Backend, Function, OfList
 from opatlas.frameworks.spellings import TITLES
-from opatlas.values.dtypes import FLOAT64
+
+_WIDE = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
 
 
 class Jax(Backend):
@@ -18,8 +19,8 @@ class Jax(Backend):
         self.jax = self.require("jax")
         return {"jax": self.jax, "jnp": self.jax.numpy, "xp": self.jax.numpy}
 
-    def find_device(self) -> Any:
-        platform, _, number = self.device.partition(":")
+    def find_device(self, device: str) -> Any:
+        platform, _, number = device.partition(":")
         try:
             return self.jax.devices(platform or "?")[int(number or 0)]
         except (RuntimeError, IndexError, ValueError) as error:
@@ -32,13 +33,23 @@ class Jax(Backend):
     def from_host(self, array: np.ndarray) -> Any:
         return self.jax.device_put(array, self.place)
 
+    def view_of(self, array: np.ndarray) -> Any:
+        return self.from_host(array.copy())  # JAX has no strides, and counts on no one writing
+
+    def holding(self, dtypes: list[np.dtype]) -> AbstractContextManager:
+        modes = ExitStack()
+        if any(dtype in _WIDE for dtype in dtypes):
+            modes.enter_context(self.jax.enable_x64(True))
+        if self.place is not None:
+            modes.enter_context(self.jax.default_device(self.place))
+        return modes
+
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
-        wide = any(array.dtype == FLOAT64 for array in arrays)
-        return self.jax.enable_x64(True) if wide else nullcontext()
+        return self.holding([array.dtype for array in arrays])
 
     def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
         return self.jax.vjp(f, xs)[1](gs)[0]
 
     def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
-        with self.jax.enable_x64(True), self.jax.default_device(self.place):
+        with self.jax.enable_x64(True):
             return super().execute(self.jax.jit(function) if self.compiled else function, arrays)

@@ -10,7 +10,7 @@ from opatlas.frameworks.spellings import TITLES
 
 class NumPy(Backend):
     name, title = "numpy", TITLES["numpy"]
-    has_gradients = False
+    has_gradients, is_mutable = False, True
 
     def load(self) -> dict[str, Any]:
         if self.compiled:

@@ -25,13 +25,13 @@ class OnnxRuntime(Backend):
         self.session = lru_cache(32)(self._session)
         return {"op": _Nodes(self._node), "np": np}
 
-    def find_device(self) -> str:
+    def find_device(self, device: str) -> str:
         providers = self.runtime.get_available_providers()
         devices = {name.removesuffix("ExecutionProvider").lower(): name for name in providers}
         devices.pop("azure", None)  # it calls web services, and runs no operator of ours
-        if self.device not in devices:
+        if device not in devices:
             raise self.no_device(f"this build has {', '.join(devices)}")
-        return devices[self.device]
+        return devices[device]
 
     def _node(self, kind: str, *inputs: Any, **attributes: Any) -> Any:
         helper, runtime = self.onnx.helper, self.runtime

@@ -16,6 +16,9 @@ class Opatlas(Taped):
     def from_host(self, array: np.ndarray) -> Tensor:
         return Tensor(array)
 
+    def view_of(self, array: np.ndarray) -> Tensor:
+        return Tensor(array.copy("K"))  # a tensor is a value, so it shares no memory
+
     def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
         return [as_tensor(g, "grad") for g in grad(ys, xs, gs, create_graph=again)]
 

@@ -1,11 +1,11 @@
 """Paddle, eager or as a static program."""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks.backend import Function, Taped
+from opatlas.frameworks.backend import Function, Taped, in_its_buffer
 from opatlas.frameworks.spellings import TITLES
 from opatlas.values.dtypes import BFLOAT16, DTYPES
 
@@ -24,18 +24,21 @@ class Paddle(Taped):
     lacks_dtype = (
         r"kernel .* is not registered|The data type of .* must be|type error for op|^Paddle has no "
     )
+    is_mutable = True
 
     def load(self) -> dict[str, Any]:
         self.paddle = self.require("paddle")
         return {"paddle": self.paddle, "F": self.paddle.nn.functional}
 
-    def find_device(self) -> Any:
+    def find_device(self, device: str) -> Any:
+        before = self.paddle.get_device()
         try:
-            place = self.paddle.set_device(self.device.replace("cuda", "gpu"))
+            place = self.paddle.set_device(device.replace("cuda", "gpu"))
         except Exception as error:  # its type depends on the device and the build
             raise self.no_device(error) from None
+        self.paddle.set_device(before)
         # Left on, this runs on the CPU whatever the device has no kernel for.
-        self.paddle.set_flags({"FLAGS_enable_api_kernel_fallback": self.device == "cpu"})
+        self.paddle.set_flags({"FLAGS_enable_api_kernel_fallback": device == "cpu"})
         return place
 
     def device_of(self, tensor: Any) -> Any:
@@ -48,6 +51,20 @@ class Paddle(Taped):
     def from_host(self, array: np.ndarray) -> Any:
         self.dtype(array.dtype)
         return self.paddle.to_tensor(_as_paddle_reads(array), place=self.place)
+
+    def view_of(self, array: np.ndarray) -> Any:
+        if not array.ndim or (found := in_its_buffer(array)) is None:
+            return self.from_host(array)
+        line, strides, offset = found
+        shape = list(array.shape)
+        return self.paddle.as_strided(self.from_host(line), shape, strides, offset * array.itemsize)
+
+    def holding(self, dtypes: list[np.dtype]) -> AbstractContextManager:
+        modes = ExitStack()
+        if self.device is not None:
+            modes.callback(self.paddle.set_device, self.paddle.get_device())
+            self.paddle.set_device(self.device.replace("cuda", "gpu"))
+        return modes
 
     def dtype(self, dtype: np.dtype) -> Any:
         if dtype.kind == "u" and dtype.itemsize > 1:
@@ -76,13 +93,16 @@ class Paddle(Taped):
         specs = {f"x{n}": (array.shape, self.dtype(array.dtype)) for n, array in enumerate(arrays)}
         paddle.enable_static()
         try:
-            with static.program_guard(program := static.Program(), static.Program()):
+            with (
+                self.holding([]),
+                static.program_guard(program := static.Program(), static.Program()),
+            ):
                 out = function(*[static.data(name, *spec) for name, spec in specs.items()])
             feed = dict(zip(specs, map(_as_paddle_reads, arrays)))
             fetched = out if isinstance(out, list) else [out]
             results = static.Executor(self.place).run(program, feed, fetched)
         finally:
-            paddle.disable_static(self.place)
+            paddle.disable_static()
         for n, y in enumerate(fetched):
             if results[n] is None:  # an empty result that happened to be given no memory
                 results[n] = np.empty(0, DTYPES[y.dtype.name.lower()]).reshape(y.shape)

@@ -1,11 +1,12 @@
 """PyTorch, eager or through torch.compile."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks.backend import Function, Taped
+from opatlas.frameworks.backend import Function, Taped, in_its_buffer
 from opatlas.frameworks.spellings import TITLES
 from opatlas.values.dtypes import BFLOAT16
 
@@ -13,17 +14,18 @@ from opatlas.values.dtypes import BFLOAT16
 class PyTorch(Taped):
     name, title = "torch", TITLES["torch"]
     lacks_dtype = r"not implemented for '"
+    is_mutable = True
 
     def load(self) -> dict[str, Any]:
         self.torch = self.require("torch")
         return {"torch": self.torch, "F": self.torch.nn.functional}
 
-    def find_device(self) -> Any:
+    def find_device(self, device: str) -> Any:
         try:
-            self.torch.ones(1, device=self.device).cpu()
+            self.torch.ones(1, device=device).cpu()
         except Exception as error:  # its type depends on the device and the build
             raise self.no_device(error) from None
-        return self.torch.device(self.device)
+        return self.torch.device(device)
 
     def device_of(self, tensor: Any) -> Any:
         return tensor.device
@@ -36,13 +38,51 @@ class PyTorch(Taped):
         return tensor.numpy(force=True)
 
     def from_host(self, array: np.ndarray) -> Any:
-        if min(array.strides, default=0) < 0:  # PyTorch keeps any strides but these
+        # PyTorch keeps any strides but negative ones, and has no tensor that cannot be written to.
+        if min(array.strides, default=0) < 0 or not array.flags.writeable:
             array = array.copy()
         if array.dtype == BFLOAT16:
             tensor = self.torch.from_numpy(array.view(np.int16)).view(self.torch.bfloat16)
         else:
             tensor = self.torch.from_numpy(array)
-        return tensor.to(self.place)
+        return tensor if self.place is None else tensor.to(self.place)
+
+    def view_of(self, array: np.ndarray) -> Any:
+        if (found := in_its_buffer(array)) is None:
+            return self.from_host(array)
+        line, strides, offset = found
+        return self.from_host(line).as_strided(array.shape, strides, offset)
+
+    def holding(self, dtypes: list[np.dtype]) -> AbstractContextManager:
+        if self.place is None or self.place == self.torch.get_default_device():
+            return nullcontext()
+        return self.place
+
+    @contextmanager
+    def widening(self) -> Iterator[None]:
+        torch = self.torch
+        narrow = (torch.float32, torch.float16, torch.bfloat16)
+        casts = (torch.Tensor.float, torch.Tensor.half, torch.Tensor.bfloat16)
+
+        def widen(value: Any) -> Any:
+            if isinstance(value, torch.Tensor):
+                return value.double() if value.dtype in narrow else value
+            return torch.float64 if isinstance(value, torch.dtype) and value in narrow else value
+
+        class Widening(torch.overrides.TorchFunctionMode):  # type: ignore[name-defined, misc]
+            def __torch_function__(
+                self, f: Any, types: Any, args: Any = (), kwargs: Any = None
+            ) -> Any:
+                args, kwargs = torch.utils._pytree.tree_map(widen, (args, kwargs or {}))
+                return (torch.Tensor.double if f in casts else f)(*args, **kwargs)
+
+        default = torch.get_default_dtype()
+        torch.set_default_dtype(torch.float64)
+        try:
+            with Widening():
+                yield
+        finally:
+            torch.set_default_dtype(default)
 
     def dtype(self, dtype: np.dtype) -> Any:
         return getattr(self.torch, dtype.name)
@@ -71,9 +111,4 @@ class PyTorch(Taped):
         if self.compiled:
             self.torch.compiler.reset()  # or, after a few shapes, it would quietly run eagerly
             function = self.torch.compile(function, fullgraph=True, dynamic=False)
-
-        def on_device(*tensors: Any) -> Any:
-            with self.place:
-                return function(*tensors)
-
-        return super().run(on_device, arrays, g)
+        return super().run(function, arrays, g)

@@ -12,7 +12,7 @@ import numpy as np
 from opatlas.core.registry import Entry, Kind, entry_of
 from opatlas.core.tensor import Tensor
 from opatlas.declare.kinds import Data, Index, Parts
-from opatlas.frameworks import adapter_of
+from opatlas.frameworks.libraries import adapter_of
 from opatlas.values import dtypes
 from opatlas.values.arrays import first_leaf, read_array, shape_of
 from opatlas.values.libraries import is_array_like, library_of

@@ -12,8 +12,9 @@ import loops
 import opatlas as oa
 from checks.kernel import zoo
 from opatlas.checks.kernel import assert_case, find_case, pytest_cases, reference
-from opatlas.checks.kernel.cases import LAYOUTS, checkable, make_cases
+from opatlas.checks.kernel.cases import checkable, make_cases
 from opatlas.checks.kernel.snippet import snippet
+from opatlas.checks.variants import LAYOUTS
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import DTYPES, FLOAT64

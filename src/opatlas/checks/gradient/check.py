@@ -14,11 +14,10 @@ from opatlas.checks.gradient.pairs import Arrays, Automatic, Call, HandWritten, 
 from opatlas.checks.gradient.problem import EPS, EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import screen
-from opatlas.core.tensor import Tensor
-from opatlas.frameworks import adapter_of
+from opatlas.frameworks.libraries import LIBRARIES, owner_of
+from opatlas.frameworks.marked import Marked
 from opatlas.values.arrays import read_array, view_array
 from opatlas.values.dtypes import FLOAT64
-from opatlas.values.libraries import library_of
 from opatlas.values.messages import brief, describe
 from opatlas.values.shapes import require_within_limits
 
@@ -171,7 +170,7 @@ def _read_inputs(
     caller: str, f: Callable, inputs: tuple[Any, ...], vjp: Callable | None
 ) -> tuple[HandWritten | Automatic, Arrays]:
     """Decide which arguments are differentiated, and by whom."""
-    owners = {k: owner for k, value in enumerate(inputs) if (owner := _owner(value))}
+    owners = {k: owner for k, value in enumerate(inputs) if (owner := owner_of(value))}
     arrays = {k: view_array(inputs[k], f"{caller}: argument {k}") for k in owners}
     floats = {k: x for k, x in arrays.items() if _is_float(x, f"{caller}: argument {k}")}
     if not floats:  # with no array to differentiate, Python's floats and lists of them will do
@@ -190,21 +189,17 @@ def _read_inputs(
         )
         return HandWritten(f, vjp, Call(caller, plain, list(floats))), list(floats.values())
 
+    if isinstance(f, Marked) and f.adapter.has_gradients:
+        return automatic(f, f.adapter, Call(caller, inputs, list(floats))), list(floats.values())
     names = sorted({owners[k] for k in floats} - {"numpy"}) or ["opatlas"]
     if len(names) > 1:
         raise TypeError(f"{caller}: inputs must come from one library, got {' and '.join(names)}")
     positions = [k for k in floats if names[0] in ("opatlas", owners[k])]
-    library = adapter_of(inputs[positions[0]])
+    library = LIBRARIES[names[0]](None, like=inputs[positions[0]])
     # If some ask for a gradient, the rest are meant as constants.
     if any(library.is_tracked(inputs[k]) for k in positions):
         positions = [k for k in positions if owners[k] == "numpy" or library.is_tracked(inputs[k])]
     return automatic(f, library, Call(caller, inputs, positions)), [floats[k] for k in positions]
-
-
-def _owner(value: Any) -> str | None:
-    if isinstance(value, np.ndarray):
-        return "numpy"
-    return "opatlas" if isinstance(value, Tensor) else library_of(value)
 
 
 def _is_float(array: np.ndarray, name: str) -> bool:

@@ -14,18 +14,13 @@ import numpy as np
 
 import opatlas.cases  # noqa: F401 (it fills in the operators' cases)
 from opatlas.checks.kernel import reference
+from opatlas.checks.variants import lay_out
 from opatlas.core.registry import OPERATORS, Entry
 from opatlas.frameworks.spellings import translate
 from opatlas.values.dtypes import DTYPES, FLOAT32, INEXACT, float_limits, read_dtype
 from opatlas.values.messages import brief, describe
 from opatlas.values.nesting import each_array, leaves
 
-# Each gives the same values as `a`. They are source code, so that a snippet can quote them.
-LAYOUTS = {
-    "transposed": "{a}.T.copy().T",
-    "strided": "np.stack([np.zeros_like({a}), {a}], -1)[..., 1]",
-    "reversed": "np.flip(np.flip({a}).copy())",
-}
 COMMON = ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")
 SMALL, LARGE = 24, 20_000  # elements; a small case gets every variant, and a large one none
 
@@ -59,16 +54,12 @@ class Case:
 
     def arguments(self) -> tuple[Any, ...]:
         """Fresh arguments for the kernel or the vjp, laid out in memory as the case asks."""
-        lay_out = _LAY_OUT.get(self.variant, np.copy)
-        return each_array(lambda a: lay_out(a) if a.ndim else a.copy(), (*self.named().values(),))
+        return each_array(lambda a: lay_out(a, self.variant), (*self.named().values(),))
 
     def call(self) -> str:
         """The call in brief, with each array as its name and shape: ``tile(x(2, 3), (2,))``."""
         function = f"{self.name} vjp" if self.gradient else self.name
         return f"{function}({', '.join(_brief(*item) for item in self.named().items())})"
-
-
-_LAY_OUT = {name: eval(f"lambda a: {code.format(a='a')}") for name, code in LAYOUTS.items()}
 
 
 def checkable() -> dict[str, Entry]:

@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from opatlas import markup
-from opatlas.checks.kernel.cases import LAYOUTS, Case
+from opatlas.checks.kernel.cases import Case
 from opatlas.checks.kernel.snippet import snippet
+from opatlas.checks.variants import LAYOUTS
 from opatlas.markup import Html, tag
 from opatlas.pictures.difference import draw_difference
 from opatlas.values.nesting import leaves

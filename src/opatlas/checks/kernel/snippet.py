@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.kernel.cases import LAYOUTS, Case
+from opatlas.checks.kernel.cases import Case
+from opatlas.checks.variants import LAYOUTS
 from opatlas.values.nesting import leaves
 
 LONGEST = 32  # elements; more than these are fetched by the case's id, not written out
