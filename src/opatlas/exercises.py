@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from opatlas.markup import tag
-from opatlas.pictures.difference import differs, draw_difference
+from opatlas.pictures.difference import draw_difference
 from opatlas.pictures.picture import Picture
+from opatlas.routing.comparison import differs
 from opatlas.values.arrays import read_array
 from opatlas.values.dtypes import INEXACT, widest
 from opatlas.values.messages import describe

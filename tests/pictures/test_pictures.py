@@ -87,9 +87,13 @@ def test_differences_are_by_route_and_not_by_colour_alone():
     picture = oa.show_difference([np.tile, np.repeat], np.zeros(3), 2)
     assert "".join(texts(picture)) == "abcabc" + "aabbcc"
     assert picture.still().count("l5 5m0-5l-5 5") == 4  # the crosses
-    assert oa.show_difference([np.flip, np.flip], X).notes == ["0 of 6 elements differ."]
+    assert oa.show_difference([np.flip, np.flip], X).notes == [
+        "0 of 6 elements differ. Both ran on NumPy."
+    ]
     three = oa.show_difference([np.flip, np.ravel, np.transpose], X)
-    assert three.summary == "flip (2, 3) beside ravel (6,) beside transpose (3, 2)"
+    assert (
+        three.summary == "flip (2, 3) beside ravel (6,) beside transpose (3, 2). All ran on NumPy."
+    )
     assert "at [2, 0], transpose has m[0, 2]" in three.captions.values()
     assert "shapes differ" in oa.show_difference([np.flip, np.ravel], X).notes[0]
     padded = [lambda x, fill=fill: np.pad(x, (0, 1), constant_values=fill) for fill in (0, 1)]
@@ -193,7 +197,7 @@ def test_a_program_has_a_shape_on_every_edge():
     [
         (ValueError, lambda: oa.show_difference([np.flip], X)),
         (TypeError, lambda: oa.show_difference(np.flip, np.flip, X)),
-        (ValueError, lambda: oa.show_difference([np.flip, lambda x: (x, x)], X)),
+        (ValueError, lambda: oa.show_steps([np.flip, lambda x: (x, x)], X)),
         (ValueError, lambda: oa.show_steps([np.flip] * 13, X)),
         (IndexError, lambda: oa.show_steps([np.flip], X, follow=(2, 0))),
     ],

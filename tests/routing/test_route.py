@@ -110,27 +110,26 @@ def test_a_cast_on_the_way_is_still_a_move():
 
 
 @pytest.mark.parametrize("size", [2, 50])
-@pytest.mark.parametrize("dtype", ["float64", "float16"])
+@pytest.mark.parametrize("dtype", ["float64", "float16", "bfloat16"])
 @pytest.mark.parametrize(
     "f",
     [
-        *[np.sort, np.square, np.abs, np.negative, np.exp, np.max, np.mean, np.floor, np.argsort],
-        *[np.diff, np.unique, np.sign, np.prod, np.log, np.maximum.accumulate],
-        lambda x: 2 * x,
-        lambda x: 1.01 * x,
-        lambda x: x + 1,
+        *[np.sort, np.square, np.abs, np.exp, np.max, np.tanh, np.reciprocal, np.floor, np.argsort],
+        *[np.std, np.unique, np.sign, np.prod, np.log, np.maximum.accumulate],
+        lambda x: np.maximum(x, x / 100),
+        lambda x: np.abs(x.sum()),
+        lambda x: np.maximum(x, 0) - 100,
         lambda x: x**3,
         lambda x: x[x > 0],
         lambda x: np.maximum(x, 0),
         lambda x: np.clip(x, -1000, 1000),
         lambda x: np.round(x, 2),
-        lambda x: 2 * x[:1] - x[1:2],
         lambda x: x[:1] * x[1:2],
         lambda x: x[:1] + np.abs(x[1:2]),
         lambda x: x > 0,
     ],
 )
-def test_more_than_moving_and_adding_is_refused(f, dtype, size):
+def test_what_is_not_linear_is_refused(f, dtype, size):
     with np.errstate(all="ignore"), pytest.raises(ValueError, match="only move elements and add"):
         oa.route(f, np.zeros(size, dtype))
 
@@ -149,9 +148,8 @@ def test_misbehaving_at_the_users_own_value_is_refused():
     ("error", "message", "call"),
     [
         (TypeError, "f must be a function", lambda: oa.route("tile", [1.0])),
-        (TypeError, "floating-point array", lambda: oa.route(np.flip, np.arange(3))),
-        (TypeError, "floating-point array", lambda: oa.route(np.flip, [1.0, 2.0])),
-        (TypeError, "out must be a tensor", lambda: oa.route(lambda x: None, np.ones(1))),
+        (TypeError, "out must be a tensor", lambda: oa.route(lambda x: "x", np.ones(1))),
+        (TypeError, "must return an array, or write", lambda: oa.route(lambda x: None, np.ones(1))),
         (ValueError, "limit of 16,384", lambda: oa.route(np.sum, np.ones(20_000))),
         (ValueError, "limit of 33,554,432", lambda: oa.route(oa.expand, 1.0, [2**26])),
         (ValueError, "^tile: repeat_times", lambda: oa.route(oa.tile, [1.0], [-1])),

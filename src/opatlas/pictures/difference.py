@@ -2,26 +2,32 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opatlas.pictures import svg
 from opatlas.pictures.grid import Axis, Index, draw_grid, elision_note, shares
-from opatlas.pictures.labels import Labels, name_of, names_of
+from opatlas.pictures.labels import Content, Labels
 from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import Cell, Drawing
-from opatlas.routing.call import Port
+from opatlas.routing.comparison import differences, differs
+from opatlas.routing.ports import Port, name_of
 from opatlas.routing.route import Route
-from opatlas.values.dtypes import BFLOAT16
 
-# What an element is made of: the numbers of input elements, and its value.
-Content = Callable[[Index], tuple[list[int], np.generic]]
+MAX_RESULTS = 4  # of each function
 
 
-def differs(expected: np.ndarray, got: np.ndarray) -> np.ndarray:
-    """Where two arrays of one shape differ. NaN matches NaN."""
-    a, b = (v.astype(np.float32) if v.dtype == BFLOAT16 else v for v in (expected, got))
-    return np.asarray((a != b) & ~((a != a) & (b != b)))
+class Side(NamedTuple):
+    """One result of one function."""
+
+    name: str
+    shape: tuple[int, ...]
+    content: Callable[[Index], Content]
+
+
+# The results that stand side by side, and where the second differs from the first.
+Group = tuple[list[Side], np.ndarray | None]
 
 
 def draw_difference(
@@ -40,70 +46,60 @@ def draw_difference(
     numbers = {} if x is None else {value: n for n, value in enumerate(x.ravel().tolist())}
     inputs = [Port("x", x, 0)] if x is not None and len(numbers) == x.size else []
 
-    def content(array: np.ndarray) -> Content:
-        def at(index: Index) -> tuple[list[int], np.generic]:
+    def side(name: str, array: np.ndarray) -> Side:
+        def at(index: Index) -> Content:
             number = numbers.get(array[index].item()) if inputs else None
-            return [] if number is None else [number], array[index]
+            sources = [] if number is None else [number]
+            return Content(sources, [1] * len(sources), 0, array[index])
 
-        return at
+        return Side(name, array.shape, at)
 
     if wrong is None and expected.shape == got.shape:
         wrong = differs(expected, got)
-    sides = [(name, array.shape, content(array)) for name, array in zip(names, (expected, got))]
-    return _draw(inputs, sides, wrong, list(notes))
+    return _draw(inputs, [(list(map(side, names, (expected, got))), wrong)], list(notes))
 
 
-def draw_routes(routes: list[Route], names: list[str]) -> Picture:
+def draw_routes(routes: list[Route], names: list[str], remarks: list[str]) -> Picture:
     """Compare by route, so that two elements which happen to be equal are still told apart."""
 
-    def content(route: Route) -> Content:
-        port = route.outputs[0]
-        return lambda index: (route.arriving(port.number(index)), port.values[index])
+    def side(name: str, route: Route, port: Port) -> Side:
+        title = f"{name}: {port.name}" if len(route.outputs) > 1 else name
+        return Side(title, port.values.shape, lambda index: Content.of(route, port.number(index)))
 
-    sides = [(name, r.outputs[0].values.shape, content(r)) for name, r in zip(names, routes)]
-    if len(routes) > 2:
-        return _draw(routes[0].inputs, sides, None, [])
-    first, second = routes
-    a, b = first.outputs[0].values, second.outputs[0].values
-    wrong, note = None, f"The shapes differ: {a.shape} and {b.shape}."
-    if a.shape == b.shape:
-        edges = [r.edge_sources * a.size + r.edge_targets for r in (first, second)]
-        wrong = differs(a, b)
-        wrong.flat[first.edge_targets] = False  # values decide only between constants
-        wrong.flat[np.setxor1d(*edges) % max(a.size, 1)] = True
-        note = f"{wrong.sum():,} of {a.size:,} elements differ{' (marked ×)' * bool(wrong.any())}."
-    return _draw(first.inputs, sides, wrong, [note])
+    def every_result(name: str, route: Route) -> list[Side]:
+        return [side(name, route, port) for port in route.outputs[:MAX_RESULTS]]
+
+    pairs, verdict = differences(routes[0], routes[1], names) if len(routes) == 2 else ([], [])
+    groups: list[Group] = [
+        (list(map(side, names, routes, ports)), wrong) for *ports, wrong in pairs[:MAX_RESULTS]
+    ]
+    groups = groups or [(sides, None) for sides in map(every_result, names, routes)]
+    return _draw(routes[0].inputs, groups, [" ".join(verdict + remarks)])
 
 
-def _draw(
-    inputs: list[Port],
-    sides: list[tuple[str, tuple[int, ...], Content]],
-    wrong: np.ndarray | None,
-    notes: list[str],
-) -> Picture:
+def _draw(inputs: list[Port], groups: list[Group], notes: list[str]) -> Picture:
     labels, captions, shown = Labels(inputs), {}, inputs[:4]
-    axes = shares([port.values.shape for port in shown] + [shape for _, shape, _ in sides])
-    if wrong is not None:  # one layout for both, which shows the first difference
-        axes[-2:] = [_including(axes[-2], np.argwhere(wrong)[:1].ravel().tolist())] * 2
+    every_side = [side for sides, _ in groups for side in sides]
+    axes = shares([port.values.shape for port in shown] + [side.shape for side in every_side])
     keys: dict[object, int] = {}
     lit_by_source: dict[int, list[int]] = {}
 
-    def account(side: int, index: Index) -> str:
-        name, _, content = sides[side]
-        sources, value = content(index)
-        return f"{name} has {names_of(inputs, sources, ' + ', 3) or value.item()}"
+    def account(side: Side, index: Index) -> str:
+        content = side.content(index)
+        return f"{side.name} has {content.spelled(inputs, 3) or content.value.item()}"
 
-    def result_cell(side: int, index: Index) -> Cell:
-        both = (0, 1) if wrong is not None else (side,)
-        key = keys.setdefault((both, index), len(keys))
-        captions[key] = f"at {list(index)}, " + " and ".join(account(s, index) for s in both)
-        sources, value = sides[side][2](index)
-        for source in sources:
-            lit_by_source.setdefault(source, []).append(key)
-        cell = labels.cell(sources, value, title=str(list(index)), key=key, lit_by=[key])
-        if side and wrong is not None and wrong[index]:
-            return replace(cell, outline="wrong")
-        return cell if inputs else replace(cell, outline="")
+    def result_panel(side: Side, axes: list[Axis], peers: list[Side], wrong: Any) -> Drawing:
+        def cell(index: Index) -> Cell:
+            key = keys.setdefault((id(peers[0]), index), len(keys))
+            captions[key] = f"at {list(index)}, " + " and ".join(account(s, index) for s in peers)
+            for source in (content := side.content(index)).sources:
+                lit_by_source.setdefault(source, []).append(key)
+            drawn = labels.cell(content, title=str(list(index)), key=key, lit_by=[key])
+            if side is not peers[0] and wrong[index]:
+                return replace(drawn, outline="wrong")
+            return drawn if inputs else replace(drawn, outline="")
+
+        return draw_grid(side.name, side.shape, axes, cell)
 
     def input_cell(number: int) -> Cell:
         lit_by = lit_by_source.get(number, [])
@@ -111,18 +107,20 @@ def _draw(
             labels.letter(number), labels.colour(number), name_of(inputs, number), None, lit_by
         )
 
-    def result_panel(side: int) -> Drawing:
-        return draw_grid(
-            *sides[side][:2], axes[len(shown) + side], lambda index: result_cell(side, index)
-        )
-
     def input_panel(port: Port, axes: list[Axis]) -> Drawing:
         shape = port.values.shape
         return draw_grid(port.name, shape, axes, lambda index: input_cell(port.number(index)))
 
-    results = [result_panel(side) for side in range(len(sides))]
+    results: list[Drawing] = []
+    for sides, wrong in groups:
+        first = len(shown) + len(results)
+        if wrong is not None:  # one layout for both, which shows the first difference
+            layout = _including(axes[first], np.argwhere(wrong)[:1].ravel().tolist())
+            axes[first : first + 2] = layout, layout
+        for k, side in enumerate(sides, first):
+            results.append(result_panel(side, axes[k], [side] if wrong is None else sides, wrong))
     before = [svg.flow([*map(input_panel, shown, axes)], 300, 18)] if inputs else []
-    summary = " beside ".join(f"{name} {shape}" for name, shape, _ in sides)
+    summary = " beside ".join(f"{side.name} {side.shape}" for side in every_side)
     notes = notes + elision_note(axes) + labels.note()
     return Picture(". ".join([summary, *notes[:1]]), before + results, notes, captions)
 

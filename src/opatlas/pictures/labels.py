@@ -3,16 +3,51 @@
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opatlas.pictures import svg
 from opatlas.pictures.svg import PALETTE, Cell
-from opatlas.routing.call import Port, count
-from opatlas.routing.route import port_of
+from opatlas.routing.ports import Port, count, name_of, port_of
+from opatlas.routing.route import Route
 
 MAX_TERMS = 12  # spelled out in a caption
+MAX_TEXT = 12  # characters of a sum in a cell
+
+
+class Content(NamedTuple):
+    """What one element of a result is made of."""
+
+    sources: list[int]
+    weights: list[Any]
+    offset: Any  # the constant that is added to them
+    value: np.generic
+
+    @classmethod
+    def of(cls, route: Route, target: int) -> "Content":
+        port, edges = port_of(route.outputs, target), route.edges_to(target)
+        offset = 0 if route.offsets is None else route.offsets[target]
+        sources, weights = route.edge_sources[edges].tolist(), route.weights_of(edges)
+        return cls(sources, weights, offset, port.values[port.index(target)])
+
+    def spelled(self, inputs: list[Port], most: int) -> str:
+        """The sum, with the elements by name. A constant has none, and gives ""."""
+        names = [name_of(inputs, source) for source in self.sources[:most]]
+        return spell_sum(names, self.weights, self.offset) if names else ""
+
+
+def spell_sum(names: list[str], weights: list[Any], offset: Any = 0, times: str = "·") -> str:
+    """The first terms of a sum with these weights: 0.5·a - b + 3."""
+
+    def term(weight: Any, name: str) -> str:
+        if complex(weight).imag:
+            return f"({svg.number(weight)}){times}{name}"
+        factor = svg.number(complex(weight).real)
+        return {"1": name, "-1": f"-{name}"}.get(factor, f"{factor}{times}{name}")
+
+    terms = svg.listed(list(map(term, weights, names)), len(weights), " + ")
+    return (terms + f" + {svg.number(offset)}" * bool(offset)).replace("+ -", "- ")
 
 
 @dataclass(frozen=True)
@@ -40,22 +75,29 @@ class Labels:
         channels = bytes.fromhex(PALETTE[row % len(PALETTE)][1:])
         return "#" + bytes(round(c + (255 - c) * paleness) for c in channels).hex()
 
-    def cell(self, sources: Sequence[int], value: np.generic, **fields: Any) -> Cell:
-        """The look of an element made of `sources`: a constant, a copy or a sum."""
-        look: dict = {"text": svg.number(value), "outline": "dashed"}
+    def cell(self, content: Content, **fields: Any) -> Cell:
+        """The look of an element of a result: a constant, a copy or a sum."""
+        sources = content.sources
+        look: dict = {"text": svg.number(content.value), "outline": "dashed"}
         if len(sources) == 1:
-            look = {"text": self.letter(sources[0]), "fill": self.colour(sources[0])}
+            look = {"text": self._text(content), "fill": self.colour(sources[0])}
         elif sources:
-            is_short = len(sources) <= 4 and self.are_letters
-            text = "+".join(map(self.letter, sources)) if is_short else f"Σ{len(sources)}"
             stripes = [self.colour(number) for number in sources[: 4 if self.are_letters else 0]]
-            look = {"text": text, "fill": svg.GREY, "stripes": stripes}
+            look = {"text": self._text(content), "fill": svg.GREY, "stripes": stripes}
         return Cell(**look | fields)
 
-
-def name_of(ports: list[Port], number: int, suffix: str = "") -> str:
-    port = port_of(ports, number)
-    return svg.element(port.name + suffix, port.index(number))
+    def _text(self, content: Content) -> str:
+        """The whole sum if it fits, and otherwise how many terms it has. The caption has it all."""
+        sources, weights, offset, _ = content
+        letters = [self.letter(source) for source in sources[:4]]
+        is_short = len(sources) == 1 or (len(sources) <= 4 and self.are_letters)
+        if len(sources) > 1 and len(set(weights)) == 1:  # one weight serves for all
+            inside = "+".join(letters) if is_short else f"Σ{len(sources)}"
+            is_bare = weights[0] == 1 or not is_short
+            letters, weights = [inside if is_bare else f"({inside})"], weights[:1]
+        text = spell_sum(letters, weights, offset, times="").replace(" ", "")
+        fits = len(letters) == 1 or (is_short and len(text) <= MAX_TEXT)
+        return text if fits else f"Σ{len(sources)}"
 
 
 def names_of(ports: list[Port], numbers: Sequence[int], joint: str, most: int = 6) -> str:

@@ -3,16 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from opatlas.pictures import svg
 from opatlas.pictures.grid import Index, draw_grid, elision_note, indices, shares
-from opatlas.pictures.labels import MAX_TERMS, Labels, copy_blocks, name_of, names_of
+from opatlas.pictures.labels import MAX_TERMS, Content, Labels, copy_blocks, names_of, spell_sum
 from opatlas.pictures.picture import Arrow, Picture
 from opatlas.pictures.svg import Cell, Drawing
-from opatlas.routing.call import Port, count
-from opatlas.routing.route import Route, port_of
+from opatlas.routing.ports import Port, count, name_of, port_of
+from opatlas.routing.route import Route
 
 MAX_PANELS = 8  # on each side
 _SIDE_WIDTH = 300  # about what a phone shows
@@ -30,13 +31,21 @@ class _Layout:
         copied = [sources[0] for sources in self.arriving.values() if len(sources) == 1]
         self.leaving: dict[int, list[int]] = {s: [] for s in self._drawn(self.inputs) + copied}
         wanted = np.isin(route.edge_sources, list(self.leaving))
-        for s, t in zip(route.edge_sources[wanted].tolist(), route.edge_targets[wanted].tolist()):
-            self.leaving[s].append(t)
+        self.weights: dict[int, list[Any]] = {source: [] for source in self.leaving}
+        ends = route.edge_sources[wanted].tolist(), route.edge_targets[wanted].tolist()
+        for source, target, weight in zip(*ends, route.weights_of(wanted)):
+            self.leaving[source].append(target)
+            self.weights[source].append(weight)
 
-        # An input element shares a key with its copies. A sum or a constant has a key of its own.
+        # An input element shares a key with its copies. Any other output has a key of its own.
         self.source_keys = {source: key for key, source in enumerate(self.leaving)}
-        others = [target for target, sources in self.arriving.items() if len(sources) != 1]
+        others = [target for target in self.arriving if not self._is_copy(target)]
         self.target_keys = {target: key for key, target in enumerate(others, len(self.leaving))}
+
+    def _is_copy(self, target: int) -> bool:
+        route = self.route
+        has_offset = route.offsets is not None and route.offsets[target] != 0
+        return route.weights_of(route.edges_to(target)) == [1] and not has_offset
 
     def _drawn(self, ports: list[Port]) -> list[int]:
         return [port.number(index) for port in ports for index in indices(self.axes[id(port)])]
@@ -51,15 +60,16 @@ class _Layout:
         sources = self.arriving[target]
         lit_by = [self.source_keys[s] for s in sources if s in self.source_keys]
         lit_by += [self.target_keys[target]] if target in self.target_keys else []
-        value = _value(self.outputs, target)
-        cell = self.labels.cell(sources, value, title=title, key=lit_by[-1], lit_by=lit_by)
+        cell = self.labels.cell(
+            Content.of(self.route, target), title=title, key=lit_by[-1], lit_by=lit_by
+        )
         return cell if text is None else replace(cell, text=text)
 
     def side(self, ports: list[Port], name: str, cell: Callable[[int], Cell]) -> Drawing:
         """The ports, and with the inputs their indices. In `name`, {} is each port's own."""
 
         def panel(port: Port) -> Drawing:
-            title = name.format(port.name) if "{}" in name else port.name.replace("out", name)
+            title = name.format(port.name) if "{}" in name else _g_name(port.name)
             shape, axes = port.values.shape, self.axes[id(port)]
             blocks = () if ports is self.inputs else copy_blocks(origins(self.route, port))
             return draw_grid(title, shape, axes, lambda index: cell(port.number(index)), blocks)
@@ -93,6 +103,10 @@ def origins(route: Route, port: Port) -> np.ndarray:
     return found[port.start : port.start + port.values.size].reshape(port.values.shape)
 
 
+def _g_name(output: str) -> str:
+    return f"g{output.removeprefix('out')}" if output.startswith("out") else f"g of {output}"
+
+
 def _value(ports: list[Port], number: int) -> np.generic:
     port = port_of(ports, number)
     return port.values[port.index(number)]
@@ -106,7 +120,7 @@ def draw_forward(route: Route, label: str, notes: Sequence[str], values: bool = 
         return f"{name_of(route.inputs, source)} {f'goes to {where}' if where else 'goes nowhere'}"
 
     def comes(target: int) -> str:
-        terms = names_of(route.inputs, layout.arriving[target], " + ", most=6 if small else 2)
+        terms = Content.of(route, target).spelled(route.inputs, most=6 if small else 2)
         constant = f"{svg.number(_value(route.outputs, target))}, a constant"
         return f"{name_of(route.outputs, target)} = {terms or constant}"
 
@@ -131,22 +145,28 @@ def draw_forward(route: Route, label: str, notes: Sequence[str], values: bool = 
     )
 
 
-def draw_backward(route: Route, label: str) -> Picture:
+def draw_backward(route: Route, label: str, notes: Sequence[str]) -> Picture:
     """The cotangent g counts 1, 2, 3, ... so that every term of a sum can be told apart."""
     layout = _Layout(route)
 
     def g_name(target: int) -> str:
-        return name_of(route.outputs, target).replace("out", "g")
+        return _g_name(name_of(route.outputs, target))
 
-    def total(source: int) -> int:
-        return sum(layout.leaving[source]) + len(layout.leaving[source])
+    def weights(source: int) -> list[Any]:
+        """A complex gradient goes back times the conjugate."""
+        return [w.conjugate() for w in layout.weights[source]]
+
+    def total(source: int) -> str:
+        shares = [(t + 1) * w for t, w in zip(layout.leaving[source], weights(source))]
+        whole = complex(sum(shares))
+        return str(int(whole.real)) if whole == int(whole.real) else svg.number(sum(shares))
 
     def gathers(source: int) -> str:
         name, targets = name_of(route.inputs, source, ".grad"), layout.leaving[source]
         if not targets:
             return f"{name} = 0: it went nowhere, so nothing comes back"
-        terms = svg.listed([str(target + 1) for target in targets[:most]], len(targets), " + ")
-        return f"{name} = {terms if len(targets) > 1 else g_name(targets[0])} = {total(source)}"
+        terms = [str(t + 1) for t in targets[:most]] if len(targets) > 1 else [g_name(targets[0])]
+        return f"{name} = {spell_sum(terms, weights(source))} = {total(source)}"
 
     def returns(target: int) -> str:
         where = names_of(route.inputs, layout.arriving[target], ", ", most=most // 2)
@@ -157,16 +177,17 @@ def draw_backward(route: Route, label: str) -> Picture:
     captions |= {key: returns(target) for target, key in layout.target_keys.items()}
     fans = [len(targets) for targets in layout.leaving.values()]
     rule = ["no gradient", "sent back", "sum of copies"][min(max(fans, default=0), 2)]
+    rule = rule if route.edge_weights is None else "sent back, times the same weights"
     gradients = layout.side(
         layout.inputs,
         "{}.grad",
-        lambda s: layout.input_cell(s, str(total(s)), name_of(route.inputs, s, ".grad")),
+        lambda s: layout.input_cell(s, total(s), name_of(route.inputs, s, ".grad")),
     )
     g = layout.side(layout.outputs, "g", lambda t: layout.output_cell(t, g_name(t), str(t + 1)))
     return Picture(
         layout.summary(f"the gradient of {label}"),
         [*([gradients] if layout.inputs else []), Arrow(rule, backward=True), g],
-        layout.notes(),
+        [*notes, *layout.notes()],
         captions,
         example=captions.get(fans.index(max(fans)) if fans else 0, ""),  # the longest sum
     )

@@ -5,8 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
+
 from opatlas.core.int_array import IntArray
 from opatlas.core.registry import entry_of
+from opatlas.frameworks.marked import Marked
 from opatlas.pictures.chain import draw_chain
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
@@ -14,7 +17,8 @@ from opatlas.pictures.picture import Picture
 from opatlas.pictures.routes import draw_backward, draw_forward
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
-from opatlas.routing.route import Route, route_call
+from opatlas.routing.ports import flatten
+from opatlas.routing.route import route_call
 from opatlas.values.messages import brief, describe
 
 Function = Callable[..., Any]
@@ -42,7 +46,7 @@ def show_grad(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
 
 
 def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: bool) -> Picture:
-    if (entry := entry_of(f)) and entry.lanes:
+    if (entry := entry_of(f.function if isinstance(f, Marked) else f)) and entry.lanes:
         f(*args, **kwargs)  # it refuses what is invalid
         return draw_lanes(entry.lanes(*args, **kwargs), entry.name, backward)
     call = Call("show_grad" if backward else "show", f, args, kwargs)
@@ -54,8 +58,8 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
         matrix = matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1])
         return draw_selection(matrix, call.operator.name, call.spelled(), notes, backward)
     if backward:
-        return draw_backward(route, call.spelled())
-    return draw_forward(route, call.spelled(), notes)
+        return draw_backward(route, call.spelled(), _unfollowed(call))
+    return draw_forward(route, call.spelled(), notes + _unfollowed(call))
 
 
 def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
@@ -70,11 +74,19 @@ def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
     ]
 
 
-def _route_one(caller: str, name: str, f: Function, args: Any, kwargs: dict[str, Any]) -> Route:
-    route = route_call(Call(caller, f, args, kwargs))
-    if len(route.outputs) != 1:
-        raise ValueError(f"{name} must each return one array, got {len(route.outputs)}")
-    return route
+def _remarks(names: list[str], calls: list[Call]) -> list[str]:
+    """What each function ran on, and what of the arguments the picture does not cover."""
+    libraries = [call.library for call in calls]
+    if len(set(libraries)) == 1:
+        ran = f"{'Both' if len(calls) == 2 else 'All'} ran on {libraries[0]}."
+    else:
+        ran = ", ".join(f"{name} ran on {library}" for name, library in zip(names, libraries)) + "."
+    return [ran, *_unfollowed(calls[0])]
+
+
+def _unfollowed(call: Call) -> list[str]:
+    names = ", ".join(dict.fromkeys(call.hidden))
+    return [f"The arrays inside {names} are not followed, and count as constants."] if names else []
 
 
 def show_difference(
@@ -82,16 +94,23 @@ def show_difference(
 ) -> Picture:
     """Draw functions' results for the same arguments side by side; for two, mark what differs.
 
+    An element differs if it comes from elsewhere, with another weight, or has another value on
+    your own arguments. Mark each function with :func:`using` to give it its own library's arrays.
     ``functions`` is a list of from 2 to 12, or a dict from their labels to them.
 
     >>> oa.show_difference([np.tile, np.repeat], np.zeros(3), 2)
-    <Picture: tile (6,) beside repeat (6,). 4 of 6 elements differ (marked ×).>
+    <Picture: tile (6,) beside repeat (6,). 4 of 6 elements differ (marked ×). Both ran on NumPy.>
     """
     name = "show_difference: functions"
     if not 2 <= len(named := _named(functions, name)) <= MAX_STEPS:
         raise ValueError(f"{name} must be from 2 to the limit of {MAX_STEPS}, got {len(named)}")
-    routes = [_route_one("show_difference", name, f, args, kwargs) for _, f in named]
-    return draw_routes(routes, [label for label, _ in named])
+    calls = [Call("show_difference", f, args, kwargs) for _, f in named]
+    routes = list(map(route_call, calls))
+    if not all(np.array_equal(flatten(r.inputs), flatten(routes[0].inputs), True) for r in routes):
+        rule = "must all take the same arguments as data"
+        raise ValueError(f"{name} {rule}, but they do not; pass the data as floating-point arrays")
+    labels = [label for label, _ in named]
+    return draw_routes(routes, labels, _remarks(labels, calls))
 
 
 def show_steps(
@@ -112,11 +131,12 @@ def show_steps(
     def through(count: int, x: Any) -> Any:
         return reduce(lambda value, step: step[1](value), named[:count], x)
 
-    routes = [
-        _route_one("show_steps", name, partial(through, k), (x,), {}) for k in range(len(named) + 1)
-    ]
+    calls = [Call("show_steps", partial(through, k), (x,), {}) for k in range(len(named) + 1)]
+    routes = list(map(route_call, calls))
+    if any(sum(not port.is_update for port in route.outputs) != 1 for route in routes):
+        raise ValueError(f"{name} must each return one array, got several from one of them")
     if len(routes[0].inputs) != 1:
-        raise TypeError(f"show_steps: x must be a floating-point array, got {describe(x)}")
+        raise TypeError(f"show_steps: x must be one array, got {describe(x)}")
     if follow is not None:
         follow, shape = (
             IntArray(follow, name="show_steps: follow"),

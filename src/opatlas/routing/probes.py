@@ -1,134 +1,209 @@
 """Finding a route by experiment: feed the function labelled elements and read them off.
 
 1. Zeros show the constants.
-2. Ones show how many elements meet in each output.
-3. Where that is one, the element's number arrives a digit at a time.
-4. Where it is more, each element is sent through alone.
-5. The route must then predict the result for quite different values, or it is refused.
+2. Ones show each output's weight, and its element's number then arrives a digit at a time.
+3. That route must predict the result for quite different values.
+4. If it does not, some output may be a sum, so each element is sent through alone.
+5. If that route fails too, the function is refused.
 """
 
-from collections.abc import Callable
+import math
+from typing import Any, NoReturn
 
 import numpy as np
 
-from opatlas.routing.call import MAX_ELEMENTS, Call, Port, count, flatten
-from opatlas.values.dtypes import INEXACT, float_limits
+from opatlas.routing.call import MAX_ELEMENTS, Call
+from opatlas.routing.ports import Port, count, flatten, name_of
+from opatlas.routing.terms import Terms
+from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
 
 DIGIT_BITS = 7  # even bfloat16 holds every such digit exactly
+WEIGHTED_DIGIT_BITS = 4  # and these can still be read after a weight has rounded them
 MAX_SUMMED = 2**14  # sums cost one call for each element
-
-Probe = Callable[[np.ndarray], np.ndarray]
-Edges = tuple[np.ndarray, np.ndarray]  # element sources[k] arrives at output element targets[k]
-
-
-def refuse(call: Call, evidence: str) -> ValueError:
-    return ValueError(f"{call.caller}: f must only move elements and add them, but {evidence}")
+MAX_NAMED = 8  # arguments that are tried one by one, to find why a function is refused
+FEW_TERMS = 4  # the rounding of so short a sum cannot hide a fault, even in bfloat16
+OWN_SLACK = 2**-7  # the user's values, unlike the trials', may be rounded by a cast on the way
 
 
-@np.errstate(all="ignore")
-def find_edges(call: Call, outputs: list[Port]) -> Edges:
-    """The edges, in order of target. `outputs` is the result for the user's own values."""
-    shapes, size = [port.values.shape for port in outputs], count(call.inputs)
+class Refusal(Exception):
+    """The function has no route. The message is the evidence."""
 
-    def probe(elements: np.ndarray) -> np.ndarray:
+
+class ShapeChanges(Refusal):
+    pass
+
+
+class Prober:
+    """The experiments on one call. `outputs` is the result for the user's own values."""
+
+    def __init__(self, call: Call, outputs: list[Port]) -> None:
+        self.call, self.outputs, self.size = call, outputs, count(call.inputs)
+        self.rng = np.random.default_rng(0)
+        self.dtypes = [call.dtype_for(port) for port in call.inputs]
+        self.whole = [dtype for dtype in self.dtypes if dtype not in INEXACT]
+        # How many bits of a whole number every input can hold.
+        widths = [1 if d.kind == "b" else 8 * d.itemsize - (d.kind == "i") for d in self.whole]
+        self.room = min([15, *widths])
+        first = self._values(-6, -5)
+        self.trials = [(first, self._run(first, watch=True))]
+        self.constants = self._run(np.zeros(self.size))
+        self.lever, self.has_tidied = self._choose_lever(), False
+
+    def find_terms(self) -> Terms:
+        self._try(self._negated(self.trials[0][0]))
+        self._try_both_signs(self._values(-14, 8))
+        for _ in range(3 * (self.size <= 1000)):
+            self._try_both_signs(self._values(-6, -5), self._values(-14, 8))
+        terms = self._read_singles()
+        if self._first_miss(terms):
+            self._require_straight()
+            terms = self._read_sums()
+            longest, share = np.bincount(terms.targets).max(initial=0), 1.0
+            while longest * share > FEW_TERMS:
+                share /= 4
+                self._try_both_signs(self._values(-14, 8) * (self.rng.random(self.size) < share))
+        own = flatten(self.call.inputs)
+        is_as_probed = self.dtypes == [port.values.dtype for port in self.call.inputs]
+        if miss := self._first_miss(
+            terms, own if is_as_probed and np.isfinite(own).all() else None
+        ):
+            self._refuse(miss)
+        return terms
+
+    def _run(self, elements: np.ndarray, watch: bool = False) -> np.ndarray:
         try:
-            ports = call.run(elements)
+            ports = self.call.run(elements, watch)
+            if watch and self.call.updated:
+                self.outputs = self.call.run()
         except Exception as error:
-            raise refuse(call, f"on other values it raises {error!r}") from error
-        if [port.values.shape for port in ports] != shapes:
-            raise refuse(call, "the shape of its result depends on the values")
+            raise Refusal(f"on other values it raises {error!r:.300}") from error
+        if [port.values.shape for port in ports] != [port.values.shape for port in self.outputs]:
+            raise ShapeChanges("the shape of its result depends on the values")
         return flatten(ports)
 
-    constants = probe(np.zeros(size))
-    arrivals = np.where(constants == 0, probe(np.ones(size)).real, 0)
-    if (odd := arrivals[~((arrivals >= 0) & (arrivals % 1 == 0))]).size:
-        raise refuse(call, f"it scales or transforms them: ones come out as {odd[0]:.12g}")
-    copied = _read_copies(call, probe, size, np.flatnonzero(arrivals == 1))
-    if arrivals.sum() > MAX_ELEMENTS:
-        raise ValueError(
-            f"{call.caller}: f scales, or adds more than the limit of {MAX_ELEMENTS:,} terms"
-        )
-    summed = _read_sums(call, probe, size, np.flatnonzero(arrivals > 1))
-    sources, targets = np.concatenate([copied, summed], axis=1)
-    order = np.argsort(targets, kind="stable")
-    edges = sources[order], targets[order]
+    def _values(self, low: int, high: int) -> np.ndarray:
+        """Seven random bits each, times a power of two. Neighbours differ, so a write shows."""
+        bits = min(DIGIT_BITS, self.room)
+        pool = np.arange(0 if self.whole else 1 - 2**bits, 2**bits)
+        if self.whole:
+            low, high = 0, 1 + (high > 0) * (self.room - bits)
+        digits = np.resize(self.rng.permutation(pool), self.size)
+        digits = self.rng.permutation(digits) if self.size > pool.size else digits
+        values = np.ldexp(digits, self.rng.integers(low, high, self.size))
+        is_complex = [np.full(p.values.size, p.values.dtype.kind == "c") for p in self.call.inputs]
+        if any(dtype.kind == "c" for dtype in self.dtypes):
+            return values + 1j * values[::-1] * np.concatenate(is_complex)
+        return values
 
-    rng, own = np.random.default_rng(0), flatten(call.inputs)
-    is_complex = np.concatenate(
-        [np.full(p.values.size, p.values.dtype.kind == "c") for p in call.inputs]
-    )
-    for low, high in [(-6, -5), (-14, 8)] * (1 if size > 1000 else 4):
-        trial = np.ldexp(rng.integers(-127, 128, size), rng.integers(low, high, size))
-        trial = trial + 1j * trial[::-1] * is_complex if is_complex.any() else trial
-        for elements in (trial, -trial):
-            _confirm(call, edges, constants, outputs, elements, probe(elements), slack=0)
-    if np.isfinite(own).all() and all(port.values.dtype in INEXACT for port in call.inputs):
-        # These values, unlike the trials', may be rounded by a cast on the way.
-        _confirm(call, edges, constants, outputs, own, flatten(outputs), slack=2**-7)
-    return edges
+    def _negated(self, elements: np.ndarray) -> np.ndarray:
+        return elements[::-1] if any(dtype.kind != "i" for dtype in self.whole) else -elements
 
+    def _try(self, elements: np.ndarray) -> None:
+        self.trials.append((elements, self._run(elements)))
 
-def _read_copies(call: Call, probe: Probe, size: int, targets: np.ndarray) -> Edges:
-    numbers, sources = np.arange(size), np.zeros_like(targets)
-    for shift in range(0, max(size - 1, 0).bit_length(), DIGIT_BITS):
-        digits = probe(numbers >> shift & (2**DIGIT_BITS - 1))[targets].real
-        sources |= digits.astype(np.int64) << shift
-    if ((sources < 0) | (sources >= size)).any():
-        raise refuse(call, "it returns values that were not put in")
-    return sources, targets
+    def _try_both_signs(self, *trials: np.ndarray) -> None:
+        for elements in trials:
+            self._try(elements)
+            self._try(self._negated(elements))
 
+    def _response(self, elements: np.ndarray, top: int = 1) -> np.ndarray:
+        """What `elements`, which are at most `top`, add to each output."""
+        response = self._run(elements) - self.constants
+        if abs(self.lever) > top:  # a large constant would round them away
+            raised = self._run(elements * (self.lever / top)) - self.constants
+            response = np.where(self.constants == 0, response, raised / (self.lever / top))
+        return np.where(np.isfinite(self.constants), response, 0)
 
-def _read_sums(call: Call, probe: Probe, size: int, targets: np.ndarray) -> Edges:
-    if not targets.size:
-        return targets, targets
-    if size > MAX_SUMMED:
-        raise ValueError(
-            f"{call.caller}: f scales or adds elements, and sums are followed only up to the "
-            f"limit of {MAX_SUMMED:,} input elements, got {size:,}"
-        )
-    reached = []
-    for number in range(size):
-        weights = probe(np.arange(size) == number)[targets]
-        if (odd := weights[(weights != 0) & (weights != 1)]).size:
-            raise refuse(
-                call, f"it scales one, or adds it to itself: a lone 1 gives {odd[0].real:.4g}"
+    def _choose_lever(self) -> float:
+        """A power of two well past every constant and of the other sign, but short of overflow."""
+        constants = self.constants[np.isfinite(self.constants)]
+        if self.whole or not constants.any():
+            return 1.0
+        largest = constants[np.abs(constants).argmax()]
+        highest = min(float_limits(dtype).maxexp for dtype in self.dtypes) - 1
+        least = min(math.frexp(abs(largest))[1], highest)
+        exponent = max(least, min(least + DIGIT_BITS, highest - DIGIT_BITS))
+        return math.ldexp(-1 if largest.real > 0 else 1, exponent)
+
+    def _tidied(self, weights: np.ndarray) -> np.ndarray:
+        """Take a weight for a round number if it is one as nearly as it could be measured."""
+        found = [port.values.dtype for port in self.outputs if port.values.dtype in INEXACT]
+        eps = max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *found])
+        noise = 4 * eps * np.abs(weights).max(initial=0) if eps < 1e-6 else 0
+        rounded = np.round(weights * 16) / 16
+        doubt = np.fmax(noise, 2 * eps * np.abs(self.constants / self.lever))
+        tidied = np.where(np.abs(weights - rounded) <= doubt, rounded, weights)
+        self.has_tidied |= bool((tidied != weights)[self.constants == 0].any())
+        return tidied
+
+    def _read_singles(self) -> Terms:
+        """The route on the guess that no output has more than one source."""
+        weights = self._tidied(self._response(np.ones(self.size)))
+        targets = np.flatnonzero(weights)
+        weights = weights[targets]
+        are_copies = (np.abs(weights) == 1).all() and not self.constants[targets].any()
+        bits = min(DIGIT_BITS if are_copies else WEIGHTED_DIGIT_BITS, self.room)
+        numbers, sources = np.arange(self.size), np.zeros_like(targets)
+        for shift in range(0, (self.size - 1).bit_length(), bits):
+            digits = self._response(numbers >> shift & (2**bits - 1), 2**bits)[targets] / weights
+            sources |= np.rint(digits.real).astype(np.int64) << shift
+        return Terms(sources.clip(0, self.size - 1), targets, weights, self.constants)
+
+    def _read_sums(self) -> Terms:
+        if self.size > MAX_SUMMED:
+            raise ValueError(
+                f"{self.call.caller}: f does more than copy and scale, and sums are followed only "
+                f"up to the limit of {MAX_SUMMED:,} input elements, got {self.size:,}"
             )
-        reached.append(targets[weights == 1])
-    sources = np.repeat(np.arange(size), [len(found) for found in reached])
-    return sources, np.concatenate([targets[:0], *reached])
+        reached, weights, total = [], [], 0
+        for number in range(self.size):
+            column = self._tidied(self._response(np.arange(self.size) == number))
+            reached.append(np.flatnonzero(column))
+            weights.append(column[reached[-1]])
+            if (total := total + len(reached[-1])) > MAX_ELEMENTS:
+                limit = f"the limit of {MAX_ELEMENTS:,} terms"
+                raise ValueError(f"{self.call.caller}: f adds more than {limit}")
+        sources = np.repeat(np.arange(self.size), [len(targets) for targets in reached])
+        order = np.argsort(targets := np.concatenate(reached), kind="stable")
+        edges = sources[order], targets[order], np.concatenate(weights)[order]
+        return Terms(*edges, self.constants, self.has_tidied)
 
+    def _first_miss(self, terms: Terms, own: np.ndarray | None = None) -> str:
+        """The name of an output that the terms do not predict, or "" if they hold."""
+        if not np.isfinite(terms.weights).all():
+            return name_of(self.outputs, terms.targets[np.isfinite(terms.weights).argmin()])
+        checks: list[Any] = [(*trial, self.outputs) for trial in self.trials]
+        checks += [] if own is None else [(own, flatten(self.outputs), self.outputs, OWN_SLACK)]
+        misses = (np.flatnonzero(terms.misses(*check)) for check in checks)
+        return next((name_of(self.outputs, miss[0]) for miss in misses if miss.size), "")
 
-def _confirm(
-    call: Call,
-    edges: Edges,
-    constants: np.ndarray,
-    outputs: list[Port],
-    elements: np.ndarray,
-    got: np.ndarray,
-    slack: float,
-) -> None:
-    sources, targets = edges
+    def _bend(self, base: np.ndarray, step: np.ndarray) -> str:
+        """The name of an output that is plainly no straight line along `step`, or ""."""
+        at_base = self._run(base)
+        back, once, twice = (self._run(base + k * step) - at_base for k in (-1, 1, 2))
+        gap = np.abs(back + once) + np.abs(twice - 2 * once)
+        sizes = np.nan_to_num(np.abs(back) + np.abs(twice), posinf=0)
+        is_bent = gap > (sizes.max(initial=0) + np.abs(at_base)) / 8
+        return name_of(self.outputs, is_bent.argmax()) if is_bent.any() else ""
 
-    def total(terms: np.ndarray) -> np.ndarray:
-        return np.bincount(targets, terms, minlength=len(got))
+    def _require_straight(self) -> None:
+        """Four calls can show what is wrong with a function, before thousands are spent on it."""
+        if not self.whole and (name := self._bend(np.zeros(self.size), self.trials[0][0])):
+            self._refuse(name)
 
-    arrived = elements[sources]
-    expected = constants + total(arrived.real)
-    if arrived.dtype.kind == "c":
-        expected = expected + 1j * total(arrived.imag)
-    wrong = (got != expected) & ~(np.isnan(got) & np.isnan(expected))
-    if not wrong.any():
-        return
-    # A copy is exact, but each addition may round, and a long sum may overflow.
-    additions, scale = total(np.ones(len(sources))) - 1, total(np.abs(arrived))
-    for port in outputs:
-        if port.values.dtype in INEXACT:
-            info = float_limits(port.values.dtype)
-            part = slice(port.start, port.start + port.values.size)
-            allowed = (additions[part] * float(info.eps) + slack) * scale[part]
-            close = np.abs(got[part] - expected[part]) <= allowed + slack * float(info.tiny)
-            wrong[part] &= ~close & (scale[part] <= float(info.max))
-    if wrong.any():
-        raise refuse(
-            call, "what it does depends on their values: it scales, shifts, squares or sorts"
-        )
+    def _refuse(self, output: str) -> NoReturn:
+        (elements, got), inputs = self.trials[0], self.call.inputs
+        if not np.array_equal(self._run(elements), got, equal_nan=True):
+            raise Refusal("the same values give another result each time; fix its random numbers")
+        if len(inputs) > 1 and not self.whole and self._bend(0 * elements, elements):
+            steps = np.zeros((min(len(inputs), MAX_NAMED), self.size), elements.dtype)
+            for step, port in zip(steps, inputs):
+                step[port.numbers] = elements[port.numbers]
+            if not any(self._bend(elements - step, step) for step in steps):  # each is linear alone
+                raise Refusal(
+                    "it multiplies its arguments together. Leave the weights out of them, as in "
+                    "lambda x: f(x, w)"
+                )
+        if all((np.isin(out, x) | (out == self.constants)).all() for x, out in self.trials):
+            raise Refusal(f"which element goes to {output} depends on their values, as in a sort")
+        raise Refusal(f"{output} is not linear in them: what it does depends on their values")

@@ -1,0 +1,89 @@
+"""Where two routes of the same arguments differ."""
+
+import numpy as np
+
+from opatlas.routing.ports import Port, flatten
+from opatlas.routing.route import Route
+from opatlas.values.dtypes import BFLOAT16, FLOAT64, INEXACT, float_limits
+
+Pair = tuple[Port, Port, np.ndarray | None]  # two results and, if they are alike, the differences
+WEIGHT_ULPS = 4  # two ways to apply one weight may round it differently
+
+
+def differs(expected: np.ndarray, got: np.ndarray) -> np.ndarray:
+    """Where two arrays of one shape differ. NaN matches NaN."""
+    a, b = (v.astype(np.float32) if v.dtype == BFLOAT16 else v for v in (expected, got))
+    if (a.dtype in INEXACT) != (b.dtype in INEXACT):  # NumPy would round the integers first
+        a, b = a.astype(object), b.astype(object)
+    return np.asarray((a != b) & ~((a != a) & (b != b)))
+
+
+def differences(first: Route, second: Route, names: list[str]) -> tuple[list[Pair], list[str]]:
+    """Each result beside its counterpart, and the verdict in sentences."""
+    mine, theirs = ({port.path: port for port in route.outputs} for route in (first, second))
+    lone = [
+        (name, port)
+        for name, ports, others in [(names[0], mine, theirs), (names[1], theirs, mine)]
+        for path, port in ports.items()
+        if path not in others
+    ]
+    if not all(port.is_update for _, port in lone):
+        listed = [", ".join(port.name for port in route.outputs[:8]) for route in (first, second)]
+        return [], [f"The results are nested differently: {listed[0]} against {listed[1]}."]
+
+    pairs: list[Pair] = []
+    notes, wrong_count, rounded_count, size = [], 0, 0, 0
+    for a, b in [(port, theirs[path]) for path, port in mine.items() if path in theirs]:
+        if a.values.shape != b.values.shape:
+            notes.append(f"The shapes differ: {a.values.shape} and {b.values.shape}.")
+            pairs.append((a, b, None))
+            continue
+        wrong, rounded = _compare(first, a, second, b)
+        pairs.append((a, b, wrong))
+        wrong_count, rounded_count = wrong_count + wrong.sum(), rounded_count + rounded.sum()
+        size += wrong.size
+    notes = notes[:1] or [
+        f"{wrong_count:,} of {size:,} elements differ{' (marked ×)' * bool(wrong_count)}"
+        + f", apart from the rounding of {rounded_count:,}" * bool(rounded_count)
+        + "."
+    ]
+    dtypes = [(a.values.dtype, b.values.dtype) for a, b, _ in pairs]
+    notes += [f"The dtypes differ: {a} and {b}." for a, b in dtypes if a != b][:1]
+    return pairs, notes + [f"Only {name} writes to {port.path[0]}." for name, port in lone[:4]]
+
+
+@np.errstate(all="ignore")
+def _compare(first: Route, a: Port, second: Route, b: Port) -> tuple[np.ndarray, np.ndarray]:
+    """The elements that differ, and those whose values differ only as two sums may."""
+    size, found = a.values.size, [p.values.dtype for p in (a, b) if p.values.dtype in INEXACT]
+    eps = max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *found])
+    keys, weights, offsets = _terms(first, a)
+    others, other_weights, other_offsets = _terms(second, b)
+
+    wrong = np.abs(offsets - other_offsets) > WEIGHT_ULPS * eps * np.abs(offsets)
+    wrong[np.setxor1d(keys, others) % max(size, 1)] = True
+    shared, here, there = np.intersect1d(keys, others, assume_unique=True, return_indices=True)
+    gaps = np.abs(weights[here] - other_weights[there])
+    wrong[shared[gaps > WEIGHT_ULPS * eps * np.abs(weights[here])] % max(size, 1)] = True
+
+    sources, targets = np.divmod(keys, max(size, 1))
+    per_term = 1 + WEIGHT_ULPS * (np.abs(weights) != 1)
+    roundings = np.bincount(targets, per_term, size) - (offsets == 0)
+    scale = np.bincount(targets, np.abs(flatten(first.inputs)[sources] * weights), size)
+    allowed = roundings.clip(0) * eps * (scale + np.abs(offsets)) * bool(found)
+    unequal = differs(a.values, b.values).ravel()
+    is_close = (allowed > 0) & (np.abs(flatten([a]) - flatten([b])) <= allowed) & (scale < np.inf)
+    wrong |= unequal & ~is_close
+    return wrong.reshape(a.values.shape), unequal & ~wrong
+
+
+def _terms(route: Route, port: Port) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A key and a weight for each term of one result, and the constant added to each element."""
+    size = port.values.size
+    edges = slice(*np.searchsorted(route.edge_targets, [port.start, port.start + size]))
+    targets = route.edge_targets[edges] - port.start
+    weights = np.ones(len(targets)) if route.edge_weights is None else route.edge_weights[edges]
+    offsets = np.zeros(size, weights.dtype if route.offsets is None else route.offsets.dtype)
+    if route.offsets is not None:  # a constant on its own is compared by its value
+        offsets[targets] = route.offsets[port.numbers][targets]
+    return route.edge_sources[edges] * size + targets, weights, offsets
