@@ -22,6 +22,8 @@ if _typing.TYPE_CHECKING:
     from opatlas.checks.gradient import check_grad as check_grad
     from opatlas.checks.kernel import assert_op as assert_op
     from opatlas.checks.kernel import check_op as check_op
+    from opatlas.checks.same import assert_same as assert_same
+    from opatlas.checks.same import check_same as check_same
     from opatlas.frameworks.marked import using as using
     from opatlas.pictures.show import show as show
     from opatlas.pictures.show import show_difference as show_difference
@@ -35,6 +37,7 @@ else:
         "checks": "checks",
         **dict.fromkeys(["assert_grad", "check_grad"], "checks.gradient"),
         **dict.fromkeys(["assert_op", "check_op"], "checks.kernel"),
+        **dict.fromkeys(["assert_same", "check_same"], "checks.same"),
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
         "route": "routing.route",
         "using": "frameworks.marked",

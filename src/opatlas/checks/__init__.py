@@ -1,5 +1,5 @@
-"""Checks of other people's code: gradients against differences, kernels against the operators."""
+"""Checks of other people's code: gradients, kernels and ports."""
 
-from opatlas.checks import gradient, kernel
+from opatlas.checks import gradient, kernel, same
 
-__all__ = ["gradient", "kernel"]
+__all__ = ["gradient", "kernel", "same"]

@@ -36,7 +36,7 @@ class Call:
             raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
         self.caller, self.f, self.keywords = caller, f, list(kwargs)
         self.operator = entry_of(f.function if isinstance(f, Marked) else f)
-        self.args, self._parameters = [*args, *kwargs.values()], _parameters(f)
+        self.args, self._parameters = [*args, *kwargs.values()], parameter_names(f)
         unnamed = [f"x{i}" for i in range(len(self._parameters), len(args))]
         self.names = [*[*self._parameters, *unnamed][: len(args)], *kwargs]
         self.indices: list[Port] = []  # the arrays that steer a declared operator
@@ -154,7 +154,7 @@ def _extent(shape: tuple[int, ...]) -> int:
     return math.prod(filter(None, shape))
 
 
-def _parameters(f: Callable[..., Any]) -> list[str]:
+def parameter_names(f: Callable[..., Any]) -> list[str]:
     try:
         parameters = inspect.signature(f).parameters.values()
     except (TypeError, ValueError):  # many compiled functions have no signature

@@ -4,9 +4,10 @@ judged by `compare`, asks `causes` what went wrong, and gives a `report`.
 All that it knows of any one operator comes from that operator's record.
 """
 
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.cases import find_case
 from opatlas.checks.kernel.check import assert_case, assert_op, check_op, pytest_cases
-from opatlas.checks.kernel.report import Failure, OpReport
+from opatlas.checks.kernel.report import OpReport
 
 __all__ = [
     "Failure",

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from opatlas.checks.failure import spell_error
 from opatlas.checks.kernel.cases import Case
 from opatlas.values.dtypes import SUPPORTED
 from opatlas.values.libraries import to_host
@@ -36,7 +37,7 @@ def attempt(case: Case, kernel: Callable[..., Any], vjp: Callable[..., Any] | No
             again = _read_result(function(*case.arguments())) if is_tiny else []
     except (Exception, SystemExit) as error:
         kind: Kind = "unsupported" if isinstance(error, NotImplementedError) else "raised"
-        return Outcome(kind, f"raised {type(error).__name__}: {_first_line(error)}".rstrip(": "))
+        return Outcome(kind, spell_error(error))
     for (name, original), after in zip(case.named().items(), given):
         if any(
             a.shape != b.shape or a.tobytes() != b.tobytes()
@@ -62,7 +63,3 @@ def _soil_free_memory(case: Case) -> None:
     inputs = sum(array.size for array in leaves(case.args))
     count = inputs if case.gradient else max(case.size - inputs, 0)
     [np.full(count * case.dtype.itemsize, STALE_BYTE, np.uint8) for _ in range(2)]
-
-
-def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:200]

@@ -14,12 +14,13 @@ import numpy as np
 
 import opatlas.cases  # noqa: F401 (it fills in the operators' cases)
 from opatlas.checks.kernel import reference
-from opatlas.checks.variants import lay_out
+from opatlas.checks.kernel.snippet import snippet
+from opatlas.checks.variants import LAYOUTS, lay_out
 from opatlas.core.registry import OPERATORS, Entry
 from opatlas.frameworks.spellings import translate
 from opatlas.values.dtypes import DTYPES, FLOAT32, INEXACT, float_limits, read_dtype
 from opatlas.values.messages import brief, describe
-from opatlas.values.nesting import each_array, leaves
+from opatlas.values.nesting import each_array, leaves, spell_path, walk
 
 COMMON = ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")
 SMALL, LARGE = 24, 20_000  # elements; a small case gets every variant, and a large one none
@@ -60,6 +61,30 @@ class Case:
         """The call in brief, with each array as its name and shape: ``tile(x(2, 3), (2,))``."""
         function = f"{self.name} vjp" if self.gradient else self.name
         return f"{function}({', '.join(_brief(*item) for item in self.named().items())})"
+
+    # What a failure says of its case
+
+    @property
+    def subject(self) -> str:
+        return "vjp" if self.gradient else "kernel"
+
+    def heading(self) -> str:
+        call = self.call() if self.dtype.name in self.call() else f"{self.call()} in {self.dtype}"
+        return f"{call}, {self.variant}" if self.variant in LAYOUTS else call
+
+    def snippet(self) -> str:
+        return snippet(self)
+
+    def moved(self) -> dict[str, np.ndarray]:
+        if self.gradient or self.variant == "hard":
+            return {}
+        return labelled(item for item in self.named().items() if item[0] in self.operator.moves)
+
+
+def labelled(named: Iterable[tuple[str, Any]]) -> dict[str, np.ndarray]:
+    """The arrays in some named values, each by its own name, such as x[1]."""
+    found = ((spell_path(name, path), leaf) for name, value in named for path, leaf in walk(value))
+    return {name: leaf for name, leaf in found if isinstance(leaf, np.ndarray)}
 
 
 def checkable() -> dict[str, Entry]:

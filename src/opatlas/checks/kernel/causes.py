@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.attempt import STALE_BYTE
 from opatlas.checks.kernel.cases import LARGE, Case
 from opatlas.checks.kernel.reference import Sums
-from opatlas.checks.kernel.report import Failure
 from opatlas.checks.variants import LAYOUTS
 from opatlas.values import dtypes
 from opatlas.values.nesting import each_array, leaves

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.attempt import Outcome, attempt
 from opatlas.checks.kernel.cases import Case, invalid_cases, make_cases, read_dtypes, read_operator
 from opatlas.checks.kernel.causes import blame
 from opatlas.checks.kernel.compare import judge
-from opatlas.checks.kernel.report import Failure, OpReport
+from opatlas.checks.kernel.report import OpReport
 from opatlas.core.registry import Entry
+from opatlas.frameworks.marked import Marked
 from opatlas.values.messages import describe
 
 Kernel = Callable[..., Any]
@@ -42,9 +44,7 @@ def assert_op(name: str, kernel: Kernel, vjp: Kernel | None = None, dtypes: Any 
     'pass'
     """
     __tracebackhide__ = True
-    if not (report := _check("assert_op", name, kernel, vjp, dtypes)):
-        raise AssertionError(repr(report))
-    return report
+    return _check("assert_op", name, kernel, vjp, dtypes).asserted()
 
 
 def pytest_cases(
@@ -155,13 +155,15 @@ def _check(caller: str, name: str, kernel: Kernel, vjp: Kernel | None, dtypes: A
     operator = read_operator(name, f"{caller}: name")
     _require_functions(caller, kernel=kernel, **({} if vjp is None else {"vjp": vjp}))
     cases = _read_cases(caller, operator, dtypes, gradients=vjp is not None)
-    return run(
+    report = run(
         operator,
         cases,
         lambda case: attempt(case, kernel, vjp),
         may_decline=dtypes is None,
         invalid=invalid_cases(operator),
     )
+    report.library = kernel.adapter.title if isinstance(kernel, Marked) else ""
+    return report
 
 
 def _read_cases(caller: str, operator: Entry, dtypes: Any, gradients: bool) -> list[Case]:

@@ -1,77 +1,17 @@
 """The verdict, as fields, text, HTML and JSON."""
 
 from dataclasses import dataclass, field
-from textwrap import indent
 from typing import Any, Literal
 
-import numpy as np
-
-from opatlas import markup
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.cases import Case
-from opatlas.checks.kernel.snippet import snippet
-from opatlas.checks.variants import LAYOUTS
-from opatlas.markup import Html, tag
-from opatlas.pictures.difference import draw_difference
-from opatlas.values.nesting import leaves
+from opatlas.checks.report import Report
 
 SHOWN = 4  # groups of failures; the JSON has them all
 
 
 @dataclass(repr=False, eq=False)
-class Failure:
-    """One case that a kernel got wrong.
-
-    Attributes:
-        case: Has the ``id``, the ``dtype``, and ``arguments()`` for calling the kernel again.
-        kind: "shape", "dtype", "values", "raised", "unsupported", "misbehaved", "crashed" or
-            "stalled".
-        message: What was wrong, in plain words.
-        cause: The mistake that would explain it, or None if the evidence shows none.
-        index: The first wrong element, if the values are wrong.
-        expected: What that element should be.
-        got: What it is.
-    """
-
-    case: Case
-    kind: str
-    message: str
-    cause: str | None = None
-    index: tuple[int, ...] | None = None
-    expected: Any = None
-    got: Any = None
-    arrays: tuple[np.ndarray, np.ndarray] | None = None
-    wrong: np.ndarray | None = None
-    evidence: dict[str, bool] = field(default_factory=dict)
-
-    @property
-    def snippet(self) -> str:
-        """Python that makes the failing call, given the names ``kernel`` and ``vjp``."""
-        return snippet(self.case)
-
-    def __repr__(self) -> str:
-        return "\n".join([*self.lines(), indent(self.snippet, "    ")])
-
-    def lines(self) -> list[str]:
-        case = self.case
-        layout = f", {case.variant}" if case.variant in LAYOUTS else ""
-        call = case.call() if case.dtype.name in case.call() else f"{case.call()} in {case.dtype}"
-        subject = "vjp" if case.gradient else "kernel"
-        cause = [f"Likely cause: this {subject} {self.cause}."] if self.cause else []
-        return [f"{call}{layout}: {self.message.rstrip('.')}.", *cause]
-
-    def _picture(self) -> Html:
-        if not self.arrays or self.kind == "dtype" or not all(a.size for a in self.arrays):
-            return Html()
-        case = self.case
-        moved = [arg for name, arg in case.named().items() if name in case.operator.moves]
-        by_source = not case.gradient and case.variant != "hard" and len(leaves(moved)) == 1
-        names = ("expected", "your vjp" if case.gradient else "your kernel")
-        x = leaves(moved)[0] if by_source else None
-        return draw_difference(*self.arrays, x=x, names=names, wrong=self.wrong)._repr_html_()
-
-
-@dataclass(repr=False, eq=False)
-class OpReport:
+class OpReport(Report):
     """What :func:`check_op` found. Only a pass is truthy.
 
     Attributes:
@@ -81,6 +21,7 @@ class OpReport:
         unsupported: The dtypes that the kernel lacks, such as "bfloat16" or "float16 vjp".
         accepted: Invalid calls that the kernel did not refuse. They do not fail it.
         incomplete: Why the run cannot be a pass even with no failure, or "".
+        library: What a kernel that is marked with :func:`~opatlas.using` ran on, or "".
     """
 
     name: str
@@ -89,6 +30,7 @@ class OpReport:
     unsupported: list[str] = field(default_factory=list)
     accepted: list[str] = field(default_factory=list)
     incomplete: str = ""
+    library: str = ""
 
     @property
     def status(self) -> Literal["pass", "fail"]:
@@ -104,25 +46,6 @@ class OpReport:
             key = failure.case.gradient, failure.cause or failure.kind + error
             groups.setdefault(key, []).append(failure)
         return list(groups.values())
-
-    def __bool__(self) -> bool:
-        return self.status == "pass"
-
-    def __repr__(self) -> str:
-        parts = [self._headline()]
-        for group in self.groups[:SHOWN]:
-            lines = [*group[0].lines(), self._extent(group), indent(group[0].snippet, "    ")]
-            parts.append("\n".join(lines))
-        return "\n\n".join([*parts, "\n".join(self._footnotes())]).rstrip()
-
-    def _repr_html_(self) -> Html:
-        parts = [tag("b", self._headline())]
-        for group in self.groups[:SHOWN]:
-            words = markup.lines([*group[0].lines(), self._extent(group)])
-            parts += [group[0]._picture(), tag("p", words, style="margin:.6em 0")]
-            parts.append(tag("pre", group[0].snippet, style="white-space:pre-wrap"))
-        parts += [tag("div", tag("small", note)) for note in self._footnotes()]
-        return markup.card(self.status, parts)
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, ready for ``json.dump``."""
@@ -158,7 +81,11 @@ class OpReport:
         else:
             found = f"{self.name} passes {total} in {_dtypes(cases)}" if cases else self.name
             found += f", {backward} of them for the vjp." if backward else "." if cases else ":"
+        found += f" The kernel ran on {self.library}." * bool(self.library)
         return f"{self.status.capitalize()}: {found} {self.incomplete}".rstrip()
+
+    def _shown(self) -> list[tuple[Failure, str]]:
+        return [(group[0], self._extent(group)) for group in self.groups[:SHOWN]]
 
     def _extent(self, group: list[Failure]) -> str:
         cases = [failure.case for failure in group]

@@ -1,17 +1,19 @@
 """A case as Python source, to paste beside the kernel."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opatlas.checks.kernel.cases import Case
 from opatlas.checks.variants import LAYOUTS
 from opatlas.values.nesting import leaves
+
+if TYPE_CHECKING:
+    from opatlas.checks.kernel.cases import Case
 
 LONGEST = 32  # elements; more than these are fetched by the case's id, not written out
 
 
-def snippet(case: Case) -> str:
+def snippet(case: "Case") -> str:
     function, named = "vjp" if case.gradient else "kernel", case.named()
     arrays = leaves((*named.values(),))
     if sum(max(array.size, 1) for array in arrays) > LONGEST:

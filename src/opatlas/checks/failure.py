@@ -1,0 +1,141 @@
+"""The comparison that the kernel check and the port check share, and what it finds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from textwrap import indent
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from opatlas.markup import Html
+from opatlas.pictures.difference import draw_difference
+from opatlas.pictures.svg import element
+from opatlas.values.dtypes import INEXACT
+
+KEPT = 400  # a failure keeps its arrays, to be drawn, only up to this many elements
+Arrays = Mapping[str, np.ndarray]
+
+
+class Described(Protocol):
+    """What a failure must know of its case."""
+
+    @property
+    def subject(self) -> str:
+        """What is being checked, such as "kernel"."""
+
+    def heading(self) -> str:
+        """The call, in brief."""
+
+    def snippet(self) -> str:
+        """Python that makes the call."""
+
+    def moved(self) -> Arrays:
+        """The arguments whose elements can be recognised in the result."""
+
+
+C = TypeVar("C", bound=Described)
+
+
+@dataclass(repr=False, eq=False)
+class Failure(Generic[C]):
+    """One case that a kernel or a port got wrong.
+
+    Attributes:
+        case: Has ``arguments()`` for making the call again, and for a kernel ``id`` and ``dtype``.
+        kind: "shape", "dtype", "values", "raised", "unsupported", "misbehaved", "crashed" or
+            "stalled"; for a port also "structure".
+        message: What was wrong, in plain words.
+        cause: The mistake that would explain it, or None if the evidence shows none.
+        index: The first wrong element, if the values are wrong.
+        expected: What that element should be.
+        got: What it is.
+    """
+
+    case: C
+    kind: str
+    message: str
+    cause: str | None = None
+    index: tuple[int, ...] | None = None
+    expected: Any = None
+    got: Any = None
+    arrays: tuple[np.ndarray, np.ndarray] | None = None
+    wrong: np.ndarray | None = None
+    evidence: dict[str, bool] = field(default_factory=dict)
+
+    @property
+    def snippet(self) -> str:
+        """Python that makes the failing call. A kernel's uses the names ``kernel`` and ``vjp``."""
+        return self.case.snippet()
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.lines(), indent(self.snippet, "    ")])
+
+    def lines(self) -> list[str]:
+        cause = [f"Likely cause: this {self.case.subject} {self.cause}."] if self.cause else []
+        return [f"{self.case.heading()}: {self.message.rstrip('.')}.", *cause]
+
+    def picture(self) -> Html:
+        if not self.arrays or self.kind == "dtype" or not all(a.size for a in self.arrays):
+            return Html()
+        moved, names = [*self.case.moved().values()], ("expected", f"your {self.case.subject}")
+        x = moved[0] if len(moved) == 1 else None
+        return draw_difference(*self.arrays, x=x, names=names, wrong=self.wrong)._repr_html_()
+
+
+def compare(
+    case: C, expected: Arrays, got: Arrays, find_wrong: Callable[[str], np.ndarray]
+) -> Failure[C] | None:
+    """Shape, then dtype, then values, with no broadcasting. `find_wrong` judges one result."""
+    for name, a in expected.items():
+        b, should = got[name], f"{name} should have"
+        if a.shape != b.shape:
+            failure = Failure(case, "shape", f"{should} shape {a.shape} but has {b.shape}")
+        elif a.dtype != b.dtype:
+            failure = Failure(case, "dtype", f"{should} dtype {a.dtype} but has {b.dtype}")
+        elif (wrong := find_wrong(name)).any():
+            failure = _wrong_values(case, name, a, b, wrong)
+        else:
+            continue
+        if max(a.size, b.size) <= KEPT:
+            failure.arrays, failure.wrong = (a, b), wrong if failure.kind == "values" else None
+        return failure
+    return None
+
+
+def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Where two arrays of one dtype are not the same. NaN is NaN, but -0.0 is not 0.0."""
+    if a.dtype.kind == "c":
+        return differ(a.real, b.real) | differ(a.imag, b.imag)
+    if a.dtype not in INEXACT:
+        return np.asarray(a != b)
+    bits = f"u{a.itemsize}"
+    return np.asarray((a.view(bits) != b.view(bits)) & ~(np.isnan(a) & np.isnan(b)))
+
+
+def spell_error(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0][:200]
+    return f"raised {type(error).__name__}: {first_line}".rstrip(": ")
+
+
+def _wrong_values(
+    case: C, name: str, expected: np.ndarray, got: np.ndarray, wrong: np.ndarray
+) -> Failure[C]:
+    index = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+    values = [array[index].item() for array in (expected, got)]
+    moved = case.moved() if wrong.size <= KEPT else {}
+    sources = [_source(moved, array[index]) for array in (expected, got)]
+    should, has = sources if all(sources) else values
+    count = f"; {wrong.sum()} of {wrong.size} elements differ{'s' * int(wrong.sum() == 1)}"
+    message = f"{element(name, index)} should be {should} but is {has}{count * (wrong.size > 1)}"
+    return Failure(case, "values", message, None, index, *values)
+
+
+def _source(moved: Arrays, value: Any) -> str | None:
+    """The element of the input that a value was copied from, if only one could have been."""
+    found = [
+        element(name, index)
+        for name, array in moved.items()
+        if array.dtype != bool and array.size <= KEPT
+        for index in np.argwhere(array == value).tolist()
+    ]
+    return found[0] if len(found) == 1 else None

@@ -1,0 +1,138 @@
+"""The reference and the candidate on one set of values: their results, or their gradients."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from opatlas.checks.failure import Failure, compare, spell_error
+from opatlas.checks.same.pair import Pair, is_among
+from opatlas.checks.same.rounding import Rounding, distance, eps_of
+from opatlas.checks.same.side import Side
+from opatlas.checks.same.snippet import PortCase
+from opatlas.checks.same.trial import FILLS, Trial, Values, nudged
+from opatlas.values.dtypes import FLOAT32, INT64
+
+NUDGES = 4
+GROSS, FEW = 100, 1000  # so gross an excess, among so few 32-bit numbers, is no near-tie
+
+
+class Finding(NamedTuple):
+    failure: Failure[PortCase] | None
+    is_certain: bool = True  # that the failure is not the luck of these values
+    gap: float = 0.0  # the largest difference, as a share of the largest value
+
+
+class Comparison:
+    """Making one runs the reference, and raises `Refused` if that does."""
+
+    def __init__(self, pair: Pair, trial: Trial, values: Values) -> None:
+        self.pair, self.trial, self.values = pair, trial, values
+        self.g = pair.cotangents(trial, values)
+        self.expected = pair.expected(trial, values, self.g)
+        self.case = PortCase(trial, pair)
+        self.got: Values = {}
+
+    def finding(self) -> Finding:
+        if failure := self._run_candidate() or self._align():
+            return Finding(failure)
+        roundings = {
+            name: self._rounding(name)
+            for name, a in self.expected.items()
+            if (a.shape, a.dtype) == (self.got[name].shape, self.got[name].dtype)
+            if not np.array_equal(a, self.got[name])
+        }
+        # The allowances only grow, so each measurement is made only while it could still matter.
+        measurements = self._measurements()
+        excess = {name: rounding.excess() for name, rounding in roundings.items()}
+        while any(((e > 1) & (e < np.inf)).any() for e in excess.values()):
+            if (measured := next(measurements, None)) is None:
+                break
+            first, second, step = measured
+            for name in roundings.keys() & second.keys():
+                roundings[name].observe(first[name], second[name], step)
+                excess[name] = roundings[name].excess()
+
+        def find_wrong(name: str) -> np.ndarray:
+            return np.asarray(excess.get(name, 0) > 1)
+
+        if failure := compare(self.case, self.expected, self.got, find_wrong):
+            worst = max((e.max() for e in excess.values()), default=0)
+            return Finding(failure, failure.kind != "values" or self._is_beyond_doubt(worst))
+        # A gradient that should be zero is all noise, so it is measured against the others.
+        gradients = self.expected.values() if self.g else ()
+        least = max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
+        return Finding(
+            None, gap=max((r.relative_gap(least) for r in roundings.values()), default=0)
+        )
+
+    def _run_candidate(self) -> Failure[PortCase] | None:
+        candidate = self.pair.candidate
+        try:
+            self.got = candidate.run(self.trial, self.values, self.g)
+        except (Exception, SystemExit) as error:
+            kind = "unsupported" if candidate.lacks_kernel(error) else "raised"
+            whose = "the candidate" if self.g is None else "differentiating the candidate"
+            return Failure(self.case, kind, f"{whose} {spell_error(error)}")
+        return None
+
+    def _align(self) -> Failure[PortCase] | None:
+        """Set aside what differs only as the libraries do, and compare the structures."""
+        reference, candidate = self.pair.reference, self.pair.candidate
+        for path, name in self.trial.given.names.items():
+            update = f"new {name}"
+            if update in self.got and path not in reference.written:
+                return Failure(self.case, "misbehaved", f"the candidate wrote to its input {name}")
+            if update in self.expected and path not in candidate.written:
+                self.pair.note(f"Only the reference writes to {name}; that was not compared.")
+            if (update in self.got) != (update in self.expected):
+                del (self.got if update in self.got else self.expected)[update]
+        if self.expected.keys() != self.got.keys():
+            should, has = (", ".join([*r][:8]) or "nothing" for r in (self.expected, self.got))
+            return Failure(self.case, "structure", f"the result should hold {should} but has {has}")
+        if "jax" in (reference.adapter.name, candidate.adapter.name):  # its indices have 32 bits
+            for name, array in self.expected.items():
+                if {array.dtype.name, self.got[name].dtype.name} == {"int32", "int64"}:
+                    self.expected[name] = array.astype(INT64)
+                    self.got[name] = self.got[name].astype(INT64)
+        return None
+
+    def _rounding(self, name: str) -> Rounding:
+        expected, trial = self.expected[name], self.trial
+        gaps = distance(expected, self.got[name])
+        are_ours = not trial.as_given or trial.given.is_placeholder
+        if are_ours and gaps[is_nan := expected != expected].any():
+            self.pair.note("Where the reference gives NaN, the candidate may give a number.")
+            gaps = np.where(is_nan, 0, gaps)
+        longest = max(n for array in (expected, *self.values.values()) for n in (1, *array.shape))
+        terms = max(longest, trial.given.size / expected.size)
+        rounding = Rounding(expected, gaps, terms, least=float(trial.is_degenerate))
+        if name in self.pair.moved(trial):
+            rounding.exact = is_among(expected, self.g or self.values)
+        return rounding
+
+    def _measurements(self) -> Iterator[tuple[Values, Values, float | None]]:
+        """Pairs of runs that differ only by rounding, and the step by which inputs were nudged."""
+        reference, trial = self.pair.reference, self.trial
+        yield self.expected, (wide := self._run(reference, self.values, self.g, wide=True)), None
+        # Run wider, the reference may still round inside; and an input may be near a jump.
+        step = max(map(eps_of, (array.dtype for array in self.values.values())), default=0)
+        rng = np.random.default_rng([trial.seed, 2])
+        for _ in range(NUDGES if step else 0):
+            values = nudged(self.values, rng, trial.as_given and trial.given.is_placeholder)
+            g = self.g and nudged(self.g, rng)
+            yield self.expected, self._run(reference, values, g), step * bool(wide)
+            if trial.is_degenerate:
+                yield self.got, self._run(self.pair.candidate, values, g), step * bool(wide)
+
+    def _run(self, side: Side, values: Values, g: Values | None, wide: bool = False) -> Values:
+        with suppress(Exception):  # then there is nothing to measure
+            return side.run(self.trial, values, g, wide)
+        return {}
+
+    def _is_beyond_doubt(self, excess: float) -> bool:
+        arrays = [*self.values.values(), *self.expected.values()]
+        is_fine = all(eps_of(array.dtype) <= eps_of(FLOAT32) for array in arrays)
+        is_gross = excess > GROSS and is_fine and sum(array.size for array in arrays) <= FEW
+        return self.trial.variant not in FILLS and (is_gross or excess == np.inf)

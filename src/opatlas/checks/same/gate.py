@@ -1,0 +1,96 @@
+"""Finding out whether the reference takes some sizes, and which values it needs there."""
+
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opatlas.checks.failure import spell_error
+from opatlas.checks.same.pair import Pair, Refused
+from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Sizes, TooLarge
+from opatlas.checks.same.trial import Given, Trial, Values
+from opatlas.routing.call import parameter_names
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.nesting import Path
+
+
+class Gate:
+    """`refusals` has a reason for each choice of sizes that was turned away."""
+
+    def __init__(self, pair: Pair, dtype: np.dtype | None, seed: int) -> None:
+        self.pair, self.dtype, self.seeds = pair, dtype, itertools.count(seed * 10_000)
+        self.names = parameter_names(pair.reference.f)
+        self.positive: frozenset[Path] = frozenset()
+        self.refusals: list[str] = []
+
+    def sized(self, inputs: Callable[..., Any], names: list[str], sizes: Sizes) -> Admitted | None:
+        named = dict(zip(names, sizes))
+        label = ", ".join(f"{name}={size}" for name, size in named.items()) or "inputs()"
+        try:
+            given = Given(inputs(**named), named, label, self.names)
+        except Exception as error:
+            self.refusals.append(f"at {label}, inputs {spell_error(error)}")
+            return None
+        found = None if given.size > MAX_ELEMENTS else self.admit(given)
+        if (found.elements if found else given.size) > MAX_ELEMENTS:
+            self.refusals.append(f"at {label}, it is past the limit of {MAX_ELEMENTS:,} elements")
+            raise TooLarge
+        return found
+
+    def admit(self, given: Given) -> Admitted | None:
+        self.pair.reference.meet(given)
+        self.pair.candidate.meet(given)
+        trial = Trial(given, self.dtype, next(self.seeds), positive=self.positive)
+        results, seconds = self._try(trial)
+        if not _is_clean(results) and given.floats:
+            trial = self._within_the_domain(trial)
+            results, seconds = self._try(trial)
+        if isinstance(results, str):
+            self.refusals.append(f"at {given.label}, {results}")
+            return None
+        if given.sizes and seconds > MAX_SECONDS / 64:  # the first call may have compiled
+            seconds = min(seconds, self._try(trial)[1])
+        elements = given.size + sum(array.size for array in results.values())
+        has_floats = any(array.dtype in INEXACT and array.size for array in results.values())
+        return Admitted(trial, elements, seconds, has_floats, not _is_clean(results))
+
+    def _try(self, trial: Trial) -> tuple[Values | str, float]:
+        """The reference's results, or why it has none; and the seconds that it took."""
+        values = trial.values()
+        clock, processor = time.perf_counter(), time.process_time()
+        try:
+            results = self.pair.expected(trial, values)
+        except Refused as refusal:
+            return str(refusal), 0
+        # The first counts other programs' work, and the second all threads.
+        seconds = min(time.perf_counter() - clock, time.process_time() - processor)
+        if all((array != array).all() for array in results.values()):
+            return "the reference gave no number to compare", seconds
+        return results, seconds
+
+    def _within_the_domain(self, trial: Trial) -> Trial:
+        """Keep as few arrays positive as a log or a root needs. Failing that, use the user's."""
+
+        def works(**changes: Any) -> bool:
+            return _is_clean(self._try(replace(trial, **changes))[0])
+
+        given = trial.given
+        if works(positive=(positive := frozenset(given.floats))):
+            for path in given.floats:
+                if path not in self.positive and works(positive=positive - {path}):
+                    positive -= {path}
+            self.positive |= positive
+            for name in (given.names[path] for path in given.floats if path in positive):
+                self.pair.note(f"The reference needs {name} positive, so it was refilled so.")
+            return replace(trial, positive=positive)
+        if given.is_placeholder or not works(as_given=True):
+            return trial
+        self.pair.note("Where the reference refuses other values, only yours were tried.")
+        return replace(trial, as_given=True)
+
+
+def _is_clean(results: Values | str) -> bool:
+    return not isinstance(results, str) and not any((a != a).any() for a in results.values())

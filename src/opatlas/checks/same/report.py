@@ -1,0 +1,95 @@
+"""The verdict on a port: what failed, or what was tried and what was not."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from opatlas.checks.failure import Failure
+from opatlas.checks.report import Report
+from opatlas.checks.same.snippet import PortCase
+from opatlas.checks.same.trial import Trial
+from opatlas.checks.variants import LAYOUTS
+
+
+@dataclass(repr=False, eq=False)
+class SameReport(Report):
+    """What :func:`check_same` found. Only a pass is truthy.
+
+    Attributes:
+        failure: The smallest failure, with its ``message``, ``index`` and ``snippet``, or None.
+        incomplete: Why the run cannot be a pass even with no failure, or "".
+        left_out: What was handed over and could not be compared, in sentences.
+        reach: For each size, the least and the greatest value at which the two agreed.
+        refused: How many choices of sizes ``inputs`` or the reference refused.
+    """
+
+    reference: str = ""
+    candidate: str = ""
+    failure: Failure[PortCase] | None = None
+    incomplete: str = ""
+    left_out: list[str] = field(default_factory=list)
+    reach: dict[str, tuple[int, int]] = field(default_factory=dict)
+    refused: int = 0
+    agreed: int = 0  # cases
+    gradients: int = 0  # of those
+    blunt: int = 0  # other cases, in which rounding could explain anything
+    gap: float = 0.0
+    dtypes: dict[str, None] = field(default_factory=dict)
+    has_layouts: bool = False
+    hint: str = ""
+
+    @property
+    def status(self) -> Literal["pass", "fail", "inconclusive"]:
+        """One of "pass", "fail" and "inconclusive"."""
+        return "fail" if self.failure else "inconclusive" if self.incomplete else "pass"
+
+    @property
+    def sizes(self) -> dict[str, int] | None:
+        """The sizes of the smallest failure, or None if there is no failure."""
+        return dict(self.failure.case.trial.given.sizes) if self.failure else None
+
+    def count(self, trial: Trial, gap: float, is_blunt: bool) -> None:
+        """Add a trial in which no difference was found."""
+        if is_blunt:
+            self.blunt += 1
+            return
+        self.agreed, self.gradients = self.agreed + 1, self.gradients + trial.gradient
+        self.gap = max(self.gap, gap)
+        self.dtypes |= dict.fromkeys(trial.dtype_of(path).name for path in trial.given.floats)
+        self.has_layouts |= trial.variant in LAYOUTS
+        for name, size in trial.given.sizes.items():
+            low, high = self.reach.get(name, (size, size))
+            self.reach[name] = min(low, size), max(high, size)
+
+    def _headline(self) -> str:
+        if self.failure:
+            return f"Fail: {self.candidate} differs from {self.reference}."
+        if self.incomplete:
+            return f"Inconclusive: {self.candidate} against {self.reference}. {self.incomplete}"
+        cases = f"{self.agreed} case{'s' * (self.agreed != 1)}"
+        cases += f" in {' and '.join(self.dtypes)}" * bool(self.dtypes)
+        cases += f", {self.gradients} of them for the gradients" * bool(self.gradients)
+        found = f"Pass: {self.candidate} matches {self.reference} on {cases}."
+        return " ".join([found, *self.left_out])
+
+    def _shown(self) -> list[tuple[Failure, str]]:
+        smallest = "No size can be lowered without losing the failure. " * bool(self.sizes)
+        return [(self.failure, f"{smallest}To reproduce it:")] if self.failure else []
+
+    def _footnotes(self) -> list[str]:
+        if self.failure or not self.agreed:
+            return [self.hint] * bool(self.hint)
+        sizes = ", ".join(
+            f"{name} from {low} to {high}" for name, (low, high) in self.reach.items()
+        )
+        notes = [f"Sizes: {sizes}, one large at a time." if sizes else "Sizes: only those given."]
+        if self.refused:
+            notes[0] += f" Skipped, as refused: {self.refused} choice{'s' * (self.refused != 1)}."
+        if self.has_layouts:
+            notes.append(f"Layouts, in libraries that have them: {', '.join(LAYOUTS)}.")
+        if self.gap:
+            notes.append(f"Put down to rounding: up to {self.gap:.1g} of a result's largest value.")
+        else:
+            notes.append("Every element was equal.")
+        if self.blunt:
+            notes[-1] += f" Too noisy to judge, and not counted: {self.blunt} more."
+        return [*notes, "Not tried, unless you gave them: NaN, infinities and empty arrays."]

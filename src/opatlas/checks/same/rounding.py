@@ -1,0 +1,84 @@
+"""How far one result of a right port may lie from the reference's, given what was measured."""
+
+import math
+
+import numpy as np
+
+from opatlas.values.dtypes import FLOAT32, INEXACT, cast, float_limits, widest
+
+MARGIN = 4  # times the reference's own error; both may err, and the port a little more
+SPARE_ULPS = 4  # of float32, times the growth below: libraries add and approximate differently
+MASK, MASK_GAP = 2**13, 16  # values this large, and this far above all others, are masks
+NUDGE_SHARE = 1 / 4  # a nudge is two to four roundings, of every input at once
+WHOLE_SLACK = 1e-3  # an integer must be equal; this only keeps its excess finite
+
+
+def eps_of(dtype: np.dtype) -> float:
+    return float(float_limits(dtype).eps) if dtype in INEXACT else 0.0
+
+
+def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Zero where they are equal or both NaN, and infinite where only one is a finite number."""
+    wide = np.complex128 if "c" in a.dtype.kind + b.dtype.kind else np.float64
+    gap = np.abs(a.astype(wide) - b.astype(wide))
+    if a.dtype not in INEXACT:
+        return np.asarray(np.maximum(gap, a != b))  # float64 cannot tell large integers apart
+    if np.isfinite(gap).all():
+        return np.asarray(gap)
+    return np.where((a == b) | ((a != a) & (b != b)), 0, np.where(gap == gap, gap, np.inf))
+
+
+class Rounding:
+    """The gaps between two arrays, and an allowance that grows as more noise is measured.
+
+    Noise is pooled over the array, since a port rounds in other places than the reference does.
+    `terms` is about how many numbers an element may be the sum of.
+    """
+
+    def __init__(self, expected: np.ndarray, gaps: np.ndarray, terms: float, least: float) -> None:
+        self.expected, self.gaps = expected, gaps
+        self.exact = np.zeros((), bool)  # the elements that are only moved
+        sizes = np.abs(cast(expected, widest(expected.dtype)) * 1.0)
+        self.is_finite = np.isfinite(sizes)
+        sizes = np.where(self.is_finite, sizes, 0)
+        self.is_mask = sizes >= MASK
+        rest = sizes.max(initial=0, where=~self.is_mask)
+        if self.is_mask.all() or sizes.min(initial=np.inf, where=self.is_mask) < MASK_GAP * rest:
+            self.is_mask = np.zeros_like(self.is_mask)
+        self.scale = self._pooled(sizes)
+
+        eps = eps_of(expected.dtype)
+        self.noise = eps / 2 * np.maximum(self.scale, least)
+        # An error in an angle grows with the position, as in a table of rotary embeddings.
+        growth = 4 + math.sqrt(terms) + sum(np.indices(sizes.shape, sparse=True))
+        typical = math.sqrt(np.square(np.where(self.is_mask, 0, sizes)).mean())
+        self.floor = SPARE_ULPS * min(eps, eps_of(FLOAT32)) * typical * growth
+        self.floor += float(float_limits(expected.dtype).tiny) if eps else WHOLE_SLACK
+
+    def _pooled(self, sizes: np.ndarray) -> np.ndarray:
+        """The largest, except that masks do not count towards the other elements."""
+        rest = sizes.max(initial=0, where=self.is_finite & ~self.is_mask)
+        if not self.is_mask.any():
+            return rest
+        return np.where(self.is_mask, sizes.max(initial=0, where=self.is_finite), rest)
+
+    def observe(self, first: np.ndarray, second: np.ndarray, step: float | None) -> None:
+        """Count the distance between two runs as noise. Their inputs differed by `step`, if at all.
+
+        A coarse step says too much of a result that is worked out more finely.
+        """
+        eps = eps_of(self.expected.dtype)
+        share = 1 if step is None else NUDGE_SHARE * (min(eps / step, 1) if step and eps else 1)
+        if first.shape == second.shape:
+            self.noise = np.maximum(self.noise, share * self._pooled(distance(first, second)))
+
+    def excess(self) -> np.ndarray:
+        """Each gap as a multiple of its allowance. Nothing excuses a NaN or a changed copy."""
+        excess = self.gaps / (MARGIN * self.noise + self.floor)
+        return np.where((self.exact & (self.gaps > 0)) | np.isinf(self.gaps), np.inf, excess)
+
+    def relative_gap(self, least: float = 0) -> float:
+        """The largest gap, as a share of the largest value. Between integers, any gap is whole."""
+        if self.expected.dtype not in INEXACT:
+            return 1.0
+        return float(np.nan_to_num(self.gaps / np.maximum(self.scale, least)).max())

@@ -1,0 +1,144 @@
+"""Choosing the sizes: small ones, then one large at a time, and smaller again after a failure."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from opatlas.checks.same.trial import Trial
+
+Sizes = tuple[int, ...]
+
+DISTINCT = (7, 5, 4, 6, 9, 8, 3, 2, 10, 11)  # the first to try, so also the limit on their number
+POOLS = (range(4, 13), range(2, 10), range(1, 5), (1, 2, 3, 4, 8, 16, 24, 32, 48, 64, 96, 128))
+DRAWS, WANTED = 60, 8  # from one pool at most so many are drawn, until so many are accepted
+LADDER = (16, 33, 128, 259, 1024, 2053, 4099)  # whole blocks, and blocks with a tail
+MAX_ELEMENTS = 2**23  # in the arguments and the results together
+CLIMB_TO = 2**20  # elements
+MAX_SECONDS = 0.25  # for one call: the only sign of what a function builds inside
+
+
+class Admitted(NamedTuple):
+    """Sizes that the reference takes, and what they cost."""
+
+    trial: Trial
+    elements: int
+    seconds: float
+    has_floats: bool  # among its results
+    has_nan: bool
+
+    @property
+    def sizes(self) -> Sizes:
+        return tuple(self.trial.given.sizes.values())
+
+
+class TooLarge(Exception):
+    pass
+
+
+Admit = Callable[[Sizes], Admitted | None]  # None if they are refused
+
+
+def every_size(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admitted]:
+    """The first has sizes that all differ, if any such are accepted."""
+    small = []
+    for found in _small(count, admit, rng):
+        small.append(found)
+        yield found
+    # The other sizes give way, as the large one needs the room.
+    by_cost = sorted(small, key=lambda found: found.elements)
+    starts = small[:1] + [found for found in by_cost if 1 not in found.sizes][:1] + by_cost[:1]
+    for axis in range(count):
+        yield from _large(axis, starts, admit)
+
+
+def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admitted]:
+    seen: set[Sizes] = set()
+
+    def accepted(choices: list[Sizes], wanted: int) -> Iterator[Admitted]:
+        for sizes in choices:
+            if wanted and sizes not in seen:
+                seen.add(sizes)
+                if found := _unless_too_large(admit, sizes):
+                    wanted -= 1
+                    yield found
+
+    def draws(pool: range | Sizes, distinct: bool = False) -> list[Sizes]:
+        may_repeat = not distinct or count > len(pool)
+        return [tuple(rng.choice(pool, count, may_repeat).tolist()) for _ in range(DRAWS)]
+
+    choices = [sizes for distinct in (True, False) for p in POOLS for sizes in draws(p, distinct)]
+    for first in accepted([DISTINCT[:count], *choices], 1):
+        yield first
+        base = first.sizes
+        near = [_with(base, axis, n) for axis in range(count) for n in (1, 2, base[axis] + 1)]
+        yield from accepted([*near, (1,) * count, (2,) * count], len(near) + 2)
+        yield from accepted(draws(range(1, 13 if count <= 4 else 8)) + draws(POOLS[-1]), WANTED)
+
+
+def _large(axis: int, starts: list[Admitted], admit: Admit) -> Iterator[Admitted]:
+    """Climb the ladder for as long as the cost, foreseen from the last rung, stays in bounds."""
+    starts, last, power = list(starts), starts[0] if starts else None, 1.0
+    for rung in LADDER:
+        found = None
+        while starts and last and not found and rung > last.sizes[axis]:
+            start = starts[0].sizes
+            step = start[axis]
+            nearby = [rung, rung + 1, -(-rung // step) * step, 1 << (rung - 1).bit_length()]
+            try:
+                for sizes in dict.fromkeys(_with(start, axis, n) for n in nearby):
+                    _require_affordable(last, sizes, axis, power)
+                    if found := admit(sizes):
+                        break
+                else:
+                    return
+            except TooLarge:
+                del starts[0]
+        if found and last:
+            if _with(found.sizes, axis, 1) == _with(last.sizes, axis, 1):
+                growth = max(found.elements, 1) / max(last.elements, 1)
+                power = max(power, math.log(growth, found.sizes[axis] / last.sizes[axis]))
+            yield (last := found)
+
+
+def _require_affordable(last: Admitted, sizes: Sizes, axis: int, power: float) -> None:
+    longer = sizes[axis] / last.sizes[axis]
+    others = math.prod(sizes) / math.prod(last.sizes) / longer
+    elements, seconds = last.elements * longer**power, last.seconds * longer ** max(power, 2)
+    if elements * others > CLIMB_TO or seconds * others > MAX_SECONDS:
+        raise TooLarge
+
+
+def _unless_too_large(admit: Admit, sizes: Sizes) -> Admitted | None:
+    try:
+        return admit(sizes)
+    except TooLarge:
+        return None
+
+
+def _with(sizes: Sizes, axis: int, size: int) -> Sizes:
+    return (*sizes[:axis], size, *sizes[axis + 1 :])
+
+
+def shrink(sizes: Sizes, fails: Callable[[Sizes], bool]) -> Sizes:
+    """Lower one size at a time, for as long as the failure stays."""
+    fails = cache(fails)
+
+    def lowest(axis: int) -> int:
+        for size in range(1, min(sizes[axis], 9)):
+            if fails(_with(sizes, axis, size)):
+                return size
+        low, high = 0, sizes[axis]
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if fails(_with(sizes, axis, middle)) else (middle, high)
+        return high
+
+    before = None
+    while sizes != before:
+        before = sizes
+        for axis in sorted(range(len(sizes)), key=before.__getitem__):
+            sizes = _with(sizes, axis, lowest(axis))
+    return sizes
