@@ -8,13 +8,15 @@ import numpy as np
 
 from opatlas.checks.failure import Failure, compare, spell_error
 from opatlas.checks.same.pair import Pair, is_among
-from opatlas.checks.same.rounding import Rounding, distance, eps_of
+from opatlas.checks.same.rounding import Rounding, distance, eps_of, is_far_closer
 from opatlas.checks.same.side import Side
 from opatlas.checks.same.snippet import PortCase
 from opatlas.checks.same.trial import FILLS, Trial, Values, nudged
 from opatlas.values.dtypes import FLOAT32, INT64
 
-NUDGES = 4
+NUDGES = 12  # one in four breaks a tie the other way, and 16 bits tie often
+SKEW = 64  # beside a small weight, a backward that undoes the forward loses so much more
+SPARSE = 1 / 16  # of the elements; a total that is kept in too few bits spoils more of them
 GROSS, FEW = 100, 1000  # so gross an excess, among so few 32-bit numbers, is no near-tie
 
 
@@ -53,9 +55,10 @@ class Comparison:
             for name in roundings.keys() & second.keys():
                 roundings[name].observe(first[name], second[name], step)
                 excess[name] = roundings[name].excess()
+        is_excused = self._is_only_cancellation([*excess.values()])
 
         def find_wrong(name: str) -> np.ndarray:
-            return np.asarray(excess.get(name, 0) > 1)
+            return np.asarray(not is_excused and excess.get(name, 0) > 1)
 
         if failure := compare(self.case, self.expected, self.got, find_wrong):
             worst = max((e.max() for e in excess.values()), default=0)
@@ -65,6 +68,16 @@ class Comparison:
         least = max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
         return Finding(
             None, gap=max((r.relative_gap(least) for r in roundings.values()), default=0)
+        )
+
+    def agree_when_wider(self) -> bool:
+        sides = self.pair.reference, self.pair.candidate
+        first, second = (self._run(side, self.values, self.g, wide=True) for side in sides)
+        return all(
+            name in first.keys() & second.keys()
+            and first[name].shape == second[name].shape
+            and is_far_closer(first[name], second[name], than=narrow.dtype)
+            for name, narrow in self.expected.items()
         )
 
     def _run_candidate(self) -> Failure[PortCase] | None:
@@ -105,9 +118,13 @@ class Comparison:
         if are_ours and gaps[is_nan := expected != expected].any():
             self.pair.note("Where the reference gives NaN, the candidate may give a number.")
             gaps = np.where(is_nan, 0, gaps)
+        if trial.variant == "huge":  # the reference may be the one that overflows
+            gaps = np.where(np.isinf(expected), 0, gaps)
         longest = max(n for array in (expected, *self.values.values()) for n in (1, *array.shape))
         terms = max(longest, trial.given.size / expected.size)
         rounding = Rounding(expected, gaps, terms, least=float(trial.is_degenerate))
+        if trial.variant in FILLS:
+            rounding.floor *= SKEW
         if name in self.pair.moved(trial):
             rounding.exact = is_among(expected, self.g or self.values)
         return rounding
@@ -130,6 +147,15 @@ class Comparison:
         with suppress(Exception):  # then there is nothing to measure
             return side.run(self.trial, values, g, wide)
         return {}
+
+    def _is_only_cancellation(self, excess: list[np.ndarray]) -> bool:
+        """Through ``x - x.max()``, two large terms cancel in one gradient of each row."""
+        wrong = [e for e in excess if (e > 1).any()]
+        is_sparse = all((e > 1).mean() <= SPARSE and np.square(e).mean() <= 1 for e in wrong)
+        if not (wrong and is_sparse and self.agree_when_wider()):
+            return False
+        self.pair.note("A few of the candidate's elements are less precise, but right in float64.")
+        return True
 
     def _is_beyond_doubt(self, excess: float) -> bool:
         arrays = [*self.values.values(), *self.expected.values()]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opatlas.checks.failure import Failure
 from opatlas.checks.same.comparison import Comparison, Finding
 from opatlas.checks.same.pair import Pair, Refused
 from opatlas.checks.same.trial import Trial, nudged
@@ -32,6 +33,22 @@ def judge(pair: Pair, trial: Trial) -> Finding:
         if failures == NEEDED:
             return found
     return Finding(None, gap=1.0)
+
+
+@np.errstate(all="ignore")
+def advice(pair: Pair, failure: Failure) -> str:
+    """Where to look, if the two agree after one change to the failing trial."""
+    trial = failure.case.trial
+    with suppress(Refused):
+        if failure.kind == "values" and Comparison(pair, trial, trial.values()).agree_when_wider():
+            return "In float64 they agree here, so look for a step that rounds or overflows."
+        has_own_values = not (trial.as_given or trial.gradient or trial.given.is_placeholder)
+        if has_own_values and not judge(pair, replace(trial, as_given=True)).failure:
+            return (
+                "They agree on your own values. If an array of floats must keep its values, as a "
+                "mask must, make it inside the functions, or pass it as integers or bools."
+            )
+    return ""
 
 
 def _narrow_jax(pair: Pair, trial: Trial) -> bool:

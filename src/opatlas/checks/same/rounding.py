@@ -10,6 +10,8 @@ MARGIN = 4  # times the reference's own error; both may err, and the port a litt
 SPARE_ULPS = 4  # of float32, times the growth below: libraries add and approximate differently
 MASK, MASK_GAP = 2**13, 16  # values this large, and this far above all others, are masks
 NUDGE_SHARE = 1 / 4  # a nudge is two to four roundings, of every input at once
+JUMP = 8  # steps of the largest value: a copy that a nudge moves further was chosen by a tie
+CHANGED_COPY = 1e9  # its excess; finite, as a measurement may yet show that it is no copy
 WHOLE_SLACK = 1e-3  # an integer must be equal; this only keeps its excess finite
 
 
@@ -26,6 +28,12 @@ def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if np.isfinite(gap).all():
         return np.asarray(gap)
     return np.where((a == b) | ((a != a) & (b != b)), 0, np.where(gap == gap, gap, np.inf))
+
+
+def is_far_closer(a: np.ndarray, b: np.ndarray, than: np.dtype) -> bool:
+    """Whether two arrays differ by much less than a dtype can tell apart."""
+    largest = np.abs(a * 1.0).max(initial=0, where=np.isfinite(a))
+    return bool((distance(a, b) <= eps_of(than) / 16 * largest).all())
 
 
 class Rounding:
@@ -69,13 +77,18 @@ class Rounding:
         """
         eps = eps_of(self.expected.dtype)
         share = 1 if step is None else NUDGE_SHARE * (min(eps / step, 1) if step and eps else 1)
-        if first.shape == second.shape:
-            self.noise = np.maximum(self.noise, share * self._pooled(distance(first, second)))
+        if first.shape != second.shape:
+            return
+        moves = distance(first, second)
+        self.noise = np.maximum(self.noise, share * self._pooled(moves))
+        if (moves > (0 if step is None else JUMP * eps * self.scale)).any():
+            self.exact = np.zeros((), bool)  # a term was only rounded away, or a tie was broken
 
     def excess(self) -> np.ndarray:
         """Each gap as a multiple of its allowance. Nothing excuses a NaN or a changed copy."""
         excess = self.gaps / (MARGIN * self.noise + self.floor)
-        return np.where((self.exact & (self.gaps > 0)) | np.isinf(self.gaps), np.inf, excess)
+        excess = np.where(self.exact & (self.gaps > 0), CHANGED_COPY, excess)
+        return np.where(np.isinf(self.gaps), np.inf, excess)
 
     def relative_gap(self, least: float = 0) -> float:
         """The largest gap, as a share of the largest value. Between integers, any gap is whole."""

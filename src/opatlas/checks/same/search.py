@@ -11,11 +11,11 @@ import numpy as np
 
 from opatlas.checks.failure import Failure
 from opatlas.checks.same.gate import Gate
-from opatlas.checks.same.judge import judge
+from opatlas.checks.same.judge import advice, judge
 from opatlas.checks.same.pair import Pair, Refused
 from opatlas.checks.same.report import SameReport
 from opatlas.checks.same.sizes import LADDER, Admitted, Sizes, TooLarge, every_size, shrink
-from opatlas.checks.same.trial import COTANGENT, FILLS, Given, Trial, is_constant
+from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Given, Trial, is_constant
 from opatlas.checks.variants import LAYOUTS
 from opatlas.routing.following import hidden_arrays
 
@@ -46,7 +46,7 @@ class Search:
                     report.incomplete = f"A kernel is missing: {failure.message}"
                 else:
                     report.failure = self._smallest(failure)
-                    report.hint = self._hint(report.failure.case.trial)
+                    report.hint = advice(self.pair, report.failure)
                 return
         report.refused = max(report.refused, len(self.gate.refusals))
         report.incomplete = report.incomplete or self._shortfall()
@@ -75,7 +75,7 @@ class Search:
         variants += [replace(plain, variant=layout, target=COTANGENT) for layout in LAYOUTS]
         is_large = max(found.sizes, default=0) >= LADDER[0]
         if self.names and len(self.admitted) > 1:
-            others = [trial for trial in variants if trial.variant != "round"]
+            others = [trial for trial in variants if trial.variant not in FORWARD_ONLY]
             layouts = [trial for trial in variants if trial.variant in LAYOUTS]
             one = others[self.rng.integers(len(others))]
             variants = layouts * (LADDER[1] in found.sizes) if is_large else [one]
@@ -86,7 +86,7 @@ class Search:
         for trial in [plain, *variants]:
             if trial.target != COTANGENT:
                 yield trial
-            if has_gradients and trial.variant != "round":  # at a kink, any slope is right
+            if has_gradients and trial.variant not in FORWARD_ONLY:
                 yield replace(trial, gradient=True)
         if given.floats and not plain.as_given and not (is_large and given.is_placeholder):
             yield replace(plain, as_given=True)
@@ -128,24 +128,12 @@ class Search:
             with suppress(Refused, TooLarge):
                 if found := self.sized(sizes):
                     changed = replace(trial, given=found.trial.given)
-                    if (smaller := judge(self.pair, changed).failure) and _is_like(
-                        smaller, failure
-                    ):
+                    smaller = judge(self.pair, changed).failure
+                    if smaller and _is_like(smaller, failure):
                         failures[sizes] = smaller
             return sizes in failures
 
         return failures[shrink(next(iter(failures)), fails)]
-
-    def _hint(self, trial: Trial) -> str:
-        if trial.as_given or trial.gradient or trial.given.is_placeholder:
-            return ""
-        with suppress(Refused):
-            if not judge(self.pair, replace(trial, as_given=True)).failure:
-                return (
-                    "They agree on your own values. If an array of floats must keep its values, as "
-                    "a mask must, pass it as integers or bools, and cast it in the functions."
-                )
-        return ""
 
     def _shortfall(self) -> str:
         """Why agreement so far does not make a pass, or ""."""

@@ -1,5 +1,6 @@
-"""Choosing the sizes: small ones, then one large at a time, and smaller again after a failure."""
+"""Choosing the sizes: small ones, then one or two large, and smaller again after a failure."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -9,12 +10,13 @@ import numpy as np
 
 from opatlas.checks.same.trial import Trial
 
-Sizes = tuple[int, ...]
+Sizes = Axes = tuple[int, ...]
 
 DISTINCT = (7, 5, 4, 6, 9, 8, 3, 2, 10, 11)  # the first to try, so also the limit on their number
 POOLS = (range(4, 13), range(2, 10), range(1, 5), (1, 2, 3, 4, 8, 16, 24, 32, 48, 64, 96, 128))
 DRAWS, WANTED = 60, 8  # from one pool at most so many are drawn, until so many are accepted
 LADDER = (16, 33, 128, 259, 1024, 2053, 4099)  # whole blocks, and blocks with a tail
+LADDER_FOR_TWO = LADDER[:4]  # under a causal mask, only a late query sees a second block of keys
 MAX_ELEMENTS = 2**23  # in the arguments and the results together
 CLIMB_TO = 2**20  # elements
 MAX_SECONDS = 0.25  # for one call: the only sign of what a function builds inside
@@ -51,7 +53,9 @@ def every_size(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[A
     by_cost = sorted(small, key=lambda found: found.elements)
     starts = small[:1] + [found for found in by_cost if 1 not in found.sizes][:1] + by_cost[:1]
     for axis in range(count):
-        yield from _large(axis, starts, admit)
+        yield from _climb((axis,), LADDER, starts, admit)
+    for axes in itertools.combinations(range(count), 2):
+        yield from [*_climb(axes, LADDER_FOR_TWO, starts[1:], admit)][-1:]
 
 
 def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admitted]:
@@ -78,18 +82,15 @@ def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admit
         yield from accepted(draws(range(1, 13 if count <= 4 else 8)) + draws(POOLS[-1]), WANTED)
 
 
-def _large(axis: int, starts: list[Admitted], admit: Admit) -> Iterator[Admitted]:
-    """Climb the ladder for as long as the cost, foreseen from the last rung, stays in bounds."""
+def _climb(axes: Axes, ladder: Sizes, starts: list[Admitted], admit: Admit) -> Iterator[Admitted]:
+    """Raise some sizes for as long as the cost, foreseen from the last rung, stays in bounds."""
     starts, last, power = list(starts), starts[0] if starts else None, 1.0
-    for rung in LADDER:
+    for rung in ladder:
         found = None
-        while starts and last and not found and rung > last.sizes[axis]:
-            start = starts[0].sizes
-            step = start[axis]
-            nearby = [rung, rung + 1, -(-rung // step) * step, 1 << (rung - 1).bit_length()]
+        while starts and last and not found and rung > min(last.sizes[axis] for axis in axes):
             try:
-                for sizes in dict.fromkeys(_with(start, axis, n) for n in nearby):
-                    _require_affordable(last, sizes, axis, power)
+                for sizes in _near_a_rung(starts[0].sizes, axes, rung):
+                    _require_affordable(last, sizes, axes, power)
                     if found := admit(sizes):
                         break
                 else:
@@ -97,16 +98,33 @@ def _large(axis: int, starts: list[Admitted], admit: Admit) -> Iterator[Admitted
             except TooLarge:
                 del starts[0]
         if found and last:
-            if _with(found.sizes, axis, 1) == _with(last.sizes, axis, 1):
-                growth = max(found.elements, 1) / max(last.elements, 1)
-                power = max(power, math.log(growth, found.sizes[axis] / last.sizes[axis]))
+            longer, others = _growth(last.sizes, found.sizes, axes)
+            if others == 1 < longer:
+                power = max(power, math.log(max(found.elements, 1) / max(last.elements, 1), longer))
             yield (last := found)
 
 
-def _require_affordable(last: Admitted, sizes: Sizes, axis: int, power: float) -> None:
-    longer = sizes[axis] / last.sizes[axis]
-    others = math.prod(sizes) / math.prod(last.sizes) / longer
-    elements, seconds = last.elements * longer**power, last.seconds * longer ** max(power, 2)
+def _near_a_rung(start: Sizes, axes: Axes, rung: int) -> Iterator[Sizes]:
+    """In case the rung is refused: its neighbour, a multiple of the old size, a power of two."""
+
+    def near(axis: int, size: int) -> list[int]:
+        sizes = [rung, rung + 1, -(-rung // size) * size, 1 << (rung - 1).bit_length()]
+        return [*dict.fromkeys(sizes)] if axis in axes else [size]
+
+    return itertools.product(*itertools.starmap(near, enumerate(start)))
+
+
+def _growth(old: Sizes, new: Sizes, axes: Axes) -> tuple[float, float]:
+    """By what factor the climbing sizes have grown, and by what factor the others have."""
+    factors = [n / o for o, n in zip(old, new)]
+    others = [factor for axis, factor in enumerate(factors) if axis not in axes]
+    return math.prod(factors[axis] for axis in axes), math.prod(others)
+
+
+def _require_affordable(last: Admitted, sizes: Sizes, axes: Axes, power: float) -> None:
+    longer, others = _growth(last.sizes, sizes, axes)
+    elements = last.elements * longer**power
+    seconds = last.seconds * longer ** max(power, 2 / len(axes))
     if elements * others > CLIMB_TO or seconds * others > MAX_SECONDS:
         raise TooLarge
 

@@ -21,7 +21,9 @@ Values = dict[Any, np.ndarray]
 NORMAL = "rng.standard_normal({shape})"
 POSITIVE = "rng.uniform(0.05, 0.95, {shape})"
 ROUND = "rng.permutation(np.append([2.5, 0, -0.5, 1, -1.5], {normal})[:{size}]).reshape({shape})"
-FILLS = {"small": "small values", "large": "large values", "round": "whole and half numbers"}
+FILLS = {"small": "small values", "large": "large values"}
+FILLS |= {"huge": "values in the hundreds", "round": "whole and half numbers"}
+FORWARD_ONLY = ("huge", "round")  # a right gradient may overflow, and at a kink any slope is right
 COTANGENT = ("g",)  # the path of a variant that is not about an argument
 TINY = 3  # up to this size a formula may degenerate, as the variance of two numbers does
 
@@ -94,6 +96,8 @@ class Trial:
                 code += " / 256"
             case "large":  # past a clamp, but short of overflowing exp
                 code += " * 8" if len(self.given.floats) == 1 else " * 4"
+            case "huge":  # a softmax must subtract its largest score first
+                code += " * 128"
             case "round" if path not in self.positive:
                 code = ROUND.replace("{normal}", NORMAL.replace("shape", "size"))
             case _ if longest >= 128:  # or a long product would saturate whatever follows it
