@@ -412,6 +412,21 @@ def gelu_by_default(x):
     return jax.nn.gelu(x)
 
 
+@model(lambda n: zeros(2, n))
+def leaky(x):
+    return F.leaky_relu(x)
+
+
+@leaky.right("torch")
+def larger_of_two_lines(x):
+    return torch.maximum(x, 0.01 * x)
+
+
+@leaky.wrong("torch")
+def slope_doubled(x):
+    return F.leaky_relu(x, 0.02)
+
+
 @model(lambda rows, n: zeros(rows, n))
 def softmax(x):
     return x.softmax(-1)
@@ -423,7 +438,7 @@ def largest_subtracted(x):
     return powers / powers.sum(-1, keepdim=True)
 
 
-@softmax.right("torch")
+@softmax.right("torch", FLOAT32)  # in bfloat16 a long row comes out 4% off, and fails
 def through_logsumexp(x):
     return (x - x.logsumexp(-1, keepdim=True)).exp()
 

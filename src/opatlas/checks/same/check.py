@@ -67,7 +67,7 @@ def _check(
     scope = sys._getframe(2).f_globals  # a snippet calls the functions by their names there
     sides = Side(reference, scope), Side(candidate, scope)
     report, notes = SameReport(), dict[str, str]()
-    for dtype in [*(wanted or [])] or [None]:
+    for dtype in wanted or (None,):
         if not report.failure:
             Search(Pair(*sides, notes), inputs, names, dtype, int(seed)).run(report)
     report.reference, report.candidate = map(Side.title, sides, ["the reference", "the candidate"])

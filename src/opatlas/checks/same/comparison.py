@@ -16,7 +16,6 @@ from opatlas.values.dtypes import FLOAT32, INT64
 
 NUDGES = 12  # one in four breaks a tie the other way, and 16 bits tie often
 SKEW = 64  # beside a small weight, a backward that undoes the forward loses so much more
-SPARSE = 1 / 16  # of the elements; a total that is kept in too few bits spoils more of them
 GROSS, FEW = 100, 1000  # so gross an excess, among so few 32-bit numbers, is no near-tie
 
 
@@ -45,7 +44,22 @@ class Comparison:
             if (a.shape, a.dtype) == (self.got[name].shape, self.got[name].dtype)
             if not np.array_equal(a, self.got[name])
         }
-        # The allowances only grow, so each measurement is made only while it could still matter.
+        excess = self._excess(roundings)
+
+        def find_wrong(name: str) -> np.ndarray:
+            return np.asarray(excess.get(name, 0) > 1)
+
+        if failure := compare(self.case, self.expected, self.got, find_wrong):
+            worst = max((e.max() for e in excess.values()), default=0)
+            return Finding(failure, failure.kind != "values" or self._is_beyond_doubt(worst))
+        # A gradient that should be zero is all noise, so it is measured against the others.
+        gradients = self.expected.values() if self.g else ()
+        least = max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
+        gaps = [rounding.relative_gap(least) for rounding in roundings.values()]
+        return Finding(None, gap=max(gaps, default=0))
+
+    def _excess(self, roundings: dict[str, Rounding]) -> Values:
+        """The allowances only grow, so each measurement is made only while it could matter."""
         measurements = self._measurements()
         excess = {name: rounding.excess() for name, rounding in roundings.items()}
         while any(((e > 1) & (e < np.inf)).any() for e in excess.values()):
@@ -55,20 +69,14 @@ class Comparison:
             for name in roundings.keys() & second.keys():
                 roundings[name].observe(first[name], second[name], step)
                 excess[name] = roundings[name].excess()
-        is_excused = self._is_only_cancellation([*excess.values()])
-
-        def find_wrong(name: str) -> np.ndarray:
-            return np.asarray(not is_excused and excess.get(name, 0) > 1)
-
-        if failure := compare(self.case, self.expected, self.got, find_wrong):
-            worst = max((e.max() for e in excess.values()), default=0)
-            return Finding(failure, failure.kind != "values" or self._is_beyond_doubt(worst))
-        # A gradient that should be zero is all noise, so it is measured against the others.
-        gradients = self.expected.values() if self.g else ()
-        least = max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
-        return Finding(
-            None, gap=max((r.relative_gap(least) for r in roundings.values()), default=0)
-        )
+        # Through x - x.max(), two large terms cancel in one gradient of each row.
+        over = [roundings[name] for name, e in excess.items() if (e > 1).any()]
+        if over and all(map(Rounding.is_nearly_within, over)) and self.agree_when_wider():
+            self.pair.note(
+                "Some of the candidate's elements are less precise, but right in float64."
+            )
+            return {}
+        return excess
 
     def agree_when_wider(self) -> bool:
         sides = self.pair.reference, self.pair.candidate
@@ -122,7 +130,7 @@ class Comparison:
             gaps = np.where(np.isinf(expected), 0, gaps)
         longest = max(n for array in (expected, *self.values.values()) for n in (1, *array.shape))
         terms = max(longest, trial.given.size / expected.size)
-        rounding = Rounding(expected, gaps, terms, least=float(trial.is_degenerate))
+        rounding = Rounding(expected, gaps, terms, trial.is_degenerate)
         if trial.variant in FILLS:
             rounding.floor *= SKEW
         if name in self.pair.moved(trial):
@@ -147,15 +155,6 @@ class Comparison:
         with suppress(Exception):  # then there is nothing to measure
             return side.run(self.trial, values, g, wide)
         return {}
-
-    def _is_only_cancellation(self, excess: list[np.ndarray]) -> bool:
-        """Through ``x - x.max()``, two large terms cancel in one gradient of each row."""
-        wrong = [e for e in excess if (e > 1).any()]
-        is_sparse = all((e > 1).mean() <= SPARSE and np.square(e).mean() <= 1 for e in wrong)
-        if not (wrong and is_sparse and self.agree_when_wider()):
-            return False
-        self.pair.note("A few of the candidate's elements are less precise, but right in float64.")
-        return True
 
     def _is_beyond_doubt(self, excess: float) -> bool:
         arrays = [*self.values.values(), *self.expected.values()]

@@ -39,9 +39,11 @@ def judge(pair: Pair, trial: Trial) -> Finding:
 def advice(pair: Pair, failure: Failure) -> str:
     """Where to look, if the two agree after one change to the failing trial."""
     trial = failure.case.trial
+    if failure.kind in ("raised", "dtype") and pair.reference.adapter.name != "numpy":
+        return pair.candidate.advice("candidate")
     with suppress(Refused):
         if failure.kind == "values" and Comparison(pair, trial, trial.values()).agree_when_wider():
-            return "In float64 they agree here, so look for a step that rounds or overflows."
+            return "In float64 they agree, so look for a step that rounds or overflows."
         has_own_values = not (trial.as_given or trial.gradient or trial.given.is_placeholder)
         if has_own_values and not judge(pair, replace(trial, as_given=True)).failure:
             return (

@@ -81,9 +81,9 @@ class SameReport(Report):
         sizes = ", ".join(
             f"{name} from {low} to {high}" for name, (low, high) in self.reach.items()
         )
-        notes = [
-            f"Sizes: {sizes}, one or two large at a time." if sizes else "Sizes: only those given."
-        ]
+        notes = [f"Sizes: {sizes or 'only those given'}."]
+        if len(self.reach) > 1:
+            notes[0] += " At most two were large at a time."
         if self.refused:
             notes[0] += f" Skipped, as refused: {self.refused} choice{'s' * (self.refused != 1)}."
         if self.has_layouts:

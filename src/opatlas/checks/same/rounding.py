@@ -10,6 +10,8 @@ MARGIN = 4  # times the reference's own error; both may err, and the port a litt
 SPARE_ULPS = 4  # of float32, times the growth below: libraries add and approximate differently
 MASK, MASK_GAP = 2**13, 16  # values this large, and this far above all others, are masks
 NUDGE_SHARE = 1 / 4  # a nudge is two to four roundings, of every input at once
+LOCAL_MARGIN = 16  # times an element's own noise, which a few runs measure only roughly
+SPARSE, ENOUGH = 1 / 8, 32  # so small a share of the elements, of so many, may be chance
 JUMP = 8  # steps of the largest value: a copy that a nudge moves further was chosen by a tie
 CHANGED_COPY = 1e9  # its excess; finite, as a measurement may yet show that it is no copy
 WHOLE_SLACK = 1e-3  # an integer must be equal; this only keeps its excess finite
@@ -40,10 +42,13 @@ class Rounding:
     """The gaps between two arrays, and an allowance that grows as more noise is measured.
 
     Noise is pooled over the array, since a port rounds in other places than the reference does.
+    That hides the small elements, such as a leaky ReLU's, so those are judged as a crowd too.
     `terms` is about how many numbers an element may be the sum of.
     """
 
-    def __init__(self, expected: np.ndarray, gaps: np.ndarray, terms: float, least: float) -> None:
+    def __init__(
+        self, expected: np.ndarray, gaps: np.ndarray, terms: float, is_degenerate: bool
+    ) -> None:
         self.expected, self.gaps = expected, gaps
         self.exact = np.zeros((), bool)  # the elements that are only moved
         sizes = np.abs(cast(expected, widest(expected.dtype)) * 1.0)
@@ -56,7 +61,9 @@ class Rounding:
         self.scale = self._pooled(sizes)
 
         eps = eps_of(expected.dtype)
-        self.noise = eps / 2 * np.maximum(self.scale, least)
+        self.noise = eps / 2 * np.maximum(self.scale, float(is_degenerate))
+        self.own_noise = eps / 2 * sizes
+        self.is_crowd = expected.size >= ENOUGH and not is_degenerate and bool(eps)
         # An error in an angle grows with the position, as in a table of rotary embeddings.
         growth = 4 + math.sqrt(terms) + sum(np.indices(sizes.shape, sparse=True))
         typical = math.sqrt(np.square(np.where(self.is_mask, 0, sizes)).mean())
@@ -81,11 +88,23 @@ class Rounding:
             return
         moves = distance(first, second)
         self.noise = np.maximum(self.noise, share * self._pooled(moves))
+        self.own_noise = np.maximum(self.own_noise, share * moves)
         if (moves > (0 if step is None else JUMP * eps * self.scale)).any():
             self.exact = np.zeros((), bool)  # a term was only rounded away, or a tie was broken
 
     def excess(self) -> np.ndarray:
-        """Each gap as a multiple of its allowance. Nothing excuses a NaN or a changed copy."""
+        """Each gap as a multiple of its allowance."""
+        own = self.gaps / (LOCAL_MARGIN * self.own_noise + self.floor)
+        is_widespread = self.is_crowd and (own > 1).mean() > SPARSE
+        return np.fmax(self._pooled_excess(), own) if is_widespread else self._pooled_excess()
+
+    def is_nearly_within(self) -> bool:
+        """A total that is kept in too few bits spoils many elements, and a cancellation few."""
+        excess = self._pooled_excess()
+        return bool((excess > 1).mean() <= SPARSE / 2 and np.square(excess).mean() <= 1)
+
+    def _pooled_excess(self) -> np.ndarray:
+        """Nothing excuses a NaN or a changed copy."""
         excess = self.gaps / (MARGIN * self.noise + self.floor)
         excess = np.where(self.exact & (self.gaps > 0), CHANGED_COPY, excess)
         return np.where(np.isinf(self.gaps), np.inf, excess)

@@ -46,7 +46,7 @@ class Search:
                     report.incomplete = f"A kernel is missing: {failure.message}"
                 else:
                     report.failure = self._smallest(failure)
-                    report.hint = advice(self.pair, report.failure)
+                    report.hint = advice(self.pair, failure)
                 return
         report.refused = max(report.refused, len(self.gate.refusals))
         report.incomplete = report.incomplete or self._shortfall()
@@ -139,6 +139,8 @@ class Search:
         """Why agreement so far does not make a pass, or ""."""
         givens = [found.trial.given for found in self.admitted]
         refusal = f" For one, {self.gate.refusals[0].rstrip('.')}." if self.gate.refusals else ""
+        if not givens and (words := self.pair.reference.advice("reference")):
+            refusal += f" {words}"
         if len(givens) < (FEWEST if self.names else 1):
             return f"Too few choices of arguments were accepted: {len(givens)}.{refusal}"
         for name in self.names:
@@ -147,7 +149,10 @@ class Search:
                 return f"Only {name}={min(seen)} was accepted. {rule}{refusal}"
         arrays = [array for given in givens for array in given.arrays.values()]
         is_blind = any(array.size > 1 for array in arrays) and all(map(is_constant, arrays))
-        if is_blind and not any(given.floats for given in givens):
+        has_floats = any(given.floats for given in givens)
+        if not has_floats and _hides_arrays(givens[0]):
+            return "Arrays inside objects are not refilled. Pass them in lists, tuples or dicts."
+        if is_blind and not has_floats:
             return "Only floats are refilled, and each array here holds one value. Make them vary."
         for gradient, what in enumerate(["results", "gradients"]):
             if self.tally[bool(gradient), True] > self.tally[bool(gradient), False]:
@@ -165,10 +170,13 @@ class Search:
             if is_flat and path not in givens[0].floats:
                 self.pair.note(f"The elements of {name} were all equal, as you gave them.")
         for given in givens[:1]:
-            owners = hidden_arrays({f"argument {k}": arg for k, arg in enumerate(given.args)})
             things = [self.pair.reference.function, self.pair.candidate.function, *given.args]
-            if owners or any(hasattr(thing, "named_parameters") for thing in things):
+            if _hides_arrays(given) or any(hasattr(thing, "named_parameters") for thing in things):
                 self.pair.note("Arrays inside modules and other objects were taken as constants.")
+
+
+def _hides_arrays(given: Given) -> bool:
+    return bool(hidden_arrays({f"argument {k}": arg for k, arg in enumerate(given.args)}))
 
 
 def _is_like(smaller: Failure, failure: Failure) -> bool:

@@ -44,6 +44,12 @@ class Side:
         name = self.name or self.inner_name or getattr(self.function, "__name__", "<lambda>")
         return f"{role if name == '<lambda>' else name} on {self.adapter.title}"
 
+    def advice(self, role: str) -> str:
+        """What to try if it raised an error."""
+        if self.is_marked or self.adapter.name != "numpy":
+            return ""
+        return f"The {role} got NumPy arrays. If it wants others, mark it with oa.using."
+
     def marked(self) -> Marked:
         return Marked(self.adapter, self.function)
 
@@ -119,15 +125,12 @@ class Side:
 
     def _backward(self, given: Given, values: Values, g: Values) -> Values:
         adapter, tensors = self.adapter, self._tensors(given, values)
-        xs = [
-            adapter.variable(values[path])
-            if path in self.written
-            else adapter.tracked(tensors[path])
-            for path in given.floats
-        ]
+        xs = [adapter.tracked(tensors[path]) for path in given.floats]
 
         def f(xs: list[Any]) -> list[Any]:
-            passed = tensors | dict(zip(given.floats, xs))
+            # A write must go to a copy, or the gradient would be that of the new values.
+            copies = {p: x * 1 if p in self.written else x for p, x in zip(given.floats, xs)}
+            passed = tensors | copies
             results = self._named(self._call(given, passed), passed)
             return [results[name] for name in g]
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from opatlas.checks.same.trial import Trial
 
-Sizes = Axes = tuple[int, ...]
+Sizes = tuple[int, ...]
+Axes = tuple[int, ...]  # positions among the sizes
 
 DISTINCT = (7, 5, 4, 6, 9, 8, 3, 2, 10, 11)  # the first to try, so also the limit on their number
 POOLS = (range(4, 13), range(2, 10), range(1, 5), (1, 2, 3, 4, 8, 16, 24, 32, 48, 64, 96, 128))
