@@ -52,6 +52,7 @@ parts:
   - caption: Your own code
     chapters:
       - file: notebooks/draw_any_function
+      - file: notebooks/check_a_port
       - file: notebooks/test_your_own_kernel
   - caption: Porting
     chapters:
@@ -65,6 +66,7 @@ parts:
       - file: book/glossary
       - file: book/api
       - file: book/limits
+      - file: book/port-checker
       - file: book/gradient-checker
       - file: book/kernel-checker
       - file: book/c-kernel

@@ -65,6 +65,7 @@ def checked(function):
 ROUTED = {"f": first, "args": X[:0], "kwargs": 1}
 GRADIENT = {"f": oa.sin, "inputs": np.ones(1), "vjp": None, "order": 1, "seed": 0}
 KERNEL = {"name": "tile", "kernel": np.tile, "vjp": None, "dtypes": []}
+PORT = {"reference": first, "candidate": first, "inputs": [(X,)], "dtypes": "float32", "seed": 0}
 
 # name: (a valid call, what makes it if not the function of that name)
 REST = {
@@ -80,6 +81,7 @@ REST = {
     "using": ({"library": "numpy", "f": first, "device": "cpu"}, None),
     "show_steps": ({"steps": [first], "x": X, "follow": (0, 1)}, None),
     **{name: (GRADIENT, checked(getattr(oa, name))) for name in ("check_grad", "assert_grad")},
+    **dict.fromkeys(["check_same", "assert_same"], (PORT, None)),
     **dict.fromkeys(["check_op", "assert_op"], (KERNEL, None)),
     "Tensor.backward": ({"grad_tensor": X}, (LEAF * 2).backward),
     "Tensor.astype": ({"dtype": "int8"}, LEAF.astype),
@@ -124,6 +126,7 @@ INSIDE = {
     "a routed result": ("route", "out", lambda value: oa.route(lambda x: value, X)),
     "a step": ("show_steps", "steps", lambda value: oa.show_steps([value], X)),
     "sources": ("sources", "output_index", oa.route(first, X).sources),
+    "weights": ("weights", "output_index", oa.route(first, X).weights),
     "a setting": (
         "Explorer",
         "settings",
@@ -170,7 +173,7 @@ def test_everything_public_is_covered():
 
 def labels(caller, place):
     """Where calls are slow, or many share one reader, each place gets a seeded share of values."""
-    if THOROUGH or not re.search("route|show|_op|_grad$|Explorer|sign", caller):
+    if THOROUGH or not re.search("route|show|_op|_same|_grad$|Explorer|sign", caller):
         return VALUES
     return ["object", *random.Random(caller + place).sample([*VALUES], len(VALUES) // 5)]
 

@@ -1,9 +1,11 @@
 """What the chapters say of the frameworks in prose, beyond what their tables show."""
 
 import numpy as np
+import paddle
 import pytest
 import torch
 
+import opatlas as oa
 from opatlas.frameworks import BACKENDS
 
 
@@ -26,6 +28,15 @@ def test_pytorch_withholds_the_padding_rows_gradient_and_relies_on_its_being_zer
 def test_onnx_reads_a_zero_in_a_shape_as_paddle_does():
     op = BACKENDS["onnx"]().scope["op"]
     assert op.Reshape(np.ones((2, 3, 4), np.float32), [0, -1]).shape == (2, 12)
+
+
+def test_pytorch_and_paddle_shuffle_pixels_alike():
+    report = oa.assert_same(
+        oa.using("torch", torch.nn.functional.pixel_shuffle),
+        oa.using("paddle", paddle.nn.functional.pixel_shuffle),
+        lambda c, r, h: (np.zeros((1, c * r * r, h, h), "float32"), r),
+    )
+    assert report.gradients
 
 
 def test_numpy():

@@ -1,5 +1,6 @@
 """The search for a difference in one dtype: which trials are made, and what they add up to."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -138,11 +139,12 @@ class Search:
     def _shortfall(self) -> str:
         """Why agreement so far does not make a pass, or ""."""
         givens = [found.trial.given for found in self.admitted]
-        refusal = f" For one, {self.gate.refusals[0].rstrip('.')}." if self.gate.refusals else ""
-        if not givens and (words := self.pair.reference.advice("reference")):
-            refusal += f" {words}"
+        refusal = "".join(f" For example, {why.rstrip('.')}." for why in self.gate.refusals[:1])
+        if not givens and re.search("numpy|ndarray", refusal):
+            refusal += f" {self.pair.reference.advice('reference')}".rstrip()
         if len(givens) < (FEWEST if self.names else 1):
-            return f"Too few choices of arguments were accepted: {len(givens)}.{refusal}"
+            count = f"Only {len(givens)}" if givens else "None"
+            return f"{count} of the choices of arguments could be used.{refusal}"
         for name in self.names:
             if len(seen := {given.sizes[name] for given in givens}) == 1:
                 rule = "If it is fixed, write it into inputs as a number."
