@@ -3,8 +3,8 @@
 import importlib
 import re
 import warnings
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, ClassVar
 
@@ -12,9 +12,9 @@ import numpy as np
 
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks.spellings import SPELLINGS, Spelling, as_function, sources
-from opatlas.values.dtypes import INEXACT
+from opatlas.values.dtypes import INEXACT, promote, read_dtype
 from opatlas.values.libraries import to_host
-from opatlas.values.nesting import each_array, leaves
+from opatlas.values.nesting import Path, each_array, leaves
 
 Function = Callable[..., Any]
 OfList = Callable[[list[Any]], list[Any]]
@@ -97,6 +97,17 @@ class Backend:
         """The library's own object for a dtype."""
         return dtype
 
+    def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
+        """A constant that a function may write to. Floats may be widened to `least`."""
+        return tensor
+
+    # Modules and pytrees. These may be asked of a library that has not been imported.
+
+    @staticmethod
+    def parts(value: Any) -> dict[Path, Any]:
+        """What one of the library's own containers holds. Anything else holds nothing."""
+        return {}
+
     # Differentiation
 
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
@@ -117,6 +128,15 @@ class Backend:
     def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
         """The gradients of `xs`; `again` if they are to be differentiated in their turn."""
         raise NotImplementedError(f"{self.title} has no gradients")
+
+    def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
+        """For each result of f, whether a gradient can flow back from it."""
+        return [self.is_tracked(y) for y in f(xs)]
+
+    @staticmethod
+    def in_our_convention(gradient: Any) -> Any:
+        """To or from the convention that a complex gradient is dL/dreal + i dL/dimag."""
+        return gradient
 
     # Spellings
 
@@ -203,3 +223,60 @@ class Taped(Backend):
 
     def zeros_like(self, x: Any) -> Any:
         raise NotImplementedError
+
+
+class Stateful(Taped):
+    """A library whose modules own their tensors, and whose random numbers come from a global."""
+
+    is_mutable = True
+
+    def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
+        tensor = tensor.detach().clone()
+        if least is None or not tensor.is_floating_point():
+            return tensor
+        return tensor.to(self.dtype(promote(read_dtype(tensor.dtype, "a constant"), least)))
+
+    def is_parameter(self, tensor: Any) -> bool:
+        raise NotImplementedError
+
+    def layers(self, module: Any) -> list[Any]:
+        """The module and those inside it."""
+        raise NotImplementedError
+
+    def random_state(self) -> Any:
+        raise NotImplementedError
+
+    def set_random_state(self, state: Any) -> None:
+        raise NotImplementedError
+
+    def taken_gradient(self, tensor: Any) -> Any:
+        """The tensor's `grad`, which is left at None."""
+        gradient, tensor.grad = tensor.grad, None
+        return gradient
+
+    @contextmanager
+    def lending(self, loans: list[tuple[Any, Any]], modules: list[Any]) -> Iterator[None]:
+        """For a while, each tensor holds its partner's values. Then all is as it was before."""
+        layers = [layer for module in modules for layer in self.layers(module)]
+        tables = [table for layer in layers for table in (vars(layer), layer._buffers)]
+        entries, state = [dict(table) for table in tables], self.random_state()
+        before = [(tensor, tensor.detach(), self.taken_gradient(tensor)) for tensor, _ in loans]
+        try:
+            for tensor, values in loans:
+                tensor.data = values
+            yield
+        finally:
+            for tensor, values, gradient in before:
+                self.taken_gradient(tensor)
+                tensor.data = values
+                if gradient is not None:
+                    tensor.grad = gradient
+            for table, old in zip(tables, entries):  # a forward may replace a buffer or a cache
+                table.clear()
+                table.update(old)
+            self.set_random_state(state)
+
+
+def module_parts(module: Any) -> dict[Path, Any]:
+    named = [*module.named_parameters(), *module.named_buffers()]
+    return {tuple(name.split(".")): tensor for name, tensor in named}

@@ -1,5 +1,6 @@
 """JAX. Its spellings run with 64-bit types on, one operator at a time or through jax.jit."""
 
+import sys
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
@@ -7,8 +8,13 @@ import numpy as np
 
 from opatlas.frameworks.backend import Backend, Function, OfList
 from opatlas.frameworks.spellings import TITLES
+from opatlas.values.nesting import Path
 
 _WIDE = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
+
+
+def _plain_key(key: Any) -> Any:
+    return next((getattr(key, name) for name in ("key", "name", "idx") if hasattr(key, name)), key)
 
 
 class Jax(Backend):
@@ -44,11 +50,30 @@ class Jax(Backend):
             modes.enter_context(self.jax.default_device(self.place))
         return modes
 
+    @staticmethod
+    def parts(value: Any) -> dict[Path, Any]:
+        jax = sys.modules.get("jax")
+        found = jax.tree_util.tree_leaves_with_path(value) if jax else []
+        return {tuple(map(_plain_key, keys)): leaf for keys, leaf in found if keys}
+
+    @staticmethod
+    def with_parts(value: Any, parts: dict[Path, Any]) -> Any:
+        return sys.modules["jax"].tree.structure(value).unflatten(parts.values())
+
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
         return self.holding([array.dtype for array in arrays])
 
     def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
         return self.jax.vjp(f, xs)[1](gs)[0]
+
+    def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
+        flags: list[bool] = []  # what stop_gradient returns is no longer traced
+        self.jax.vjp(lambda xs: flags.extend(isinstance(y, self.jax.core.Tracer) for y in f(xs)), xs)
+        return flags
+
+    @staticmethod
+    def in_our_convention(gradient: Any) -> Any:
+        return gradient.conj() if gradient.dtype.kind == "c" else gradient
 
     def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
         with self.jax.enable_x64(True):

@@ -16,3 +16,6 @@ class NumPy(Backend):
         if self.compiled:
             raise ValueError("NumPy has no compiled mode")
         return {"np": np, "xp": np}
+
+    def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
+        return tensor.copy(order="K")

@@ -1,13 +1,15 @@
 """Paddle, eager or as a static program."""
 
+import sys
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks.backend import Function, Taped, in_its_buffer
+from opatlas.frameworks.backend import Function, Stateful, in_its_buffer, module_parts
 from opatlas.frameworks.spellings import TITLES
 from opatlas.values.dtypes import BFLOAT16, DTYPES
+from opatlas.values.nesting import Path
 
 
 def _as_paddle_reads(array: np.ndarray) -> np.ndarray:
@@ -19,12 +21,11 @@ def _as_numpy_reads(array: np.ndarray) -> np.ndarray:
     return array.view(BFLOAT16) if array.dtype == np.uint16 else array
 
 
-class Paddle(Taped):
+class Paddle(Stateful):
     name, title = "paddle", TITLES["paddle"]
     lacks_dtype = (
         r"kernel .* is not registered|The data type of .* must be|type error for op|^Paddle has no "
     )
-    is_mutable = True
 
     def load(self) -> dict[str, Any]:
         self.paddle = self.require("paddle")
@@ -70,6 +71,29 @@ class Paddle(Taped):
         if dtype.kind == "u" and dtype.itemsize > 1:
             raise NotImplementedError(f"Paddle has no {dtype}")
         return dtype.name
+
+    @staticmethod
+    def parts(value: Any) -> dict[Path, Any]:
+        paddle = sys.modules.get("paddle")
+        return module_parts(value) if paddle and isinstance(value, paddle.nn.Layer) else {}
+
+    def is_parameter(self, tensor: Any) -> bool:
+        return isinstance(tensor, self.paddle.base.framework.EagerParamBase)
+
+    def layers(self, module: Any) -> list[Any]:
+        return module.sublayers(include_self=True)
+
+    def random_state(self) -> Any:
+        return self.paddle.get_rng_state()
+
+    def set_random_state(self, state: Any) -> None:
+        self.paddle.set_rng_state(state)
+
+    def taken_gradient(self, tensor: Any) -> Any:
+        if tensor.grad is None:
+            return None
+        gradient, tensor.grad = tensor.grad.detach(), None  # that empties the old one in place
+        return gradient
 
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
         return self.paddle.enable_grad()

@@ -1,20 +1,21 @@
 """PyTorch, eager or through torch.compile."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks.backend import Function, Taped, in_its_buffer
+from opatlas.frameworks.backend import Function, Stateful, in_its_buffer, module_parts
 from opatlas.frameworks.spellings import TITLES
 from opatlas.values.dtypes import BFLOAT16
+from opatlas.values.nesting import Path
 
 
-class PyTorch(Taped):
+class PyTorch(Stateful):
     name, title = "torch", TITLES["torch"]
     lacks_dtype = r"not implemented for '"
-    is_mutable = True
 
     def load(self) -> dict[str, Any]:
         self.torch = self.require("torch")
@@ -87,8 +88,36 @@ class PyTorch(Taped):
     def dtype(self, dtype: np.dtype) -> Any:
         return getattr(self.torch, dtype.name)
 
-    def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
-        return self.torch.enable_grad()
+    @staticmethod
+    def parts(value: Any) -> dict[Path, Any]:
+        torch = sys.modules.get("torch")
+        return module_parts(value) if torch and isinstance(value, torch.nn.Module) else {}
+
+    def is_parameter(self, tensor: Any) -> bool:
+        return isinstance(tensor, self.torch.nn.Parameter)
+
+    def layers(self, module: Any) -> list[Any]:
+        return list(module.modules())
+
+    def _generators(self) -> list[Any]:
+        on_gpus = self.torch.cuda.default_generators  # none, until CUDA is first used
+        return [self.torch.default_generator, *on_gpus]
+
+    def random_state(self) -> list[bytes]:
+        return [generator.get_state().numpy().tobytes() for generator in self._generators()]
+
+    def set_random_state(self, state: list[bytes]) -> None:
+        for generator, bits in zip(self._generators(), state):
+            generator.set_state(self.torch.frombuffer(bytearray(bits), dtype=self.torch.uint8))
+
+    @contextmanager
+    def recording(self, arrays: list[np.ndarray]) -> Iterator[None]:
+        self.torch.clear_autocast_cache()  # it would go on using a parameter's old values
+        try:
+            with self.torch.inference_mode(False), self.torch.enable_grad():
+                yield
+        finally:
+            self.torch.clear_autocast_cache()
 
     def tracked(self, tensor: Any) -> Any:
         return tensor.requires_grad_()
@@ -101,7 +130,16 @@ class PyTorch(Taped):
         return self.tracked(self.from_host(array.copy(order="K"))).clone()
 
     def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
-        found = self.torch.autograd.grad(ys, xs, gs, create_graph=again, allow_unused=True)
+        autograd = self.torch.autograd
+        if _has_reentrant_checkpoint(ys):  # which works only with a plain backward()
+            for x in xs:
+                x.retain_grad()
+            autograd.backward(ys, gs, retain_graph=again)
+            found = [self.taken_gradient(x) for x in xs]
+        else:
+            # Given tensors, autograd.grad would leave the mode of `widening`.
+            ends, starts = ([autograd.graph.get_gradient_edge(t) for t in ts] for ts in (ys, xs))
+            found = autograd.grad(ends, starts, gs, create_graph=again, allow_unused=True)
         return [g if g is None else g.to_dense() for g in found]
 
     def zeros_like(self, x: Any) -> Any:
@@ -112,3 +150,13 @@ class PyTorch(Taped):
             self.torch.compiler.reset()  # or, after a few shapes, it would quietly run eagerly
             function = self.torch.compile(function, fullgraph=True, dynamic=False)
         return super().run(function, arrays, g)
+
+
+def _has_reentrant_checkpoint(ys: list[Any]) -> bool:
+    nodes, seen = {y.grad_fn for y in ys}, {None}
+    while nodes := nodes - seen:
+        if any("CheckpointFunction" in node.name() for node in nodes):
+            return True
+        seen |= nodes
+        nodes = {before for node in nodes for before, _ in node.next_functions}
+    return False

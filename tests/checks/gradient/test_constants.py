@@ -16,7 +16,8 @@ import pytest
 
 from checks.gradient import test_check_grad, test_zoo
 from opatlas.checks.gradient import confirm, diagnose, ladder, locate, problem, screen, stencil
-from opatlas.checks.gradient.pairs import Call, HandWritten
+from opatlas.checks.gradient.arguments import Call
+from opatlas.checks.gradient.handwritten import HandWritten
 
 MODULES = [confirm, diagnose, ladder, locate, problem, screen, stencil]
 CONSTANTS = [
@@ -90,7 +91,7 @@ def test_measuring_returns_a_coarser_precision_and_leaves_the_problem_alone():
         return np.sin(np.float32(x)).astype(float)
 
     x = np.linspace(0.1, 1, 10)
-    pair = HandWritten(f, lambda g, x: np.float32(g * np.cos(x)), Call("check_grad", (x,), [0]))
+    pair = HandWritten(f, lambda g, x: np.float32(g * np.cos(x)), Call("check_grad", f, (x,)))
     subject = problem.Problem(pair, [x], np.random.SFC64(0))
     subject.start()
     assert stencil.read(subject, x / 100)[1] == subject.vjp_and_eps(x)[1] == problem.EPS32

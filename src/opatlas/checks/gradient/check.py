@@ -1,26 +1,31 @@
 """The entry points, and the order in which the stages run."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opatlas.checks.gradient import diagnose, ladder
-from opatlas.checks.gradient.confirm import confirm
+from opatlas.checks.gradient.arguments import Call
+from opatlas.checks.gradient.automatic import Automatic
+from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
+from opatlas.checks.gradient.fit import unearned
+from opatlas.checks.gradient.handover import hand_over
+from opatlas.checks.gradient.noise import calibrate
+from opatlas.checks.gradient.stencil import is_half
+from opatlas.checks.gradient.twin import twin_of
+from opatlas.checks.gradient.handwritten import HandWritten
 from opatlas.checks.gradient.locate import locate
-from opatlas.checks.gradient.pairs import Arrays, Automatic, Call, HandWritten, automatic
-from opatlas.checks.gradient.problem import EPS, EPS64, Problem
+from opatlas.checks.gradient.pairs import Pair
+from opatlas.checks.gradient.problem import EPS64, Problem, largest
 from opatlas.checks.gradient.report import GradReport, Verdict
-from opatlas.checks.gradient.screen import screen
-from opatlas.frameworks.libraries import LIBRARIES, owner_of
-from opatlas.frameworks.marked import Marked
-from opatlas.values.arrays import read_array, view_array
-from opatlas.values.dtypes import FLOAT64
+from opatlas.checks.gradient.screen import Agreement, screen
+from opatlas.checks.gradient.state import Surroundings, global_generators_kept
 from opatlas.values.messages import brief, describe
-from opatlas.values.shapes import require_within_limits
 
+MAX_NAMES = 8  # in a message
 MAX_ORDER = 8  # each order costs several times the last
 
 
@@ -63,53 +68,122 @@ def _check(
     caller: str, f: Callable, inputs: tuple[Any, ...], vjp: Callable | None, order: int, seed: int
 ) -> GradReport:
     _require_valid(caller, f, vjp, order, seed)
-    pair, xs = _read_inputs(caller, f, inputs, vjp)
-    bits, resolution = np.random.SFC64(seed), 0.0
-    count = len(inputs)
-    with np.errstate(all="ignore"):  # a step may well leave the domain of f
-        for k in range(1, order + 1):
-            problem = Problem(pair, xs, bits)
-            try:
-                resolution = max(resolution, _run_stages(problem))
-            except Verdict as verdict:
-                return _at_order(verdict.report, k, len(inputs))
-            if k < order and isinstance(pair, Automatic):
-                gs = problem.outputs.split(problem.probe(problem.outputs.size))
-                pair, xs = pair.next_order([*range(count, count + len(gs))]), xs + gs
-                count += len(gs)
+    call = Call(caller, f, inputs)
+    with ExitStack() as modes:
+        modes.enter_context(np.errstate(all="ignore"))  # a step may well leave the domain of f
+        if vjp is None or call.adapter:
+            modes.enter_context(global_generators_kept())
+        if vjp is not None and call.adapter:
+            modes.enter_context(Surroundings(call, call.adapter).lending({}, None))
+        pair = Automatic(call) if vjp is None else HandWritten(f, vjp, call)
+        report = _check_orders(pair, order, np.random.SFC64(seed))
+    if pair.has_written:
+        call.note("It writes to its cotangent g, which a model may hand to other layers too.")
+    if not (call.unchecked or call.notes):
+        return report
+    left_out = [f"Not checked: {_some_of(call.unchecked)}."] * bool(call.unchecked)
+    message = " ".join([report.message, *left_out, *call.notes])
+    return replace(report, message=message, unchecked=tuple(call.unchecked))
+
+
+def _check_orders(pair: Pair, order: int, bits: np.random.BitGenerator) -> GradReport:
+    resolution, coverage = 0.0, _coverage(pair)
+    count = len(pair.call.inputs)
+    for k in range(1, order + 1):
+        problem = Problem(pair, pair.xs, bits)
+        try:
+            resolution = max(resolution, _run_stages(problem))
+        except Verdict as verdict:
+            return _at_order(verdict.report, k, len(pair.call.inputs))
+        if k < order and isinstance(pair, Automatic):
+            gs = problem.outputs.split(problem.without_masked(problem.probe(problem.outputs.size)))
+            pair = pair.next_order(gs, count)
+            count += len(gs)
     if resolution:
         resolution = float(f"{1.5 * max(resolution, ladder.NEGLIGIBLE):.0e}")  # rounded up
-    checked = [position for position in pair.positions if position < len(inputs)]
-    which = f"argument{'s' * (len(checked) > 1)} {', '.join(map(str, checked))}"
-    by = "" if len(inputs) == 1 else f" This covers {which}."
     seen = f"An error of about {resolution:.0e} in any one derivative would have been seen."
     message = seen if resolution else "The input or the output is empty, and the shapes are right."
-    return GradReport("pass", message + by, order, resolution=resolution)
+    return GradReport("pass", message + coverage, order, resolution=resolution)
+
+
+def _coverage(pair: Pair) -> str:
+    positions = [str(k) for k in dict.fromkeys(s.position for s in pair.names) if k is not None]
+    parameters = [str(spot) for spot in pair.names if spot.position is None]
+    if len(pair.call.inputs) == 1 and not parameters:
+        return ""
+    lists = {"argument": ", ".join(positions), "parameter": _some_of(parameters)}
+    parts = [f"{kind}{'s' * (',' in names)} {names}" for kind, names in lists.items() if names]
+    return f" This covers {' and '.join(parts)}."
+
+
+def _some_of(names: list[str]) -> str:
+    return ", ".join(names[:MAX_NAMES]) + f" and {len(names) - MAX_NAMES} more" * (
+        len(names) > MAX_NAMES
+    )
 
 
 def _run_stages(problem: Problem) -> float:
     """The resolution of a pass. Any other verdict is raised."""
+    agreement = _measure(problem)
+    if problem.x.size and problem.outputs.size:
+        hand_over(problem, agreement.v, agreement.sizes, agreement.vouch)
+    if problem.pair.has_written:
+        raise Verdict("inconclusive", "The gradient is right when the backward runs alone.")
+    return agreement.resolution
+
+
+def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
     narrow = problem.inputs.eps > EPS64
     if narrow:
         problem.start()
     screened = None
     with suppress(Exception):  # whatever went wrong, the later stages will say it better
         screened = screen(problem)
-    if isinstance(screened, float):
+    if isinstance(screened, Agreement):
         return screened
     if not narrow:
         problem.start()
     if not problem.x.size or not problem.y.size:
-        return _check_empty(problem)
+        return Agreement(_check_empty(problem), problem.y, problem.x)
     diagnose.require_repeatable(problem)
+    with problem.aside():
+        calibrate(problem, is_twin)
+    if is_twin and is_half(problem.vjp_eps):
+        raise Verdict("inconclusive", "The twin is no sharper.")
     if screened:
         confirm(problem, *locate(problem, screened))
+    resolution = _by_its_twin(problem) if is_half(problem.vjp_eps) else None
+    if resolution is None:
+        resolution = _climb(problem)
+    with problem.aside():
+        v = problem.probe(problem.y.size)
+    return Agreement(resolution, v, problem.vjp(v))
+
+
+def _by_its_twin(problem: Problem) -> float | None:
+    if not (twin := twin_of(problem)):
+        return None
+    try:
+        found = _measure(twin, is_twin=True)
+    except Verdict as verdict:
+        if verdict.entry:
+            confirm(problem, *verdict.entry, is_wrong_wide=True)
+        return None
+    steepest = largest(found.sizes) / max(np.sqrt(problem.y.size / problem.x.size), 1)
+    return max(found.resolution, FORGIVEN_SLACKS * problem.slack * steepest)
+
+
+def _climb(problem: Problem) -> float:
     findings = ladder.climb(problem)
     left = ladder.unsettled(problem, findings)
     if left.size or findings.acquitted:
         diagnose.require_repeatable(problem, tries=4)
         diagnose.require_linear_backward(problem)
     diagnose.require_finite_outputs(problem)
+    with problem.aside():
+        if block := unearned(problem, findings.resolved):
+            block.follow_leads()
+    narrow = problem.inputs.eps > EPS64
     if left.size:
         why = (
             "There is a disagreement, but no one derivative is wrong beyond doubt,"
@@ -124,6 +198,8 @@ def _run_stages(problem: Problem) -> float:
             f"a slightly different input{', fewer elements, or float64' if narrow else ''}.",
             **problem.place(j=int(left[0])),
         )
+    if block:
+        raise Verdict("inconclusive", "unearned", **problem.place(block.columns.start))
     return ladder.resolution(problem, findings)
 
 
@@ -164,51 +240,3 @@ def _require_valid(caller: str, f: Any, vjp: Any, order: Any, seed: Any) -> None
             f"{caller}: order must be 1 with a vjp, got {order}. A NumPy vjp has no backward of "
             "its own; to check one that you wrote, pass the vjp as f and that backward as vjp"
         )
-
-
-def _read_inputs(
-    caller: str, f: Callable, inputs: tuple[Any, ...], vjp: Callable | None
-) -> tuple[HandWritten | Automatic, Arrays]:
-    """Decide which arguments are differentiated, and by whom."""
-    owners = {k: owner for k, value in enumerate(inputs) if (owner := owner_of(value))}
-    arrays = {k: view_array(inputs[k], f"{caller}: argument {k}") for k in owners}
-    floats = {k: x for k, x in arrays.items() if _is_float(x, f"{caller}: argument {k}")}
-    if not floats:  # with no array to differentiate, Python's floats and lists of them will do
-        for k, value in enumerate(inputs):
-            if isinstance(value, float | complex | list | np.generic):
-                with suppress(TypeError, ValueError):
-                    read_array(value, "")  # NumPy would not come back from a list that holds itself
-                    arrays[k], owners[k] = np.array(value), "numpy"
-        floats = {k: x for k, x in arrays.items() if _is_float(x, f"{caller}: argument {k}")}
-    if not floats:
-        got = ", ".join(map(describe, inputs[:4])) or "none"
-        raise TypeError(f"{caller}: inputs must include a floating-point array, got {got}")
-    if vjp is not None:
-        plain = tuple(
-            arrays[k] if owners.get(k, "numpy") != "numpy" else x for k, x in enumerate(inputs)
-        )
-        return HandWritten(f, vjp, Call(caller, plain, list(floats))), list(floats.values())
-
-    if isinstance(f, Marked) and f.adapter.has_gradients:
-        return automatic(f, f.adapter, Call(caller, inputs, list(floats))), list(floats.values())
-    names = sorted({owners[k] for k in floats} - {"numpy"}) or ["opatlas"]
-    if len(names) > 1:
-        raise TypeError(f"{caller}: inputs must come from one library, got {' and '.join(names)}")
-    positions = [k for k in floats if names[0] in ("opatlas", owners[k])]
-    library = LIBRARIES[names[0]](None, like=inputs[positions[0]])
-    # If some ask for a gradient, the rest are meant as constants.
-    if any(library.is_tracked(inputs[k]) for k in positions):
-        positions = [k for k in positions if owners[k] == "numpy" or library.is_tracked(inputs[k])]
-    return automatic(f, library, Call(caller, inputs, positions)), [floats[k] for k in positions]
-
-
-def _is_float(array: np.ndarray, name: str) -> bool:
-    if array.dtype in EPS:
-        require_within_limits(array.shape, FLOAT64, name)
-        return True
-    if array.dtype.kind in "fc":
-        raise TypeError(
-            f"{name} must be float64, float32, float16 or bfloat16, got "
-            f"{array.dtype}. To check a complex function, pass the real and imaginary parts apart"
-        )
-    return False

@@ -1,7 +1,6 @@
 """Stage 5, confirm: measure one derivative alone, and fail only if no innocent cause fits."""
 
 from contextlib import suppress
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +53,13 @@ class Slope(NamedTuple):
     step: float
 
 
-def confirm(problem: Problem, i: int, j: int, noise: float = np.inf) -> None:
+def confirm(
+    problem: Problem, i: int, j: int, noise: float = np.inf, is_wrong_wide: bool = False
+) -> None:
     """Raise a failure if the derivative of output j by input i is wrong beyond doubt.
 
-    `noise` bounds the rounding in that output, as far as it is known.
+    `noise` bounds the rounding in that output, as far as it is known. If the derivative is known to
+    be wrong in a wider dtype, the rounding of its neighbours is no excuse.
     """
     slopes = _descend(problem, i, j)
     if not slopes:
@@ -71,7 +73,7 @@ def confirm(problem: Problem, i: int, j: int, noise: float = np.inf) -> None:
         row, problem.vjp_eps = problem.vjp_and_eps(v)
         row /= g
         got, gap = float(row[i]), abs(row[i] - best.value)
-        slack = _slack(problem, row, i)
+        slack = problem.slack * abs(got) if is_wrong_wide else _slack(problem, row, i)
         if all(abs(got - w.value) > MARGIN * w.error + slack for w in witnesses):
             break
     else:
@@ -92,15 +94,16 @@ def confirm(problem: Problem, i: int, j: int, noise: float = np.inf) -> None:
     require_repeatable(problem)
     expected = float(best.value) if abs(best.value) > best.error else 0.0
     note = "" if g == 1 else f" It shows with a cotangent of {g:g}, but not of 1."
-    raise Verdict(
+    verdict = Verdict(
         "fail", f"A derivative is wrong.{note}", expected=expected, got=got, **problem.place(i, j)
     )
+    verdict.entry = i, j
+    raise verdict
 
 
 def _is_narrow_fault(problem: Problem, i: int, j: int, best: Slope, gap: float) -> bool:
     """Rounding may have sent the narrow f down another branch, so it must bear out the slope."""
-    narrow = copy(problem)
-    narrow.wide, narrow.y = False, narrow.run(problem.x)
+    narrow = problem.narrowed()
     misses = [abs(slope.value - best.value) + slope.error for slope in _descend(narrow, i, j)]
     is_gross = gap > GROSS_ULPS * problem.vjp_eps * max(abs(best.value), 1)
     return is_gross and not all(miss > gap / MARGIN for miss in misses)

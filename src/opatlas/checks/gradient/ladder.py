@@ -14,7 +14,7 @@ import numpy as np
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
 from opatlas.checks.gradient.diagnose import require_finite_gradient
 from opatlas.checks.gradient.locate import Lead, locate
-from opatlas.checks.gradient.problem import EPS32, EPS64, Problem, join, largest, typical
+from opatlas.checks.gradient.problem import EPS32, EPS64, Problem, join, largest, norm, typical
 from opatlas.checks.gradient.report import Verdict
 from opatlas.checks.gradient.stencil import Reading, is_double, is_half, read
 
@@ -49,6 +49,7 @@ BAND_DIGITS = 0.5  # the share of its bits that a cotangent may span; 100 breaks
 LEAST_ERROR = 1e-307  # errors are divided by, so none is subnormal; 1e-30 breaks "tiny outputs"
 NOISE_MARGIN = 2  # the tolerance, in multiples of the noise; 0 breaks "stationary"
 UNSEEN_TOLERANCES = 1.5  # how large an error noise could mask; 0 breaks "wrong beside a kink"
+COMPARISONS = 512  # groups compared over all rungs, after which no rung is begun; effort
 INVESTIGATIONS = 8  # disagreements followed up before giving in; effort
 
 
@@ -61,6 +62,7 @@ class Findings:
         self.resolved = np.zeros(size, bool)
         self.doubted = np.zeros(size, bool)  # in a disagreement that nothing has explained
         self.steepest = 0.0
+        self.comparisons = 0
         self.acquitted: list[tuple[int, int]] = []
 
 
@@ -100,7 +102,7 @@ def resolution(problem: Problem, findings: Findings) -> float:
     return max(float(findings.blind.max()), forgiven)
 
 
-def _lengths(eps: float) -> list[float]:
+def lengths(eps: float) -> list[float]:
     """Start at the best step for a smooth function, go down, then go up."""
     first = min(eps**STEP_POWER, FIRST_LIMIT)
     ratio = RUNG_RATIO_DOUBLE if is_double(eps) else RUNG_RATIO
@@ -114,27 +116,29 @@ def _rungs(problem: Problem, scale: np.ndarray, findings: Findings) -> Iterator[
     """Measure at each length that could help some output, and add what it shows to `findings`."""
     pending = np.isfinite(problem.y)
     best = np.full(problem.y.size, np.inf)  # the least error per unit of step so far
-    lengths = _lengths(problem.f_eps)
-    for length in lengths:
+    rungs = lengths(problem.f_eps)
+    for length in rungs:
         could_improve = pending & (np.abs(problem.y) * (GAIN * problem.f_eps / length) < best)
         if not could_improve.any() or length < problem.x_eps:
             continue
+        if findings.comparisons >= COMPARISONS:
+            return
         step = np.maximum(length * scale, SHORTEST_ULPS * problem.x_eps * np.abs(problem.x))
         step *= problem.probe(step.size)
-        step = problem.representable(problem.x + step) - problem.x
-        step = np.nan_to_num(step, posinf=0, neginf=0)
+        step = problem.step_of(step)
         reading, problem.f_eps = read(problem, step)
         reading = _with_vjp_rounding(problem, reading, length)
         improved = pending & (reading.error / length < best / GAIN)
         shortest = np.min(np.abs(step), initial=np.inf, where=np.isfinite(problem.x))
         for group in _groups(problem, reading.error, improved):
+            findings.comparisons += 1
             unseen, agrees = _compare(problem, reading, group, findings)
             change, error = np.abs(reading.change[group]), reading.error[group]
             pending[group] = unseen > goal(problem) ** AMPLE_POWER * change
             best[group] = (error if agrees else unseen) / length
             if shortest > 0:
                 findings.resolved[group] |= unseen <= goal(problem) * change
-                if length <= lengths[0] or not agrees:  # a long step may stride over the trouble
+                if length <= rungs[0] or not agrees:  # a long step may stride over the trouble
                     findings.doubted[group] = not agrees
                 sharper = unseen / shortest < findings.blind[group]
                 findings.blind[group[sharper]] = unseen[sharper] / shortest
@@ -184,8 +188,8 @@ def _compare(
         gradient, problem.vjp_eps = problem.vjp_and_eps(v)
         require_finite_gradient(problem, gradient)
         residual = v @ change - gradient @ step
-        noise = _norm(v[group] * error[group]) + problem.vjp_eps / 2 * _norm(gradient * step)
-        tolerance = NOISE_MARGIN * (noise + problem.underflow * _norm(step))
+        noise = norm(v[group] * error[group]) + problem.vjp_eps / 2 * norm(gradient * step)
+        tolerance = NOISE_MARGIN * (noise + problem.underflow * norm(step))
         if not (agrees := abs(residual) <= tolerance):
             break
     if not agrees and len(findings.acquitted) < INVESTIGATIONS:
@@ -201,8 +205,3 @@ def _compare(
     if agrees and change.size < step.size:
         findings.steepest = max(findings.steepest, largest(gradient) / weights.max())
     return (UNSEEN_TOLERANCES * tolerance + abs(residual)) / weights, agrees
-
-
-def _norm(values: np.ndarray) -> float:
-    scale = largest(values) or 1  # squares of tiny numbers underflow
-    return scale * float(np.linalg.norm(values / scale))

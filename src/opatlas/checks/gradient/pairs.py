@@ -1,165 +1,91 @@
 """A forward and its backward on lists of NumPy arrays, whoever computes them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from opatlas.checks.gradient.report import Verdict
-from opatlas.frameworks.backend import Backend, OfList
-from opatlas.values.dtypes import FLOATS
-from opatlas.values.libraries import library_of, to_host
+from opatlas.checks.gradient.arguments import Call
+from opatlas.checks.gradient.report import Spot, Verdict
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.libraries import is_array_like, to_host
 from opatlas.values.messages import describe
+from opatlas.values.nesting import Path
 
 Arrays = list[np.ndarray]
-_FLOATS = frozenset(FLOATS)
+Hand = Callable[[np.ndarray], np.ndarray]  # copies a cotangent into the layout that is to be tried
 
 
-class Call:
-    """The user's arguments, with gaps at `positions` for the ones being differentiated."""
+class Pair:
+    """What a hand-written backward and a library's have in common.
 
-    def __init__(self, caller: str, inputs: tuple[Any, ...], positions: list[int]) -> None:
-        self.caller, self.inputs, self.positions = caller, inputs, positions
+    Attributes:
+        xs, names: The arrays that are differentiated, and where the report says that each is.
+        outputs, output_paths: The same for the floating-point results, once f has run.
+        has_written: Whether the backward has been seen to write to a cotangent.
+    """
 
-    def arguments(self, values: list[Any]) -> list[Any]:
-        if len(values) == len(self.inputs):
-            return values
-        given = dict(zip(self.positions, values))
-        return [given[k] if k in given else _copy(value) for k, value in enumerate(self.inputs)]
-
-
-class HandWritten:
-    """A NumPy function and its vjp."""
-
-    may_remember = True  # a layer's backward often reads what its last forward saved
-
-    def __init__(self, f: Callable, vjp: Callable, call: Call) -> None:
-        self.f, self.vjp, self.call = f, vjp, call
-        self.caller, self.positions = call.caller, call.positions
+    may_remember = may_refuse = has_strides = has_written = False
+    call: Call
+    xs: Arrays
+    names: list[Spot]
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
-        if lend and xs[0].size >= 100_000:  # quicker than copying and comparing; a write raises
-            for x in xs:
-                x.flags.writeable = False
-            result = self.f(*self.call.arguments(xs))
-        else:
-            result = self._on_copies("f", self.f, xs)
-        self.several = isinstance(result, tuple | list)
-        results = result if self.several else (result,)
-        floats, self.outputs, self.others = _read_outputs(results, self.caller)
+        raise NotImplementedError
+
+    def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
+        raise NotImplementedError
+
+    def read_outputs(self, results: dict[Path, Any]) -> Arrays:
+        """The floating-point results. The others have no gradient."""
+        floats, self.outputs, self.output_paths = [], [], []
+        for k, (path, value) in enumerate(results.items()):
+            # In a tuple the first key is the position, and otherwise the results are counted.
+            spot = Spot(path[0], path[1:]) if path and type(path[0]) is int else Spot(k, path)
+            if not is_numeric(value):
+                if not any(map(is_numeric, results.values())):
+                    rule = "must return an array of real numbers or complex ones, or a nest of them"
+                    raise TypeError(f"{self.call.caller}: f {rule}, got {describe(value)}")
+                if not isinstance(value, str | None) and not is_array_like(value):
+                    self.call.skip(spot.name("output"))
+            elif (array := to_host(value)).dtype in INEXACT:
+                floats.append(array)
+                self.outputs.append(spot)
+                self.output_paths.append(path)
+            elif array.dtype.kind not in "biu":
+                self.call.skip(spot.name("output"))
         return floats
 
-    def backward(self, xs: Arrays, gs: Arrays) -> Arrays:
-        g = [cotangent.copy() for cotangent in gs]
-        for k, y in self.others.items():
-            g.insert(k, np.zeros_like(y))
-        found = _listed(self._on_copies("vjp", self.vjp, xs, tuple(g) if self.several else g[0]))
-        if len(xs) < len(found) == len(self.call.inputs):
-            found = [found[k] for k in self.positions]
-        if len(found) != len(xs):
-            raise Verdict(
-                "fail",
-                f"vjp returned {len(found)} gradients, but must return one for each of the "
-                f"floating-point array arguments, which are at positions {self.positions}.",
-            )
-        return [np.zeros_like(x) if g is None else _dense(g) for x, g in zip(xs, found)]
-
-    def _on_copies(self, name: str, function: Callable, xs: Arrays, *first: Any) -> Any:
-        copies = [x.copy("K") for x in xs]
-        result = function(*first, *self.call.arguments(copies))
-        _refuse_writes(name, self.positions, xs, copies)
-        return result
+    def watch_cotangents(self, before: Arrays, after: Arrays) -> None:
+        self.has_written = self.has_written or any(map(differ, before, after))
 
 
-class Automatic:
-    """A function of one library's tensors, and that library's gradient of it."""
-
-    may_remember = False
-
-    def __init__(self, f: OfList, library: Backend, caller: str, positions: list[int]) -> None:
-        self.f, self.library, self.caller, self.positions = f, library, caller, positions
-
-    def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
-        with self.library.recording(xs):
-            variables = [self.library.variable(x) for x in xs]
-            floats, self.outputs, _ = _read_outputs(self.f(variables), self.caller)
-        _refuse_writes("f", self.positions, xs, [to_host(x) for x in variables])
-        return floats
-
-    def backward(self, xs: Arrays, gs: Arrays) -> Arrays:
-        with self.library.recording(xs):
-            variables = [self.library.variable(array) for array in xs + gs]
-            return [_dense(g) for g in self._gradients(variables, again=False)]
-
-    def next_order(self, positions: list[int]) -> "Automatic":
-        """The backward as a new forward: a function of the inputs and of the cotangents."""
-        return Automatic(self._gradients, self.library, self.caller, self.positions + positions)
-
-    def _gradients(self, variables: list[Any], again: bool = True) -> list[Any]:
-        def floats(xs: list[Any]) -> list[Any]:
-            results = self.f(xs)
-            return [results[k] for k in self.outputs]
-
-        count = len(self.positions)
-        return self.library.pull_back(floats, variables[:count], variables[count:], again)
+def is_numeric(value: Any) -> bool:
+    is_key = "key<" in str(getattr(value, "dtype", "")) if type(value) is not np.ndarray else False
+    return (is_array_like(value) and not is_key) or isinstance(value, int | float | complex)
 
 
-def automatic(f: Callable, library: Backend, call: Call) -> Automatic:
-    def on_tensors(xs: list[Any]) -> list[Any]:
-        results = _listed(f(*call.arguments(xs)))
-        if all(isinstance(y, np.ndarray | np.generic | float) for y in results):
-            raise TypeError(
-                f"{call.caller}: f must return {library.name} tensors, got "
-                f"{describe(results[0] if results else ())} from NumPy. For a NumPy f, pass vjp="
-            )
-        return results
-
-    return Automatic(on_tensors, library, call.caller, call.positions)
-
-
-def _listed(result: Any) -> list[Any]:
-    return list(result) if isinstance(result, tuple | list) else [result]
-
-
-def _copy(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.copy(order="K")
-    is_tensor = hasattr(value, "clone") and library_of(value) in ("torch", "paddle")
-    return value.clone() if is_tensor else value
-
-
-def _dense(gradient: Any) -> np.ndarray:
-    array = to_host(gradient)
-    if array.dtype not in _FLOATS and array.dtype.kind not in "biu":
+def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
+    array, is_complex = to_host(gradient), x.dtype.kind == "c"
+    is_number = array.dtype in INEXACT or array.dtype.kind in "biu"
+    if not is_number or (array.dtype.kind == "c" and not is_complex):
         raise Verdict("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
-    return array
+    return array.astype(x.dtype) if is_complex and array.dtype.kind != "c" else array
 
 
-def _read_outputs(
-    values: Sequence[Any], caller: str
-) -> tuple[Arrays, list[int], dict[int, np.ndarray]]:
-    """The floating-point outputs, their positions, and the others, which have no gradient."""
-    floats, positions, others = [], [], {}
-    for k, value in enumerate(values):
-        if (array := to_host(value)).dtype in _FLOATS:
-            floats.append(array)
-            positions.append(k)
-        elif array.dtype.kind in "biu":
-            others[k] = array
-        else:
-            rule = "must return an array of real numbers, or a tuple of them"
-            raise TypeError(f"{caller}: f {rule}, got {describe(value)}")
-    return floats, positions, others
+def differ(old: np.ndarray, new: np.ndarray) -> bool:
+    if old.shape != new.shape:
+        return True
+    return bool(np.count_nonzero(old != new)) and old.tobytes() != new.tobytes()  # NaN != NaN
 
 
-def _refuse_writes(name: str, positions: list[int], before: Arrays, after: Arrays) -> None:
-    for position, old, new in zip(positions, before, after):
-        if old.shape != new.shape or (
-            np.count_nonzero(old != new) and old.tobytes() != new.tobytes()  # NaN != NaN
-        ):
+def refuse_writes(who: str, names: list[Spot], before: Arrays, after: Arrays) -> None:
+    for spot, old, new in zip(names, before, after):
+        if differ(old, new):
             raise Verdict(
                 "inconclusive",
-                f"{name} writes to its input, argument {position}, so whatever runs next sees "
+                f"{who} writes to its input, {spot.name()}, so whatever runs next sees "
                 "other values. Make it work on a copy. Your own array is unchanged.",
-                argument=position,
+                argument=spot.position,
+                path=spot.path,
             )

@@ -2,18 +2,20 @@
 
 import math
 from bisect import bisect_right
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from opatlas.checks.gradient.pairs import Arrays, Automatic, HandWritten
-from opatlas.checks.gradient.report import Verdict
-from opatlas.values.dtypes import FLOAT32, FLOAT64, FLOATS, float_limits
+from opatlas.checks.gradient.pairs import Arrays, Hand, Pair
+from opatlas.checks.gradient.report import Spot, Verdict
+from opatlas.values.dtypes import FLOAT32, FLOAT64, INEXACT, float_limits, promote
 
-EPS = {dtype: float(float_limits(dtype).eps) for dtype in FLOATS}
-TINY = {dtype: float(float_limits(dtype).smallest_subnormal) for dtype in FLOATS}
+EPS = {dtype: float(float_limits(dtype).eps) for dtype in INEXACT}
+TINY = {dtype: float(float_limits(dtype).smallest_subnormal) for dtype in INEXACT}
 EPS32, EPS64 = EPS[FLOAT32], EPS[FLOAT64]
 SIGN_BIT, FRACTION_BITS, EXPONENT_BIAS = 1 << 63, 52, 1023  # of a float64
 
@@ -27,38 +29,46 @@ BLAS_THREADS_FROM = 10_000  # from this length, BLAS starts threads that do not 
 
 
 class Layout:
-    """How several arrays lie end to end in one vector."""
+    """How several arrays lie end to end in one vector. A complex element takes two places."""
 
-    def __init__(self, arrays: Arrays, positions: list[int]) -> None:
-        self.arrays, self.positions = arrays, positions
+    def __init__(self, arrays: Arrays, spots: list[Spot]) -> None:
+        self.arrays, self.spots = arrays, spots
         self.shapes = [array.shape for array in arrays]
-        self.bounds = [0, *accumulate([array.size for array in arrays])]
+        self.bounds = [0, *accumulate([a.size << (a.dtype.kind == "c") for a in arrays])]
         self.slices = list(map(slice, self.bounds, self.bounds[1:]))
         self.size = self.bounds[-1]
         self.eps = max([EPS[array.dtype] for array in arrays], default=EPS64)
 
-    def split(self, flat: np.ndarray, wide: bool = False) -> Arrays:
-        """The arrays, each in its own memory order and, unless `wide`, its own dtype."""
+    def split(self, flat: np.ndarray) -> Arrays:
+        """The arrays, each in its own memory order and its own dtype."""
         parts = []
         for like, where in zip(self.arrays, self.slices):
-            part, dtype = flat[where].reshape(like.shape), FLOAT64 if wide else like.dtype
-            if part.dtype != dtype or not like.flags.c_contiguous:
-                values, part = part, np.empty_like(like, dtype)
+            part = flat[where].view(complex if like.dtype.kind == "c" else float).reshape(like.shape)
+            if part.dtype != like.dtype or not like.flags.c_contiguous:
+                values, part = part, np.empty_like(like)
                 part[...] = values
             parts.append(part)
         return parts
 
-    def index(self, flat_index: int) -> tuple[int, tuple[int, ...]]:
+    def index(self, flat_index: int) -> tuple[Spot, tuple[int, ...], str]:
+        """The array, the index in it and, if it is complex, the part."""
         k = bisect_right(self.bounds, flat_index) - 1
-        index = np.unravel_index(flat_index - self.bounds[k], self.shapes[k])
-        return self.positions[k], tuple(map(int, index))
+        element, part = flat_index - self.bounds[k], ""
+        if self.arrays[k].dtype.kind == "c":
+            element, part = element // 2, ("real", "imaginary")[element % 2]
+        return self.spots[k], tuple(map(int, np.unravel_index(element, self.shapes[k]))), part
 
 
 def join(arrays: Arrays) -> np.ndarray:
     """Always a copy, since a kernel may hand back the same buffer every time."""
     if len(arrays) == 1:
-        return arrays[0].astype(FLOAT64, order="C").ravel()
-    return np.concatenate([np.empty(0), *[array.astype(FLOAT64).ravel() for array in arrays]])
+        return flat(arrays[0], fresh=True)
+    return np.concatenate([np.empty(0), *map(flat, arrays)])
+
+
+def flat(array: np.ndarray, fresh: bool = False) -> np.ndarray:
+    dtype = complex if array.dtype.kind == "c" else float
+    return array.astype(dtype, order="C", copy=fresh).ravel().view(float)
 
 
 class Problem:
@@ -66,7 +76,8 @@ class Problem:
 
     Attributes:
         x, y: The point being checked, and the outputs there once `start` has run.
-        wide: Whether f is being run in float64 although its inputs are narrower.
+        masked: The outputs that are -inf, as masked logits are. While they stay so, they count as 0.
+        wide: The inputs and the outputs in a wider dtype, if f is being run in that.
         drift: If so, how far that moves each output, relative to the output.
         f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. `run`
             and `start` set them from the dtypes; a stage that sees coarser numbers assigns them.
@@ -75,13 +86,12 @@ class Problem:
     y: np.ndarray
     outputs: Layout
 
-    def __init__(
-        self, pair: HandWritten | Automatic, xs: Arrays, bits: np.random.BitGenerator
-    ) -> None:
+    def __init__(self, pair: Pair, xs: Arrays, bits: np.random.BitGenerator) -> None:
         self.pair, self.bits = pair, bits
-        self.inputs = Layout(xs, pair.positions)
-        self.x = join(xs) if len(xs) > 1 else xs[0].astype(FLOAT64, copy=False).ravel()
-        self.wide = False
+        self.inputs = Layout(xs, pair.names)
+        self.x = join(xs) if len(xs) > 1 else flat(xs[0])
+        self.masked: np.ndarray | None = None
+        self.wide: tuple[Layout, Layout] | None = None
         self.drift: np.ndarray | float = 0.0
         self.f_eps = self.vjp_eps = self.inputs.eps
         self._last_point: np.ndarray | None = None
@@ -96,54 +106,91 @@ class Problem:
         raw |= EXPONENT_BIAS - 1 + math.frexp(scale)[1] << FRACTION_BITS
         return raw.view(FLOAT64)
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        state = self.bits.state
+        yield
+        self.bits.state = state
+
     def run(self, point: np.ndarray, lend: bool = False) -> np.ndarray:
         """Call f in its own dtypes, and take the layout of the outputs from what it returns."""
         ys = self.pair.forward(self.inputs.split(point), lend)
         self._last_point = point
         self.outputs = Layout(ys, self.pair.outputs)
         self.f_eps = self.vjp_eps = max(self.inputs.eps, self.outputs.eps)
-        return join(ys)
+        return self._unmasked(ys)
+
+    def _unmasked(self, ys: Arrays) -> np.ndarray:
+        y = join(ys)
+        if self.masked is not None:
+            y[self.masked & (y == -np.inf)] = 0
+        return y
 
     def start(self) -> None:
-        """Run f at x. Differences are far sharper in float64, so use it if f is willing."""
         self.y = self.run(self.x)
         if not self.outputs.arrays:
-            raise ValueError(f"{self.pair.caller}: f must return a floating-point array, got none")
-        if self.inputs.eps > EPS64:
+            caller = self.pair.call.caller
+            raise ValueError(f"{caller}: f must return a floating-point array, got none")
+        if (masked := self.y == -np.inf).any() and not masked.all():
+            self.masked, self.y[masked] = masked, 0
+            self.pair.call.note("Outputs of -inf are taken as masked, and get a cotangent of 0.")
+        self.widen()
+
+    def widen(self) -> None:
+        """Differences are far sharper in a wider dtype, so use one if f is willing."""
+        for dtype in (FLOAT64, FLOAT32):
+            if self.wide or self.inputs.eps <= EPS[dtype]:
+                return
             with suppress(Exception):
                 self._last_point = None
-                ys = self.pair.forward(self.inputs.split(self.x, wide=True))
-                y = join(ys)
+                xs = [x.astype(promote(x.dtype, dtype)) for x in self.inputs.arrays]
+                outputs = Layout(self.pair.forward(xs), self.outputs.spots)
+                y, eps = self._unmasked(outputs.arrays), max(outputs.eps, EPS[dtype])
                 gap = np.where(np.isfinite(y), np.abs(y - self.y), 0)
-                is_same = gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y)
-                if is_same and all(output.dtype == FLOAT64 for output in ys):
+                if eps < self.inputs.eps and gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y):
                     self.drift = np.fmin(gap / (np.abs(y) + TINY[FLOAT64]), 1)
-                    self.wide, self.y, self.f_eps = True, y, EPS64
+                    self.wide, self.y, self.f_eps = (Layout(xs, self.inputs.spots), outputs), y, eps
+
+    def narrowed(self) -> "Problem":
+        """A copy in which f runs in its own dtypes."""
+        narrow = copy(self)
+        if self.wide:
+            narrow.wide, narrow.y = None, narrow.run(self.x)
+            narrow.f_eps, self._last_point = max(narrow.f_eps, self.vjp_eps), None
+        return narrow
+
+    @property
+    def f_inputs(self) -> Layout:
+        return self.wide[0] if self.wide else self.inputs
 
     def representable(self, point: np.ndarray) -> np.ndarray:
         """The point that f would really be given."""
-        return point if self.x_eps == EPS64 else join(self.inputs.split(point))
+        return point if self.x_eps == EPS64 else join(self.f_inputs.split(point))
+
+    def step_of(self, wanted: np.ndarray) -> np.ndarray:
+        """The step from x that would really be taken."""
+        return np.nan_to_num(self.representable(self.x + wanted) - self.x, posinf=0, neginf=0)
 
     @property
     def x_eps(self) -> float:
-        return EPS64 if self.wide else self.inputs.eps
+        return self.f_inputs.eps
 
     def f(self, point: np.ndarray, lend: bool = False) -> np.ndarray:
         """The outputs, or NaN where a step has left the domain of f."""
         self._last_point = None
         try:
-            ys = self.pair.forward(self.inputs.split(point, self.wide), lend)
+            ys = self.pair.forward(self.f_inputs.split(point), lend)
         except Verdict:
             raise
         except Exception:
             ys = []
         if [y.shape for y in ys] != self.outputs.shapes:
             return np.full(self.outputs.size, np.nan)
-        return join(ys)
+        return self._unmasked(ys)
 
-    def vjp(self, v: np.ndarray, point: np.ndarray | None = None, wide: bool = False) -> np.ndarray:
+    def vjp(self, v: np.ndarray, point: np.ndarray | None = None, **how: Any) -> np.ndarray:
         """The backward's answer for the cotangent `v`, at x unless another point is given."""
-        return self.vjp_and_eps(v, point, wide)[0]
+        return self.vjp_and_eps(v, point, **how)[0]
 
     def vjp_and_eps(
         self,
@@ -151,27 +198,31 @@ class Problem:
         point: np.ndarray | None = None,
         wide: bool = False,
         refresh: bool = True,
+        hand: Hand = np.ndarray.copy,
     ) -> tuple[np.ndarray, float]:
         """That answer, and what `vjp_eps` should be now that its dtypes have been seen."""
         point = self.x if point is None else point
-        xs = self.inputs.split(point, wide)
+        inputs, outputs = self.wide if wide and self.wide else (self.inputs, self.outputs)
+        xs, gs = inputs.split(point), outputs.split(self.without_masked(v))
         try:
             if refresh and self.pair.may_remember and (wide or self._last_point is not point):
                 self.pair.forward(xs)
                 self._last_point = None if wide else point
-            gradients = self.pair.backward(xs, self.outputs.split(v, wide))
+            gradients = self.pair.backward(xs, gs, hand)
         except Verdict:
             raise
         except Exception as error:
             raise Verdict("fail", f"The backward raised {type(error).__name__}: {error}") from error
         eps = self.vjp_eps
-        for position, x, g in zip(self.inputs.positions, xs, gradients):
+        for spot, x, g in zip(self.inputs.spots, xs, gradients):
             if g.shape != x.shape:
-                message = f"The gradient of argument {position} has the wrong shape"
-                raise Verdict("fail", f"{message}: {g.shape}, not {x.shape}.", argument=position)
-            if g.dtype != FLOAT64:
-                eps = max(eps, EPS.get(g.dtype, 0))
+                message = f"The gradient of {spot.name()} has the wrong shape: {g.shape}, not"
+                raise Verdict("fail", f"{message} {x.shape}.", argument=spot.position, path=spot.path)
+            eps = max(eps, EPS.get(g.dtype, 0))
         return join(gradients), eps
+
+    def without_masked(self, v: np.ndarray) -> np.ndarray:
+        return v if self.masked is None else np.where(self.masked, 0, v)
 
     def both_signs(self, v: np.ndarray) -> list[np.ndarray]:
         """v, and -v too if v is short: a backward may be wrong for one sign of cotangent only."""
@@ -188,11 +239,14 @@ class Problem:
 
     def place(self, i: int | None = None, j: int | None = None) -> dict[str, Any]:
         """Input i and output j, as fields of a report."""
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {"aside": ""}
         if i is not None:
-            fields["argument"], fields["input_index"] = self.inputs.index(i)
+            (fields["argument"], fields["path"]), fields["input_index"], part = self.inputs.index(i)
+            fields["aside"] += part and f" The input is the element's {part} part."
         if j is not None:
-            fields["output"], fields["output_index"] = self.outputs.index(j)
+            spot, fields["output_index"], part = self.outputs.index(j)
+            fields["output"], fields["output_path"] = spot
+            fields["aside"] += part and f" The output is the element's {part} part."
         return fields
 
 
@@ -205,6 +259,11 @@ def typical(values: np.ndarray) -> float:
     """The median of the finite magnitudes other than 0, or 0."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     return float(np.median(sizes[:: 1 + sizes.size // MEDIAN_SAMPLE])) if sizes.size else 0.0
+
+
+def norm(values: np.ndarray) -> float:
+    scale = largest(values) or 1  # squares of tiny numbers underflow
+    return scale * float(np.linalg.norm(values / scale))
 
 
 def dot(a: np.ndarray, b: np.ndarray) -> float:

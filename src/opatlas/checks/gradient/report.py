@@ -1,11 +1,30 @@
 """The verdict, as fields, text and HTML."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from opatlas.markup import card, lines, tag
+from opatlas.values.messages import brief
+from opatlas.values.nesting import Path
 
 Status = Literal["pass", "fail", "inconclusive"]
+
+
+class Spot(NamedTuple):
+    """Where an array is: in which argument or output, and the way to it inside that."""
+
+    position: int | None  # None stands for f itself
+    path: Path = ()
+
+    def __str__(self) -> str:
+        way = "".join(f".{key}" if isinstance(key, str) else f"[{brief(key)}]" for key in self.path)
+        return " at ".join(filter(None, [self._whole(), way.removeprefix(".")]))
+
+    def _whole(self) -> str:
+        return "" if self.position is None else str(self.position)
+
+    def name(self, kind: str = "argument") -> str:
+        return str(self) if self.position is None else f"{kind} {self}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -16,7 +35,8 @@ class GradReport:
         status: "pass", "fail" or "inconclusive".
         message: The finding in plain words.
         order: The first order that did not pass, or the highest order checked.
-        argument: The position of the argument. Cotangents are numbered on from the last one.
+        argument: The position of the argument. Cotangents are numbered on from the last one. It is
+            None for a parameter of ``f`` itself.
         input_index: The element of that argument.
         output: Which output, if there are several. Above order 1 the outputs are the gradients.
         output_index: The element of that output.
@@ -24,6 +44,9 @@ class GradReport:
         got: The same derivative according to the backward.
         resolution: On a pass, an estimate of the smallest absolute error that the check would
             have seen, whichever derivative it was in.
+        path: The keys and positions that lead to the wrong array inside that argument or module.
+        output_path: The same for the output.
+        unchecked: The names of the floating-point arrays that were met and not differentiated.
     """
 
     status: Status
@@ -36,12 +59,15 @@ class GradReport:
     expected: float | None = None
     got: float | None = None
     resolution: float | None = None
+    path: Path | None = None
+    output_path: Path | None = None
+    unchecked: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.status == "pass"
 
     def __repr__(self) -> str:
-        rows = [f"  {name:<9}{value}" for name, value in self._rows()]
+        rows = [f"  {name:<8} {value}" for name, value in self._rows()]
         return "\n".join([f"{self._title()}: {self.message}", *rows])
 
     def _repr_html_(self) -> str:
@@ -55,9 +81,11 @@ class GradReport:
     def _rows(self) -> list[tuple[str, str]]:
         rows = []
         if self.input_index is not None:
-            rows.append(("argument", f"{self.argument}, index {self.input_index}"))
+            kind = "parameter" if self.argument is None else "argument"
+            rows.append((kind, f"{Spot(self.argument, self.path or ())}, index {self.input_index}"))
         if self.output_index is not None:
-            rows.append(("output", f"{self.output}, index {self.output_index}"))
+            spot = Spot(self.output, self.output_path or ())
+            rows.append(("output", f"{spot}, index {self.output_index}"))
         if self.expected is not None and self.got is not None:
             both = (self.expected, self.got)
             digits = next((d for d in range(4, 17) if len({f"{n:.{d - 1}g}" for n in both}) > 1), 4)
@@ -68,5 +96,7 @@ class GradReport:
 class Verdict(Exception):
     """Raised by whichever stage finds a reason not to pass. It ends the check."""
 
-    def __init__(self, status: Status, message: str, **details: Any) -> None:
-        self.report = GradReport(status, message, **details)
+    entry: tuple[int, int] | None = None  # the input and the output of a wrong derivative
+
+    def __init__(self, status: Status, message: str, aside: str = "", **details: Any) -> None:
+        self.report = GradReport(status, message + aside, **details)

@@ -5,10 +5,12 @@ Most checks end here, so arrays are reused: at a million inputs a fresh one cost
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS
+from opatlas.checks.gradient.handover import Vouch
 from opatlas.checks.gradient.locate import Lead
 from opatlas.checks.gradient.problem import EPS64, Problem, dot
 from opatlas.checks.gradient.stencil import Reading
@@ -21,8 +23,15 @@ RANDOM_BITS = 20  # in an output's cotangents over all rounds, lest two match by
 HIDDEN_MARGIN = 8  # by which an argument must outweigh a last bit; 800 breaks "two_swapped"
 
 
-def screen(problem: Problem) -> float | Lead | None:
-    """The resolution, if the two sides agree as closely as float64 allows.
+class Agreement(NamedTuple):
+    resolution: float
+    v: np.ndarray
+    sizes: np.ndarray  # of the gradient for v
+    vouch: Vouch | None = None
+
+
+def screen(problem: Problem) -> Agreement | Lead | None:
+    """An agreement, if the two sides agree as closely as float64 allows.
 
     In a narrow dtype a disagreement is returned as a lead, since no later test is as sharp.
     """
@@ -70,4 +79,7 @@ def screen(problem: Problem) -> float | Lead | None:
         return None
     fan = math.sqrt(change.size / step.size)  # a sum of k random terms is about sqrt(k) of them
     steepest = max(steepest * min(fan, 1), max(influences) / max(fan, 1))
-    return float(max(resolution, hidden, FORGIVEN_SLACKS * problem.slack * steepest))
+    resolution = float(max(resolution, hidden, FORGIVEN_SLACKS * problem.slack * steepest))
+    return Agreement(
+        resolution, v, gradient, lambda v, got: abs(dot(v, change) - dot(got, step)) <= tolerance
+    )
