@@ -129,6 +129,10 @@ class Backend:
         """The gradients of `xs`; `again` if they are to be differentiated in their turn."""
         raise NotImplementedError(f"{self.title} has no gradients")
 
+    def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
+        """`pull_back`, as a function of the cotangents."""
+        return partial(self.pull_back, f, xs, again=again)
+
     def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
         """For each result of f, whether a gradient can flow back from it."""
         return [self.is_tracked(y) for y in f(xs)]

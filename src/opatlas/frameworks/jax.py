@@ -64,11 +64,17 @@ class Jax(Backend):
         return self.holding([array.dtype for array in arrays])
 
     def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
-        return self.jax.vjp(f, xs)[1](gs)[0]
+        return self.pullback_of(f, xs)(gs)
+
+    def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
+        pullback = self.jax.vjp(f, xs)[1]
+        return lambda gs: pullback(gs)[0]
 
     def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
         flags: list[bool] = []  # what stop_gradient returns is no longer traced
-        self.jax.vjp(lambda xs: flags.extend(isinstance(y, self.jax.core.Tracer) for y in f(xs)), xs)
+        self.jax.vjp(
+            lambda xs: flags.extend(isinstance(y, self.jax.core.Tracer) for y in f(xs)), xs
+        )
         return flags
 
     @staticmethod

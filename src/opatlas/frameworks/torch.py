@@ -10,7 +10,7 @@ import numpy as np
 from opatlas.frameworks.backend import Function, Stateful, in_its_buffer, module_parts
 from opatlas.frameworks.spellings import TITLES
 from opatlas.values.dtypes import BFLOAT16
-from opatlas.values.nesting import Path
+from opatlas.values.nesting import Path, map_leaves
 
 
 class PyTorch(Stateful):
@@ -74,8 +74,9 @@ class PyTorch(Stateful):
             def __torch_function__(
                 self, f: Any, types: Any, args: Any = (), kwargs: Any = None
             ) -> Any:
-                args, kwargs = torch.utils._pytree.tree_map(widen, (args, kwargs or {}))
-                return (torch.Tensor.double if f in casts else f)(*args, **kwargs)
+                kwargs = {key: map_leaves(widen, value) for key, value in (kwargs or {}).items()}
+                f = torch.Tensor.double if f in casts else f
+                return f(*map_leaves(widen, args), **kwargs)
 
         default = torch.get_default_dtype()
         torch.set_default_dtype(torch.float64)
@@ -116,6 +117,13 @@ class PyTorch(Stateful):
         try:
             with self.torch.inference_mode(False), self.torch.enable_grad():
                 yield
+        except RuntimeError as error:
+            if "Inference tensors" not in str(error):
+                raise
+            raise ValueError(
+                "f uses a tensor that was made under torch.inference_mode(), and PyTorch cannot "
+                "differentiate through it; make it outside, or pass it as an argument"
+            ) from error
         finally:
             self.torch.clear_autocast_cache()
 

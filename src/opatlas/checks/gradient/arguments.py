@@ -64,9 +64,9 @@ class Call:
                     self._read(position, parts)
                 continue
             self.given[spot := Spot(position, path)] = leaf
-            name = f"{self.caller}: {spot.name()}"
             if not is_inexact(leaf):
                 continue
+            name = f"{self.caller}: {spot.name()}"
             if (array := view_array(leaf, name)).dtype in INEXACT:
                 require_within_limits(array.shape, FLOAT64, name)
                 self.floats[spot] = array

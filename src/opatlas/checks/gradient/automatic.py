@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from opatlas.checks.gradient.pairs import Arrays, Hand, Pair, dense, refuse_writ
 from opatlas.checks.gradient.report import Spot
 from opatlas.checks.gradient.state import Surroundings
 from opatlas.checks.gradient.trees import leaves
-from opatlas.frameworks.backend import Stateful
+from opatlas.frameworks.backend import OfList, Stateful
 from opatlas.frameworks.libraries import adapter_of, owner_of
 from opatlas.frameworks.marked import Marked
 from opatlas.values.dtypes import FLOAT32, FLOAT64, widest
@@ -22,6 +23,8 @@ from opatlas.values.nesting import Path
 
 
 class Automatic(Pair):
+    """A module's parameters are varied in place, and everything else is handed over as a copy."""
+
     def __init__(self, call: Call) -> None:
         self.call, self.library = call, call.library()
         self.has_strides = self.library.is_mutable
@@ -29,6 +32,7 @@ class Automatic(Pair):
         self.lower: Automatic | None = None  # the order before
         self.detached: set[Path] | None = None
         self.lent: dict[int, int] = {}  # for each tensor that is varied in place, its place in xs
+        self.kept: dict[tuple[np.dtype, ...], tuple[Arrays, OfList]] = {}
         self.spots: list[Spot] = []
         self.names = []
         chosen = self._choose()
@@ -70,6 +74,7 @@ class Automatic(Pair):
         """The backward as a new forward: a function of the inputs and of the cotangents."""
         higher = copy(self)
         higher.lower, higher.xs, higher.detached = self, self.xs + gs, set()
+        higher.kept = {}
         higher.names = self.names + [Spot(first + k) for k in range(len(gs))]
         return higher
 
@@ -97,10 +102,14 @@ class Automatic(Pair):
     def _results(self, variables: list[Any], given: dict[Spot, Any]) -> dict[Path, Any]:
         if self.lower:
             count = len(self.lower.xs)
-            found = self.lower._gradients(variables[:count], variables[count:], given, again=True)
+            xs, f = variables[:count], partial(self.lower._floats, given=given)
+            pullback = self.library.pullback_of(f, xs, again=True)
+            found = self.lower._gradients(pullback, xs, variables[count:])
             return {(k,): gradient for k, gradient in enumerate(found)}
         lent = self.lent.values()
-        values = {spot: x for k, (spot, x) in enumerate(zip(self.spots, variables)) if k not in lent}
+        values = {
+            spot: x for k, (spot, x) in enumerate(zip(self.spots, variables)) if k not in lent
+        }
         results = leaves(self.call.f(*self.call.arguments(given | values)))
         if all(isinstance(y, np.ndarray | np.generic | float) for y in results.values()):
             raise TypeError(
@@ -134,20 +143,37 @@ class Automatic(Pair):
         return [results[path] for path in self.output_paths]
 
     def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
+        library = self.library
         with self._running(xs) as (*variables, given):
-            handed = [self.library.view_of(hand(g)) for g in gs]
-            found = self._gradients(variables, handed, given, again=False)
-            if self.library.is_mutable:
-                self.watch_cotangents(gs, [to_host(g) for g in handed])
-                refuse_writes("The backward", self.names, xs, [to_host(x) for x in variables])
+            handed = [library.view_of(hand(g)) for g in gs]
+            if not library.is_mutable:
+                found = self._gradients(self._kept_pullback(xs, variables, given), [], handed)
+                return [dense(g, x) for g, x in zip(found, xs)]
+            saved: dict[Spot, np.ndarray] = {}
+
+            def f(variables: list[Any]) -> list[Any]:
+                ys = self._floats(variables, given)
+                # Only now, since f itself may fill a constant, as it does a cache.
+                saved.update({s: to_host(given[s]).copy() for s in given if s in self.call.floats})
+                return ys
+
+            found = self._gradients(library.pullback_of(f, variables), variables, handed)
+            self.watch_cotangents(gs, [to_host(g) for g in handed])
+            after = map(to_host, [*variables, *(given[spot] for spot in saved)])
+            refuse_writes("The backward", [*self.names, *saved], [*xs, *saved.values()], after)
             return [dense(g, x) for g, x in zip(found, xs)]
 
-    def _gradients(
-        self, variables: list[Any], gs: list[Any], given: dict[Spot, Any], again: bool
-    ) -> list[Any]:
+    def _kept_pullback(self, xs: Arrays, variables: list[Any], given: dict[Spot, Any]) -> OfList:
+        """Nothing can change what an immutable library has saved, so one forward will do."""
+        dtypes = tuple(x.dtype for x in xs)
+        if dtypes not in self.kept or self.kept[dtypes][0] is not xs:
+            f = partial(self._floats, given=given)
+            self.kept[dtypes] = xs, self.library.pullback_of(f, variables)
+        return self.kept[dtypes][1]
+
+    def _gradients(self, pullback: OfList, variables: list[Any], gs: list[Any]) -> list[Any]:
         library = self.library
-        gs = list(map(library.in_our_convention, gs))
-        found = list(library.pull_back(lambda xs: self._floats(xs, given), variables, gs, again))
+        found = list(pullback(list(map(library.in_our_convention, gs))))
         for k in self.lent.values():  # a backward that recomputes may add to `grad` by itself
             assert isinstance(library, Stateful)
             if (added := library.taken_gradient(variables[k])) is not None:

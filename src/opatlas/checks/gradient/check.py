@@ -19,12 +19,13 @@ from opatlas.checks.gradient.twin import twin_of
 from opatlas.checks.gradient.handwritten import HandWritten
 from opatlas.checks.gradient.locate import locate
 from opatlas.checks.gradient.pairs import Pair
-from opatlas.checks.gradient.problem import EPS64, Problem, largest
+from opatlas.checks.gradient.problem import EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import Agreement, screen
 from opatlas.checks.gradient.state import Surroundings, global_generators_kept
 from opatlas.values.messages import brief, describe
 
+COMPARE = "With a reference, check_same can compare the gradients directly."
 MAX_NAMES = 8  # in a message
 MAX_ORDER = 8  # each order costs several times the last
 
@@ -124,17 +125,18 @@ def _some_of(names: list[str]) -> str:
 
 def _run_stages(problem: Problem) -> float:
     """The resolution of a pass. Any other verdict is raised."""
-    agreement = _measure(problem)
-    if problem.x.size and problem.outputs.size:
-        hand_over(problem, agreement.v, agreement.sizes, agreement.vouch)
+    resolution, in_every_form = _measure(problem)
+    if not (in_every_form or problem.pair.has_written):
+        with problem.aside():
+            hand_over(problem)
     if problem.pair.has_written:
-        raise Verdict("inconclusive", "The gradient is right when the backward runs alone.")
-    return agreement.resolution
+        raise Verdict("inconclusive", "The backward is right only if it runs alone.")
+    return resolution
 
 
 def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
     narrow = problem.inputs.eps > EPS64
-    if narrow:
+    if narrow:  # so that the screen can run f in a wider dtype
         problem.start()
     screened = None
     with suppress(Exception):  # whatever went wrong, the later stages will say it better
@@ -144,7 +146,7 @@ def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
     if not narrow:
         problem.start()
     if not problem.x.size or not problem.y.size:
-        return Agreement(_check_empty(problem), problem.y, problem.x)
+        return Agreement(_check_empty(problem), in_every_form=True)
     diagnose.require_repeatable(problem)
     with problem.aside():
         calibrate(problem, is_twin)
@@ -153,24 +155,22 @@ def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
     if screened:
         confirm(problem, *locate(problem, screened))
     resolution = _by_its_twin(problem) if is_half(problem.vjp_eps) else None
-    if resolution is None:
-        resolution = _climb(problem)
-    with problem.aside():
-        v = problem.probe(problem.y.size)
-    return Agreement(resolution, v, problem.vjp(v))
+    return Agreement(_climb(problem) if resolution is None else resolution)
 
 
 def _by_its_twin(problem: Problem) -> float | None:
-    if not (twin := twin_of(problem)):
+    """The resolution, if the backward is right in a wider dtype and much the same in its own."""
+    if not (found := twin_of(problem)):
         return None
+    twin, steepest = found
     try:
-        found = _measure(twin, is_twin=True)
+        resolution = _measure(twin, is_twin=True).resolution
     except Verdict as verdict:
-        if verdict.entry:
+        if verdict.entry:  # the report must be about the backward in the user's own dtype
             confirm(problem, *verdict.entry, is_wrong_wide=True)
+        problem.is_suspect = verdict.report.status == "fail"
         return None
-    steepest = largest(found.sizes) / max(np.sqrt(problem.y.size / problem.x.size), 1)
-    return max(found.resolution, FORGIVEN_SLACKS * problem.slack * steepest)
+    return max(resolution, FORGIVEN_SLACKS * problem.slack * steepest)
 
 
 def _climb(problem: Problem) -> float:
@@ -183,24 +183,45 @@ def _climb(problem: Problem) -> float:
     with problem.aside():
         if block := unearned(problem, findings.resolved):
             block.follow_leads()
-    narrow = problem.inputs.eps > EPS64
     if left.size:
-        why = (
-            "There is a disagreement, but no one derivative is wrong beyond doubt,"
-            if findings.doubted[left[0]]
-            else "No step gave a steady slope"
-        )
-        more = f" and {left.size - 1} more" if left.size > 1 else ""
+        why = _why_unsettled(problem, findings, left)
+        raise Verdict("inconclusive", f"{why} {COMPARE}", **problem.place(j=int(left[0])))
+    if block:
+        spot = problem.inputs.index(block.columns.start)[0]
         raise Verdict(
             "inconclusive",
-            f"{why} for the output element below{more}. "
-            "The input may be on a kink, a tie or a jump, or rounding may swamp the slope. Try "
-            f"a slightly different input{', fewer elements, or float64' if narrow else ''}.",
-            **problem.place(j=int(left[0])),
+            f"Differences cannot bear out the gradient of {spot.name()}: one of zero, or of the "
+            f"wrong sign, might have passed too. {COMPARE}",
+            argument=spot.position,
+            path=spot.path,
         )
-    if block:
-        raise Verdict("inconclusive", "unearned", **problem.place(block.columns.start))
+    if problem.is_suspect:
+        why = (
+            "The backward is wrong in a wider dtype, and rounding hides whether it is in this one."
+        )
+        raise Verdict("inconclusive", f"{why} {COMPARE}")
     return ladder.resolution(problem, findings)
+
+
+def _why_unsettled(problem: Problem, findings: ladder.Findings, left: np.ndarray) -> str:
+    """A kink touches few outputs. If most are in doubt, the cause lies elsewhere."""
+    which = "the output element below" + f" and {left.size - 1:,} more" * (left.size > 1)
+    disagreement = (
+        f"There is a disagreement for {which}, but no one derivative is wrong beyond doubt."
+    )
+    if 2 * findings.doubted[left].sum() > problem.y.size:
+        return f"{disagreement} That is most of the outputs, so suspect the backward."
+    if is_half(problem.f_eps) and 2 * left.size > problem.y.size:
+        return (
+            f"Rounding to 16 bits swamps the slope of {which}, so a gradient of zero might have "
+            "passed too. Try a wider dtype."
+        )
+    why = disagreement if findings.doubted[left[0]] else f"No step gave a steady slope for {which}."
+    wider = ", fewer elements, or float64" * (problem.inputs.eps > EPS64)
+    return (
+        f"{why} The input may be on a kink, a tie or a jump, or rounding may swamp the slope. "
+        f"Try a slightly different input{wider}."
+    )
 
 
 def _check_empty(problem: Problem) -> float:

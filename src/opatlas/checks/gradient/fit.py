@@ -29,7 +29,9 @@ LEADS = 3  # followed up where the backward does not fit; effort
 class Block:
     """The derivatives of one output array by one input array."""
 
-    def __init__(self, problem: Problem, rows: slice, columns: slice, vs: np.ndarray, gradients: np.ndarray) -> None:
+    def __init__(
+        self, problem: Problem, rows: slice, columns: slice, vs: np.ndarray, gradients: np.ndarray
+    ) -> None:
         self.problem, self.rows, self.columns, self.vs = problem, rows, columns, vs
         self.gradients = gradients[:, columns]
         self.trials = len(vs) - 2

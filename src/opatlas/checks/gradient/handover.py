@@ -5,6 +5,7 @@ A layout must not change the gradient, and a large cotangent must only scale it.
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,79 +15,94 @@ from opatlas.checks.gradient.report import Verdict
 from opatlas.checks.variants import lay_out
 
 LARGE = (2**20, 2**12, 2**6)  # the first that does not overflow is tried; (2,) breaks "clips_large"
-REORDER_ULPS = 8  # what another order of addition may cost unmeasured; no case
+OFFSET = 16  # elements before a view in its buffer, which keeps it aligned; 0 breaks "offset"
+REORDER_ULPS = 8  # what another order of addition may cost, before noise is measured; speed
 REORDER_MARGIN = 8  # beyond that, a gap must be this many times the noise; 0 breaks "any_order"
-RESCALES = (0.87, 1.13, 1.31)  # of a cotangent, to round afresh; (1,) breaks "any_order"
+RESCALES = (0.87, 1.13, 1.31)  # of a cotangent, so that it rounds afresh; no case
 
-Vouch = Callable[[np.ndarray, np.ndarray], bool]  # whether a gradient is surely right for v
+
+def _in_buffer(g: np.ndarray, step: int) -> np.ndarray:
+    view = np.zeros(OFFSET + step * g.size, g.dtype)[OFFSET::step].reshape(g.shape)
+    view[...] = g
+    return view
 
 
 def _sliced(g: np.ndarray) -> np.ndarray:
     return np.concatenate([g, np.zeros_like(g)], -1)[..., : g.shape[-1]] if g.ndim else g.copy()
 
 
+def _moved(g: np.ndarray, axis: int, to: int) -> np.ndarray:
+    return np.moveaxis(np.moveaxis(g, axis, to).copy(), to, axis) if g.ndim > 2 else g.copy()
+
+
 def _expanded(g: np.ndarray, axes: int | None = None) -> np.ndarray:
     """The first entry, over and over. Its buffer is of full size, for a kernel that reads on."""
-    buffer, first = np.zeros(g.shape, g.dtype), (slice(1),) * (axes or g.ndim)
     if not g.ndim or not g.size:
         return g.copy()
+    buffer, first = np.zeros(g.shape, g.dtype), (slice(1),) * (axes or g.ndim)
     buffer[first] = g[first]
     return np.ndarray(g.shape, g.dtype, buffer, 0, (0,) * len(first) + buffer.strides[len(first) :])
 
 
-# What the cotangent is said to be, the least rank at which that differs, and how to make it so.
-_FORMS: list[tuple[str, int, Hand]] = [
-    ("transposed", 2, partial(lay_out, layout="transposed")),
-    ("strided", 1, partial(lay_out, layout="strided")),
-    ("a slice of wider rows", 2, _sliced),
-    ("at an offset in its buffer", 1, partial(lay_out, layout="offset")),
-    ("expanded with stride 0", 1, _expanded),
-    ("expanded with stride 0 on its first axis", 2, partial(_expanded, axes=1)),
+class Form(NamedTuple):
+    name: str
+    least_rank: int  # below this it is the same as some other form
+    hand: Hand
+    repeats: bool = False  # whether it can hold only values that repeat
+
+
+PLAIN = Form("contiguous", 0, np.ndarray.copy)
+AT_OFFSET = Form("at an offset in its buffer", 0, partial(_in_buffer, step=1))
+FORMS = [
+    AT_OFFSET,
+    Form("transposed", 2, partial(lay_out, layout="transposed")),
+    Form("transposed as attention's heads are", 3, partial(_moved, axis=-3, to=-2)),
+    Form("transposed to channels last", 3, partial(_moved, axis=1, to=-1)),
+    Form("strided", 1, partial(_in_buffer, step=2)),
+    Form("a slice of wider rows", 2, _sliced),
+    Form("expanded with stride 0", 1, _expanded, repeats=True),
+    Form("expanded with stride 0 on its first axis", 2, partial(_expanded, axes=1), repeats=True),
 ]
 
 
-def hand_over(
-    problem: Problem, v: np.ndarray, gradient: np.ndarray, vouch: Vouch | None = None
-) -> None:
-    """`gradient` is the backward's answer for `v` when that is contiguous."""
-    pair, rank = problem.pair, max(map(len, problem.outputs.shapes))
-    refused = []
-    for form, least_rank, hand in _FORMS if pair.has_strides else ():
-        if rank < least_rank:
-            continue
-        w = join(list(map(hand, problem.outputs.split(v)))) if "stride 0" in form else v
+def forms_for(problem: Problem) -> list[Form]:
+    """A masked output must get 0, so then no cotangent can be the same throughout."""
+    rank, may_repeat = max(map(len, problem.outputs.shapes)), problem.masked is None
+    forms = FORMS if problem.pair.has_strides else []
+    return [form for form in forms if form.least_rank <= rank and form.repeats <= may_repeat]
+
+
+def hand_over(problem: Problem) -> None:
+    """Compare each form with the plain one, which the stages before have found right."""
+    v = problem.probe(problem.outputs.size)
+    usual, refused = problem.vjp(v), []
+    for form in forms_for(problem):
+        in_form = partial(problem.vjp, hand=form.hand)
+        w = join(list(map(form.hand, problem.outputs.split(v)))) if form.repeats else v
         try:
-            got = problem.vjp(w, hand=hand, refresh=not vouch)
+            _require_same(problem, form.name, w, usual, in_form)
         except Verdict as verdict:
-            if verdict.__cause__ is None or not pair.may_refuse:
-                said = verdict.report
-                message = f"{said.message} That was with a cotangent that is {form}."
-                raise Verdict(said.status, message, argument=said.argument) from None
-            refused.append(form)
-            continue
-        if not (vouch and vouch(w, got)):
-            _require_same(problem, form, w, gradient, partial(problem.vjp, hand=hand))
+            if verdict.__cause__ is None:  # the backward did not raise
+                raise
+            if not problem.pair.may_refuse:
+                said = verdict.report.message.rstrip(". \n")
+                raise Verdict("fail", f"{said}. The cotangent was {form.name}.") from None
+            refused.append(form.name)
     if refused:
-        pair.call.note(f"vjp raised for a cotangent that is {', or '.join(refused)}.")
+        problem.pair.call.note(f"vjp raised for a cotangent that is {', or '.join(refused)}.")
+    _require_scaling(problem, v, usual)
+
+
+def _require_scaling(problem: Problem, v: np.ndarray, usual: np.ndarray) -> None:
+    """An overflow is no fault: a training loop expects it, and lowers its scale."""
     for scale in LARGE:
-        if _try_large(problem, v, gradient, scale, vouch):
+        fitted = problem.outputs.split(v * scale) + problem.inputs.split(usual * scale)
+        if np.isfinite(join(fitted)).all() and np.isfinite(problem.vjp(v * scale)).all():
             break
-
-
-def _try_large(
-    problem: Problem, v: np.ndarray, gradient: np.ndarray, scale: int, vouch: Vouch | None
-) -> bool:
-    """Whether the scale could be tried. An overflow is no fault, and training loops expect it."""
-    if not np.isfinite(join(problem.outputs.split(v * scale))).all():
-        return False
-    got = problem.vjp(v * scale, refresh=not vouch) / scale
-    if vouch and vouch(v, got):
-        return True
-    if not (np.isfinite(got).all() and np.isfinite(join(problem.inputs.split(gradient * scale))).all()):
-        return False
+    else:
+        return
     form = f"{scale:,} times as large, and the gradient is scaled back"
-    _require_same(problem, form, v, gradient, lambda w: problem.vjp(w * scale) / scale, False)
-    return True
+    _require_same(problem, form, v, usual, lambda w: problem.vjp(w * scale) / scale)
 
 
 def _require_same(
@@ -95,8 +111,8 @@ def _require_same(
     v: np.ndarray,
     usual: np.ndarray,
     other_way: Callable[[np.ndarray], np.ndarray],
-    is_linear: bool = True,
 ) -> None:
+    """Another layout may be added up in another order, so a gap is weighed against the noise."""
     expected, got = problem.vjp(v), other_way(v)
     gaps = np.nan_to_num(np.abs(got - expected), nan=np.inf)
     noise = None
@@ -106,8 +122,7 @@ def _require_same(
         if (gap := gaps[part].max(initial=0)) <= rounding:
             continue
         if noise is None:
-            ways = [(problem.vjp, expected), (other_way, got)][: 1 + is_linear]
-            noise = np.max([abs(way(v * c) / c - g) for way, g in ways for c in RESCALES], 0)
+            noise = np.max([np.abs(problem.vjp(v * c) / c - expected) for c in RESCALES], 0)
         if gap > rounding + REORDER_MARGIN * largest(noise[part]):
             message = f"The backward gives another gradient when the same cotangent is {form}."
             raise Verdict("fail", message, **problem.place(part.start + int(gaps[part].argmax())))

@@ -7,14 +7,20 @@ from typing import Any
 import numpy as np
 
 from opatlas.checks.gradient.arguments import Call
-from opatlas.checks.gradient.pairs import Arrays, Hand, Pair, dense, is_numeric, refuse_writes
+from opatlas.checks.gradient.pairs import (
+    LARGE_ARRAY,
+    Arrays,
+    Hand,
+    Pair,
+    dense,
+    is_numeric,
+    refuse_writes,
+)
 from opatlas.checks.gradient.report import Spot, Verdict
 from opatlas.checks.gradient.trees import leaves, rebuilt
 from opatlas.frameworks.backend import Backend
 from opatlas.frameworks.marked import Marked
 from opatlas.values.libraries import to_host
-
-LEND_FROM = 100_000  # from this size, forbidding a write is quicker than looking for one; speed
 
 
 class HandWritten(Pair):
@@ -50,17 +56,20 @@ class HandWritten(Pair):
     def _is_optional(self, spot: Spot) -> bool:
         return bool(spot.path) or self.call.floats[spot].dtype.kind == "c"
 
-    def _arguments(self, xs: Arrays) -> list[Any]:
-        values = {spot: array.copy("K") for spot, array in self.constants.items()}
-        return self.call.arguments(values | dict(zip(self.spots, xs)))
+    def _values(self, xs: Arrays) -> dict[Spot, np.ndarray]:
+        values = dict(zip(self.spots, xs))
+        for spot, array in self.constants.items():
+            values[spot] = array.copy("K")
+        return values
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
-        if lend and xs[0].size >= LEND_FROM:
+        if lend and xs[0].size >= LARGE_ARRAY:  # forbidding a write is quicker than finding one
             for x in xs:
                 x.flags.writeable = False
-            self.result = self.f(*self._arguments(xs))
+            self.result = self.f(*self.call.arguments(self._values(xs)))
         else:
-            self.result = self.f(*self._arguments(copies := [x.copy("K") for x in xs]))
+            copies = [x.copy("K") for x in xs]
+            self.result = self.f(*self.call.arguments(self._values(copies)))
             refuse_writes("f", self.names, xs, copies)
         self.results = leaves(self.result)
         floats = self.read_outputs(self.results)
@@ -69,7 +78,10 @@ class HandWritten(Pair):
         return floats
 
     def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
-        answers = self._answers(self._call_vjp(xs, gs, hand))
+        result = self._call_vjp(xs, gs, hand)
+        if type(result) is np.ndarray and len(self.candidates) == 1:  # the usual case, quickly
+            return [self.convention(dense(result, xs[0]))]
+        answers = self._answers(result)
         found = [answers.get(spot) for spot in self.spots]
         return [
             np.zeros_like(x) if g is None or g is ... else self.convention(dense(g, x))
@@ -78,9 +90,9 @@ class HandWritten(Pair):
 
     def _call_vjp(self, xs: Arrays, gs: Arrays, hand: Hand) -> Any:
         gs = list(map(self.convention, gs))
-        handed, copies = list(map(hand, gs)), [x.copy("K") for x in xs]
-        result = self.vjp(self._nested(handed), *self._arguments(copies))
-        refuse_writes("vjp", self.names, xs, copies)
+        handed, copies = list(map(hand, gs)), self._values([x.copy("K") for x in xs])
+        result = self.vjp(self._nested(handed), *self.call.arguments(copies))
+        refuse_writes("vjp", copies, [*xs, *self.constants.values()], copies.values())
         self.watch_cotangents(gs, handed)
         return result
 

@@ -1,6 +1,6 @@
 """A forward and its backward on lists of NumPy arrays, whoever computes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from opatlas.values.nesting import Path
 
 Arrays = list[np.ndarray]
 Hand = Callable[[np.ndarray], np.ndarray]  # copies a cotangent into the layout that is to be tried
+
+LARGE_ARRAY = 100_000  # from this size, a copy costs more than the Python around it; speed
 
 
 class Pair:
@@ -61,12 +63,15 @@ class Pair:
 
 
 def is_numeric(value: Any) -> bool:
-    is_key = "key<" in str(getattr(value, "dtype", "")) if type(value) is not np.ndarray else False
-    return (is_array_like(value) and not is_key) or isinstance(value, int | float | complex)
+    if isinstance(value, np.ndarray | int | float | complex):
+        return True
+    return is_array_like(value) and "key<" not in str(getattr(value, "dtype", ""))  # JAX's own
 
 
 def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
     array, is_complex = to_host(gradient), x.dtype.kind == "c"
+    if array.dtype == x.dtype:
+        return array
     is_number = array.dtype in INEXACT or array.dtype.kind in "biu"
     if not is_number or (array.dtype.kind == "c" and not is_complex):
         raise Verdict("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
@@ -76,10 +81,12 @@ def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
 def differ(old: np.ndarray, new: np.ndarray) -> bool:
     if old.shape != new.shape:
         return True
-    return bool(np.count_nonzero(old != new)) and old.tobytes() != new.tobytes()  # NaN != NaN
+    if old.size >= LARGE_ARRAY and not (old != new).any():
+        return False
+    return old.tobytes() != new.tobytes()  # since NaN != NaN
 
 
-def refuse_writes(who: str, names: list[Spot], before: Arrays, after: Arrays) -> None:
+def refuse_writes(who: str, names: Iterable[Spot], before: Iterable, after: Iterable) -> None:
     for spot, old, new in zip(names, before, after):
         if differ(old, new):
             raise Verdict(

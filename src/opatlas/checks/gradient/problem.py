@@ -43,7 +43,8 @@ class Layout:
         """The arrays, each in its own memory order and its own dtype."""
         parts = []
         for like, where in zip(self.arrays, self.slices):
-            part = flat[where].view(complex if like.dtype.kind == "c" else float).reshape(like.shape)
+            part = flat[where].view(complex) if like.dtype.kind == "c" else flat[where]
+            part = part.reshape(like.shape)
             if part.dtype != like.dtype or not like.flags.c_contiguous:
                 values, part = part, np.empty_like(like)
                 part[...] = values
@@ -59,16 +60,17 @@ class Layout:
         return self.spots[k], tuple(map(int, np.unravel_index(element, self.shapes[k]))), part
 
 
-def join(arrays: Arrays) -> np.ndarray:
-    """Always a copy, since a kernel may hand back the same buffer every time."""
+def join(arrays: Arrays, fresh: bool = True) -> np.ndarray:
+    """A copy unless told otherwise, since a kernel may hand back the same buffer every time."""
     if len(arrays) == 1:
-        return flat(arrays[0], fresh=True)
+        return flat(arrays[0], fresh)
     return np.concatenate([np.empty(0), *map(flat, arrays)])
 
 
 def flat(array: np.ndarray, fresh: bool = False) -> np.ndarray:
-    dtype = complex if array.dtype.kind == "c" else float
-    return array.astype(dtype, order="C", copy=fresh).ravel().view(float)
+    if array.dtype.kind == "c":
+        return array.astype(complex, order="C", copy=fresh).ravel().view(float)
+    return array.astype(float, order="C", copy=fresh).ravel()
 
 
 class Problem:
@@ -79,6 +81,7 @@ class Problem:
         masked: The outputs that are -inf, as masked logits are. While they stay so, they count as 0.
         wide: The inputs and the outputs in a wider dtype, if f is being run in that.
         drift: If so, how far that moves each output, relative to the output.
+        is_suspect: Whether the backward has been found wrong in that wider dtype.
         f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. `run`
             and `start` set them from the dtypes; a stage that sees coarser numbers assigns them.
     """
@@ -89,9 +92,10 @@ class Problem:
     def __init__(self, pair: Pair, xs: Arrays, bits: np.random.BitGenerator) -> None:
         self.pair, self.bits = pair, bits
         self.inputs = Layout(xs, pair.names)
-        self.x = join(xs) if len(xs) > 1 else flat(xs[0])
+        self.x = join(xs, fresh=False)
         self.masked: np.ndarray | None = None
         self.wide: tuple[Layout, Layout] | None = None
+        self.is_suspect = False
         self.drift: np.ndarray | float = 0.0
         self.f_eps = self.vjp_eps = self.inputs.eps
         self._last_point: np.ndarray | None = None
@@ -108,6 +112,7 @@ class Problem:
 
     @contextmanager
     def aside(self) -> Iterator[None]:
+        """Probes drawn meanwhile do not shift those that the next stage gets."""
         state = self.bits.state
         yield
         self.bits.state = state
@@ -203,7 +208,8 @@ class Problem:
         """That answer, and what `vjp_eps` should be now that its dtypes have been seen."""
         point = self.x if point is None else point
         inputs, outputs = self.wide if wide and self.wide else (self.inputs, self.outputs)
-        xs, gs = inputs.split(point), outputs.split(self.without_masked(v))
+        xs = inputs.arrays if point is self.x else inputs.split(point)
+        gs = outputs.split(self.without_masked(v))
         try:
             if refresh and self.pair.may_remember and (wide or self._last_point is not point):
                 self.pair.forward(xs)
@@ -217,7 +223,9 @@ class Problem:
         for spot, x, g in zip(self.inputs.spots, xs, gradients):
             if g.shape != x.shape:
                 message = f"The gradient of {spot.name()} has the wrong shape: {g.shape}, not"
-                raise Verdict("fail", f"{message} {x.shape}.", argument=spot.position, path=spot.path)
+                raise Verdict(
+                    "fail", f"{message} {x.shape}.", argument=spot.position, path=spot.path
+                )
             eps = max(eps, EPS.get(g.dtype, 0))
         return join(gradients), eps
 

@@ -1,22 +1,24 @@
-"""Stage 1, screen: three calls, which pass most correct gradients and never fail any.
+"""Stage 1, screen: two calls of f, which pass most correct gradients and never fail any.
 
 For a random step d and cotangent v, `v . (f(x + d) - f(x - d))` must equal `vjp(v) . 2d`.
 Most checks end here, so arrays are reused: at a million inputs a fresh one costs more than a sum.
 """
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS
-from opatlas.checks.gradient.handover import Vouch
+from opatlas.checks.gradient.handover import AT_OFFSET, LARGE, PLAIN, Form, forms_for
 from opatlas.checks.gradient.locate import Lead
-from opatlas.checks.gradient.problem import EPS64, Problem, dot
+from opatlas.checks.gradient.pairs import Arrays
+from opatlas.checks.gradient.problem import EPS64, Problem, dot, join
 from opatlas.checks.gradient.stencil import Reading
 
-STEP = 2.0**-18  # where rounding and curvature cost about the same; 0.004 breaks "three_calls"
-AGREEMENT = 16  # the tolerance, in multiples of those two costs; 0.2 breaks "three_calls"
+STEP = 2.0**-18  # where rounding and curvature cost about the same; 0.004 breaks "two_calls"
+AGREEMENT = 16  # the tolerance, in multiples of those two costs; 0.2 breaks "two_calls"
 SHARP = 1e-4  # a visible error, as a share of the least thing checked; 10 breaks "wrong near 1e8"
 SPARE_BITS = 4  # left at 0 in a cotangent, so that copies add exactly; 0 breaks "two_swapped"
 RANDOM_BITS = 20  # in an output's cotangents over all rounds, lest two match by chance; no case
@@ -25,9 +27,7 @@ HIDDEN_MARGIN = 8  # by which an argument must outweigh a last bit; 800 breaks "
 
 class Agreement(NamedTuple):
     resolution: float
-    v: np.ndarray
-    sizes: np.ndarray  # of the gradient for v
-    vouch: Vouch | None = None
+    in_every_form: bool = False  # of cotangent, so that there is nothing left to hand over
 
 
 def screen(problem: Problem) -> Agreement | Lead | None:
@@ -61,10 +61,14 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     # A narrow backward can agree this closely only if it rounds nothing. Short cotangents leave
     # it room to add copies exactly; there are few of them, so several rounds are needed.
     fraction_bits = round(-math.log2(problem.vjp_eps)) - SPARE_BITS
+    # To NumPy a contiguous view is like any other array, so one call can stand for both.
+    first = AT_OFFSET if problem.pair.may_refuse else PLAIN
     for _ in range(math.ceil(RANDOM_BITS / (fraction_bits + 1))):
         for v in problem.both_signs(problem.probe(change.size, fraction_bits)):
             # A backward that reads a stale forward can only send us on to the next stage.
-            gradient, problem.vjp_eps = problem.vjp_and_eps(v, refresh=problem.inputs.eps > EPS64)
+            gradient, problem.vjp_eps = problem.vjp_and_eps(
+                v, refresh=problem.inputs.eps > EPS64, hand=first.hand
+            )
             if not abs(residual := dot(v, change) - dot(gradient, step)) <= tolerance:
                 if problem.inputs.eps == EPS64 or not np.isfinite(residual):
                     return None
@@ -80,6 +84,21 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     fan = math.sqrt(change.size / step.size)  # a sum of k random terms is about sqrt(k) of them
     steepest = max(steepest * min(fan, 1), max(influences) / max(fan, 1))
     resolution = float(max(resolution, hidden, FORGIVEN_SLACKS * problem.slack * steepest))
-    return Agreement(
-        resolution, v, gradient, lambda v, got: abs(dot(v, change) - dot(got, step)) <= tolerance
-    )
+
+    del gradient
+    v *= LARGE[0]
+    others = [form for form in forms_for(problem) if form is not first] or [PLAIN]
+    with suppress(Exception):  # the last stage will say which form it was
+        gs = problem.outputs.split(problem.without_masked(v))
+        misses = (_residual(problem, form, gs, change, step) for form in others)
+        return Agreement(resolution, all(abs(miss) <= LARGE[0] * tolerance for miss in misses))
+    return Agreement(resolution)
+
+
+def _residual(
+    problem: Problem, form: Form, gs: Arrays, change: np.ndarray, step: np.ndarray
+) -> float:
+    """The same two values of f vouch for every other form of cotangent, made large as well."""
+    gs = list(map(form.hand, gs)) if form.repeats else gs
+    gradients = problem.pair.backward(problem.inputs.arrays, gs, form.hand)
+    return dot(join(gs, fresh=False), change) - dot(join(gradients, fresh=False), step)

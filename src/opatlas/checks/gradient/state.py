@@ -53,7 +53,12 @@ class Surroundings:
             yield
             return
         loans = [
-            (t, library.from_host(values[k].copy("K")) if k in values else library.copy_of(t, least))
+            (
+                t,
+                library.from_host(values[k].copy("K"))
+                if k in values
+                else library.copy_of(t, least),
+            )
             for k, t in self.held.items()
         ]
         with library.lending(loans, self.modules):

@@ -14,8 +14,8 @@ ENTRY_ULPS = 8  # by which one entry may differ, counted at the largest of its a
 CANCELLED_SHARE = 1e-5  # of the largest gradient: an array below this is only rounding; no case
 
 
-def twin_of(problem: Problem) -> Problem | None:
-    """The same problem in the wider dtype, if its backward agrees with the narrow one."""
+def twin_of(problem: Problem) -> tuple[Problem, float] | None:
+    """The same problem in the wider dtype and its steepest slope, if the two backwards agree."""
     if not problem.wide:
         return None
     for _ in range(TWIN_TRIALS):
@@ -31,6 +31,10 @@ def twin_of(problem: Problem) -> Problem | None:
             size, gap = largest(wide[part]), largest(gaps[part])
             if size < CANCELLED_SHARE * largest(wide) and gap < problem.vjp_eps * largest(wide):
                 continue
-            if norm(gaps[part]) > GROSS / 2 * norm(wide[part]) or gap > ENTRY_ULPS * problem.vjp_eps * size:
+            if (
+                norm(gaps[part]) > GROSS / 2 * norm(wide[part])
+                or gap > ENTRY_ULPS * problem.vjp_eps * size
+            ):
                 return None
-    return Problem(problem.pair, problem.wide[0].arrays, problem.bits)
+    fan = max(np.sqrt(problem.y.size / problem.x.size), 1)  # k random terms add up to sqrt(k)
+    return Problem(problem.pair, problem.wide[0].arrays, problem.bits), largest(wide) / fan
