@@ -16,8 +16,6 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-from opatlas.values.libraries import to_host
-
 
 class Case(NamedTuple):
     build: Any

@@ -247,10 +247,11 @@ class Stateful(Taped):
         """The module and those inside it."""
         raise NotImplementedError
 
-    def random_state(self) -> Any:
-        raise NotImplementedError
+    def is_generator(self, value: Any) -> bool:
+        return False
 
-    def set_random_state(self, state: Any) -> None:
+    def randomness_kept(self, generators: list[Any]) -> AbstractContextManager:
+        """Afterwards the library's own generators, and these, are as they were."""
         raise NotImplementedError
 
     def taken_gradient(self, tensor: Any) -> Any:
@@ -263,7 +264,8 @@ class Stateful(Taped):
         """For a while, each tensor holds its partner's values. Then all is as it was before."""
         layers = [layer for module in modules for layer in self.layers(module)]
         tables = [table for layer in layers for table in (vars(layer), layer._buffers)]
-        entries, state = [dict(table) for table in tables], self.random_state()
+        tables = [table for table in tables if isinstance(table, dict)]  # TorchScript's are not
+        entries = [dict(table) for table in tables]
         before = [(tensor, tensor.detach(), self.taken_gradient(tensor)) for tensor, _ in loans]
         try:
             for tensor, values in loans:
@@ -278,7 +280,6 @@ class Stateful(Taped):
             for table, old in zip(tables, entries):  # a forward may replace a buffer or a cache
                 table.clear()
                 table.update(old)
-            self.set_random_state(state)
 
 
 def module_parts(module: Any) -> dict[Path, Any]:

@@ -83,16 +83,16 @@ class Paddle(Stateful):
     def layers(self, module: Any) -> list[Any]:
         return module.sublayers(include_self=True)
 
-    def random_state(self) -> Any:
-        return self.paddle.get_rng_state()
-
-    def set_random_state(self, state: Any) -> None:
-        self.paddle.set_rng_state(state)
+    def randomness_kept(self, generators: list[Any]) -> AbstractContextManager:
+        undoing = ExitStack()
+        undoing.callback(self.paddle.set_rng_state, self.paddle.get_rng_state())
+        return undoing
 
     def taken_gradient(self, tensor: Any) -> Any:
         if tensor.grad is None:
             return None
-        gradient, tensor.grad = tensor.grad.detach(), None  # that empties the old one in place
+        gradient = tensor.grad.clone().detach()
+        tensor.grad = None  # this empties the old one in place
         return gradient
 
     def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:

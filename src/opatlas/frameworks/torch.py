@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -78,13 +78,13 @@ class PyTorch(Stateful):
                 f = torch.Tensor.double if f in casts else f
                 return f(*map_leaves(widen, args), **kwargs)
 
-        default = torch.get_default_dtype()
-        torch.set_default_dtype(torch.float64)
-        try:
-            with Widening():
-                yield
-        finally:
-            torch.set_default_dtype(default)
+        with ExitStack() as modes:
+            modes.callback(torch.set_default_dtype, torch.get_default_dtype())
+            torch.set_default_dtype(torch.float64)
+            if "torch._dynamo" in sys.modules:  # or a compiled f would be compiled at every call
+                modes.enter_context(torch.compiler.set_stance("force_eager"))
+            modes.enter_context(Widening())
+            yield
 
     def dtype(self, dtype: np.dtype) -> Any:
         return getattr(self.torch, dtype.name)
@@ -100,16 +100,15 @@ class PyTorch(Stateful):
     def layers(self, module: Any) -> list[Any]:
         return list(module.modules())
 
-    def _generators(self) -> list[Any]:
+    def is_generator(self, value: Any) -> bool:
+        return isinstance(value, self.torch.Generator)
+
+    def randomness_kept(self, generators: list[Any]) -> AbstractContextManager:
         on_gpus = self.torch.cuda.default_generators  # none, until CUDA is first used
-        return [self.torch.default_generator, *on_gpus]
-
-    def random_state(self) -> list[bytes]:
-        return [generator.get_state().numpy().tobytes() for generator in self._generators()]
-
-    def set_random_state(self, state: list[bytes]) -> None:
-        for generator, bits in zip(self._generators(), state):
-            generator.set_state(self.torch.frombuffer(bytearray(bits), dtype=self.torch.uint8))
+        undoing = ExitStack()
+        for generator in [self.torch.default_generator, *on_gpus, *generators]:
+            undoing.callback(generator.set_state, generator.get_state())
+        return undoing
 
     @contextmanager
     def recording(self, arrays: list[np.ndarray]) -> Iterator[None]:

@@ -445,10 +445,10 @@ def edge_cases():
     add("half norm", "pass", only(half, normalise), normalise_vjp, half(0.01 * dozen))
     kernel("half square", "pass", np.square, lambda x: 2 * x, dozen, bfloat16)
     kernel("half softplus", "pass", softplus, softplus_slope, [0.5, 1, 9, -9], half)
-    kernel("half log tail", "pass", naive_softplus, softplus_slope, [-5.3, -6, -6.9], bfloat16)
+    kernel("half log tail", "pass", naive_softplus, softplus_slope, [1, -5.3, -6, -6.9], bfloat16)
     kernel("half tail cut", "fail", np.exp, lambda x: np.exp(x) * (x > -3), [1, -4], half)
     kernel("half 50% off", "fail", naive_softplus, lambda x: 1.5 * sigmoid(x), dozen, bfloat16)
-    kernel("single tail", "pass", np.tanh, tanh_slope, [8.3, 9, 9.9], single)
+    kernel("single tail", "pass", np.tanh, tanh_slope, [0.5, 8.3, 9, 9.9], single)
     kernel(
         "single versine",
         "fail",
@@ -465,7 +465,7 @@ def edge_cases():
         lambda x: np.cos(x) / x - np.sin(x) / x**2,
         single(few / 100),
     )
-    elementwise("tanh's tail", "pass", np.tanh, tanh_slope, 17 + few)
+    elementwise("tanh's tail", "pass", np.tanh, tanh_slope, np.append(0.5, 17 + few))
     elementwise("huge offset", "fail", lambda x: 1e11 + np.sin(x), lambda x: 1.5 * np.cos(x), few)
     elementwise("tiny outputs", "fail", lambda x: 1e-40 * x, lambda x: 2e-40, few)
     elementwise("cube root at 0", "inconclusive", np.cbrt, cbrt_slope, np.arange(2.0))

@@ -13,20 +13,20 @@ from opatlas.checks.gradient.automatic import Automatic
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
 from opatlas.checks.gradient.fit import unearned
 from opatlas.checks.gradient.handover import hand_over
-from opatlas.checks.gradient.noise import calibrate
-from opatlas.checks.gradient.stencil import is_half
-from opatlas.checks.gradient.twin import twin_of
 from opatlas.checks.gradient.handwritten import HandWritten
 from opatlas.checks.gradient.locate import locate
+from opatlas.checks.gradient.noise import calibrate
 from opatlas.checks.gradient.pairs import Pair
 from opatlas.checks.gradient.problem import EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import Agreement, screen
 from opatlas.checks.gradient.state import Surroundings, global_generators_kept
+from opatlas.checks.gradient.stencil import is_half
+from opatlas.checks.gradient.twin import twin_of
 from opatlas.values.messages import brief, describe
 
 COMPARE = "With a reference, check_same can compare the gradients directly."
-MAX_NAMES = 8  # in a message
+MAX_NAMES = 12  # in a message
 MAX_ORDER = 8  # each order costs several times the last
 
 
@@ -72,14 +72,14 @@ def _check(
     call = Call(caller, f, inputs)
     with ExitStack() as modes:
         modes.enter_context(np.errstate(all="ignore"))  # a step may well leave the domain of f
-        if vjp is None or call.adapter:
+        if vjp is None or call.adapter:  # it would be a third of the time of a NumPy check
             modes.enter_context(global_generators_kept())
         if vjp is not None and call.adapter:
             modes.enter_context(Surroundings(call, call.adapter).lending({}, None))
         pair = Automatic(call) if vjp is None else HandWritten(f, vjp, call)
         report = _check_orders(pair, order, np.random.SFC64(seed))
     if pair.has_written:
-        call.note("It writes to its cotangent g, which a model may hand to other layers too.")
+        call.note("The backward writes to g, its cotangent, which other layers may share.")
     if not (call.unchecked or call.notes):
         return report
     left_out = [f"Not checked: {_some_of(call.unchecked)}."] * bool(call.unchecked)
@@ -108,19 +108,18 @@ def _check_orders(pair: Pair, order: int, bits: np.random.BitGenerator) -> GradR
 
 
 def _coverage(pair: Pair) -> str:
-    positions = [str(k) for k in dict.fromkeys(s.position for s in pair.names) if k is not None]
     parameters = [str(spot) for spot in pair.names if spot.position is None]
     if len(pair.call.inputs) == 1 and not parameters:
         return ""
-    lists = {"argument": ", ".join(positions), "parameter": _some_of(parameters)}
-    parts = [f"{kind}{'s' * (',' in names)} {names}" for kind, names in lists.items() if names]
+    positions = [str(k) for k in dict.fromkeys(s.position for s in pair.names) if k is not None]
+    lists = {"argument": positions, "parameter": parameters}
+    parts = [f"{kind}{'s' * (len(of) > 1)} {_some_of(of)}" for kind, of in lists.items() if of]
     return f" This covers {' and '.join(parts)}."
 
 
 def _some_of(names: list[str]) -> str:
-    return ", ".join(names[:MAX_NAMES]) + f" and {len(names) - MAX_NAMES} more" * (
-        len(names) > MAX_NAMES
-    )
+    rest = len(names) - MAX_NAMES
+    return ", ".join(names[:MAX_NAMES]) + f" and {rest} more" * (rest > 0)
 
 
 def _run_stages(problem: Problem) -> float:
@@ -130,7 +129,7 @@ def _run_stages(problem: Problem) -> float:
         with problem.aside():
             hand_over(problem)
     if problem.pair.has_written:
-        raise Verdict("inconclusive", "The backward is right only if it runs alone.")
+        raise Verdict("inconclusive", "The gradient is right only if nothing else needs g.")
     return resolution
 
 

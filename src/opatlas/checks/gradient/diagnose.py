@@ -38,6 +38,7 @@ def require_finite_gradient(problem: Problem, gradient: np.ndarray) -> None:
     require_finite_outputs(problem)
     for i in map(int, broken[:: 1 + broken.size // SUSPECTS]):
         step = problem.f_eps**CENTRAL_STEP_POWER * (abs(problem.x[i]) or 1)
+        step = max(step, STEP_SPREAD * problem.underflow)
         coarse = _one_sided_slopes(problem, i, STEP_SPREAD * step)
         fine = _one_sided_slopes(problem, i, step / STEP_SPREAD)
         steepest = np.abs(fine).max(initial=0)

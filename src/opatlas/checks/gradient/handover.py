@@ -53,12 +53,13 @@ class Form(NamedTuple):
 
 PLAIN = Form("contiguous", 0, np.ndarray.copy)
 AT_OFFSET = Form("at an offset in its buffer", 0, partial(_in_buffer, step=1))
+STRIDED = Form("strided", 1, partial(_in_buffer, step=2))
 FORMS = [
     AT_OFFSET,
     Form("transposed", 2, partial(lay_out, layout="transposed")),
     Form("transposed as attention's heads are", 3, partial(_moved, axis=-3, to=-2)),
     Form("transposed to channels last", 3, partial(_moved, axis=1, to=-1)),
-    Form("strided", 1, partial(_in_buffer, step=2)),
+    STRIDED,
     Form("a slice of wider rows", 2, _sliced),
     Form("expanded with stride 0", 1, _expanded, repeats=True),
     Form("expanded with stride 0 on its first axis", 2, partial(_expanded, axes=1), repeats=True),

@@ -105,7 +105,7 @@ class HandWritten(Pair):
         return tuple(g) if isinstance(g, list) else g
 
     def _answers(self, result: Any) -> dict[Spot, Any]:
-        """The gradient of each array that vjp answered for, or `...` for an argument's None."""
+        """The gradient of each array that vjp answered for, or `...` where it declined to."""
         entries = list(result) if isinstance(result, tuple | list) else [result]
         for order in self._orders():
             is_one_nest = len(order) == 1 and order[0] not in self.candidates
@@ -139,6 +139,8 @@ class HandWritten(Pair):
                     raise KeyError(spot)
                 answers[spot] = ... if entry is None else entry
             elif (whole := Spot(spot.position)) in entries:
-                entry = entries[whole]
-                answers[spot] = ... if entry is None else leaves(entry)[spot.path]
+                found = {} if entries[whole] is None else leaves(entries[whole])
+                # A dict may leave a key out, as long as it has none that is misspelt.
+                is_subset = all(Spot(spot.position, path) in self.call.given for path in found)
+                answers[spot] = found.get(spot.path, ...) if is_subset else found[spot.path]
         return answers

@@ -49,7 +49,8 @@ def locate(problem: Problem, lead: Lead) -> tuple[int, int]:
         if abs(residual) < GLARING * error[j] or not is_double(problem.x_eps):
             return five_point(problem, part, j) - row @ part
         ahead, behind = problem.x + part / SHORTENING, problem.x - part / SHORTENING
-        miss = problem.f(ahead)[j] - problem.f(behind)[j] - row @ (ahead - behind)
+        span = np.subtract(ahead, behind, out=np.zeros(part.size), where=part != 0)  # x may be -inf
+        miss = problem.f(ahead)[j] - problem.f(behind)[j] - row @ span
         return SHORTENING / 2 * miss
 
     return narrow(of_inputs, step.size, residual), j

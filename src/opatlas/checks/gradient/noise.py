@@ -38,8 +38,13 @@ def _backward_noise(problem: Problem) -> float:
     bend, faint = np.abs(low - 2 * middle + high), FAINT_SHARE * typical(middle)
     eps = 0.0
     for part in problem.inputs.slices:
-        if (bends := bend[part][np.isfinite(bend[part]) & (middle[part] != 0)]).size:
-            eps = max(eps, _as_eps(np.median(bends) / max(typical(middle[part]), faint)))
+        bends, size = (
+            bend[part][np.isfinite(bend[part]) & (middle[part] != 0)],
+            typical(middle[part]),
+        )
+        # A gradient that cancels, as a bias before a norm does, is all noise in any dtype.
+        if bends.size and (noise := np.median(bends)) < NOISE_LIMIT * size:
+            eps = max(eps, _as_eps(noise / max(size, faint)))
     return eps
 
 

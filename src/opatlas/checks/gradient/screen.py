@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS
-from opatlas.checks.gradient.handover import AT_OFFSET, LARGE, PLAIN, Form, forms_for
+from opatlas.checks.gradient.handover import AT_OFFSET, LARGE, PLAIN, STRIDED, Form, forms_for
 from opatlas.checks.gradient.locate import Lead
-from opatlas.checks.gradient.pairs import Arrays
+from opatlas.checks.gradient.pairs import LARGE_ARRAY, Arrays
 from opatlas.checks.gradient.problem import EPS64, Problem, dot, join
 from opatlas.checks.gradient.stencil import Reading
 
@@ -87,7 +87,9 @@ def screen(problem: Problem) -> Agreement | Lead | None:
 
     del gradient
     v *= LARGE[0]
-    others = [form for form in forms_for(problem) if form is not first] or [PLAIN]
+    # A kernel that ignores strides trips on stride 0, so a large array is spared the call.
+    spared = [first, STRIDED] if v.size >= LARGE_ARRAY else [first]
+    others = [form for form in forms_for(problem) if form not in spared] or [PLAIN]
     with suppress(Exception):  # the last stage will say which form it was
         gs = problem.outputs.split(problem.without_masked(v))
         misses = (_residual(problem, form, gs, change, step) for form in others)

@@ -12,10 +12,11 @@ from opatlas.checks.gradient.report import Spot
 from opatlas.checks.gradient.trees import module_parts, within_reach
 from opatlas.frameworks.backend import Backend, Stateful, Taped
 from opatlas.frameworks.libraries import owner_of
+from opatlas.values.nesting import Path
 
 
 class Surroundings:
-    """What f can use without being handed it: modules, and tensors that want a gradient.
+    """What f can use without being handed it: modules, generators, tensors that want a gradient.
 
     Attributes:
         held: Those tensors and the modules' own, by id. They are changed in place, for a while.
@@ -23,27 +24,33 @@ class Surroundings:
     """
 
     def __init__(self, call: Call, library: Backend) -> None:
-        self.library = library
+        self.call, self.library = call, library
         self.modules: list[Any] = []
+        self.generators: list[Any] = []
         self.held: dict[int, Any] = {}
-        self.paths: dict[int, tuple[Any, ...]] = {}
-        given = {id(tensor): tensor for tensor in call.given.values()}
+        self.paths: dict[int, Path] = {}
+        self.given = {id(tensor): tensor for tensor in call.given.values()}
         starts = [call.f, *(value for value in call.inputs if not owner_of(value))]
         for way, found in within_reach(*starts) if isinstance(library, Taped) else ():
             if parts := module_parts(found):
                 self.modules.append(found)
-            elif library.is_tracked(found):
+            elif owner_of(found) and library.is_tracked(found):
                 parts = {(): found}
+            elif isinstance(library, Stateful) and library.is_generator(found):
+                self.generators.append(found)
             for path, tensor in parts.items():
                 if id(tensor) not in self.paths and owner_of(tensor) == library.name:
-                    self.paths[id(tensor)] = path
-                    if id(tensor) not in given and is_inexact(tensor):
-                        call.unchecked.append(str(Spot(None, way + path)))
-                    if isinstance(library, Stateful) and tensor.is_leaf:
-                        self.held[id(tensor)] = tensor
-        if isinstance(library, Stateful):  # it may belong to a module that is out of reach
-            parameters = filter(library.is_parameter, given.values())
+                    self._meet(tensor, way, path)
+        if isinstance(library, Stateful):  # a parameter's module may be out of reach
+            parameters = filter(library.is_parameter, self.given.values())
             self.held |= {id(tensor): tensor for tensor in parameters if library.is_tracked(tensor)}
+
+    def _meet(self, tensor: Any, way: Path, path: Path) -> None:
+        self.paths[id(tensor)] = path
+        if id(tensor) not in self.given and is_inexact(tensor):
+            self.call.skip(str(Spot(None, way + path)))
+        if isinstance(self.library, Stateful) and tensor.is_leaf:
+            self.held[id(tensor)] = tensor
 
     @contextmanager
     def lending(self, values: dict[int, np.ndarray], least: np.dtype | None) -> Iterator[None]:
@@ -52,16 +59,13 @@ class Surroundings:
         if not isinstance(library, Stateful):
             yield
             return
-        loans = [
-            (
-                t,
-                library.from_host(values[k].copy("K"))
-                if k in values
-                else library.copy_of(t, least),
-            )
-            for k, t in self.held.items()
-        ]
-        with library.lending(loans, self.modules):
+        loans = []
+        for key, tensor in self.held.items():
+            if key in values:
+                loans.append((tensor, library.from_host(values[key].copy("K"))))
+            else:
+                loans.append((tensor, library.copy_of(tensor, least)))
+        with library.randomness_kept(self.generators), library.lending(loans, self.modules):
             yield
 
 

@@ -69,15 +69,14 @@ def rebuilt(value: Any, changes: dict[Path, Any]) -> Any:
 
 
 def within_reach(*starts: Any) -> Iterator[tuple[Path, Any]]:
-    """The modules and arrays that some objects close over, name or hold, the nearest first."""
+    """Whatever some objects close over, name or hold, the nearest first."""
     queue: list[tuple[Path, Any]] = [((), start) for start in starts]
     seen = set()
     for path, value in islice(queue, REACH):
         if id(value) in seen:
             continue
         seen.add(id(value))
-        if owner_of(value) or module_parts(value):
-            yield path, value
+        yield path, value
         if not owner_of(value):
             for key, entry in islice(_neighbours(value), REACH_EACH):
                 queue.append(((key,) if inspect.isfunction(value) else (*path, key), entry))

@@ -1,0 +1,69 @@
+"""A pass means something: it is never given where a gross fault would have got one too."""
+
+import numpy as np
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from ml_dtypes import bfloat16
+
+import opatlas as oa
+from checks.gradient.zoo import softmax, softmax_vjp
+
+
+def rms_norm(x):
+    return x / np.sqrt(np.mean(x * x))
+
+
+def rms_norm_vjp(g, x, projection=1):
+    unit = rms_norm(x)
+    return (g - projection * unit * np.mean(g * unit)) / np.sqrt(np.mean(x * x))
+
+
+FUNCTIONS = {
+    "copy": (np.flip, lambda g, x: np.flip(g)),
+    "tanh": (np.tanh, lambda g, x: g / np.cosh(x) ** 2),
+    "square": (np.square, lambda g, x: 2 * g * x),
+    "sum": (np.sum, lambda g, x: g + 0 * x),
+    "mean of squares": (lambda x: np.mean(x * x), lambda g, x: 2 * g * x / x.size),
+    "softmax": (softmax, softmax_vjp),
+    "norm": (rms_norm, rms_norm_vjp),
+}
+DTYPES = [np.float64, np.float32, np.float16, bfloat16]
+
+
+def kernel(function, dtype=None):
+    """It works in float64 and rounds once. Given a dtype, it knows no other."""
+
+    def rounded(*arrays):
+        to = dtype or arrays[-1].dtype
+        return np.asarray(function(*[a.astype(to).astype(float) for a in arrays])).astype(to)
+
+    return rounded
+
+
+powers = st.sampled_from([0, 0, -1, 1, -2, 2, -4, 4, -8, 8, -20, 20]).map(lambda n: 10.0**n)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(list(FUNCTIONS)),
+    st.sampled_from(DTYPES),
+    st.booleans(),
+    st.sampled_from([2, 7, 60, 400]),
+    st.tuples(powers, powers, st.just(0.0) | powers),
+    st.sampled_from([0, -1]),
+    st.integers(0, 1000),
+)
+def test_a_gradient_of_zero_or_of_the_wrong_sign_never_passes(
+    name, dtype, is_fixed, size, scales, slip, seed
+):
+    (function, vjp), (spread, gain, offset) = FUNCTIONS[name], scales
+    rng, only = np.random.default_rng(seed), dtype if is_fixed else None
+    f = kernel(lambda x: offset + gain * function(x), only)
+    right = kernel(lambda g, x: gain * vjp(g, x), only)
+    with np.errstate(all="ignore"):
+        x = (spread * rng.standard_normal(size)).astype(dtype)
+        y = f(x)
+        assume(right(rng.uniform(1, 2, y.shape).astype(dtype), x).any())  # or zero would be right
+    wrong = kernel(lambda g, x: slip * gain * vjp(g, x), only)
+    assert not oa.check_grad(f, x, vjp=wrong, seed=seed)
+    assert oa.check_grad(f, x, vjp=right, seed=seed).status != "fail"
