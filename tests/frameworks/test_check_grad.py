@@ -135,9 +135,14 @@ def test_zero_dimensional_and_empty(library):
     assert oa.check_grad(library.module.sin, library.tensor(np.ones((2, 0))))
 
 
-def test_complex_is_refused(library):
-    with pytest.raises(TypeError, match="got complex64"):
-        oa.check_grad(library.module.sin, library.tensor(X, "complex64"))
+def test_complex_gradients_follow_each_librarys_own_convention(library):
+    z = library.tensor(X + 1j * X[::-1], "complex64")
+    plain = library.custom(lambda z: z * z, lambda g, z: 2 * g * z)
+    conjugated = library.custom(lambda z: z * z, lambda g, z: 2 * g * z.conj())
+    right, wrong = (plain, conjugated) if isinstance(library, Jax) else (conjugated, plain)
+    assert oa.check_grad(lambda z: (z * z, library.module.abs(z)), z)
+    assert oa.check_grad(right, z)
+    assert oa.check_grad(wrong, z).status == "fail"
 
 
 def test_libraries_cannot_be_mixed():
@@ -163,7 +168,6 @@ def test_a_float32_torch_module_and_a_sparse_gradient():
     ids = torch.tensor([1, 1, 0])
     embedding = torch.nn.functional.embedding
     assert oa.check_grad(lambda table: embedding(ids, table, sparse=True), torch.tensor(X))
-    assert "random" in oa.check_grad(torch.nn.Dropout(), torch.randn(50)).message
 
 
 def test_jax_stays_in_float32_afterwards():

@@ -44,11 +44,11 @@ def test_one_entry_in_a_million_takes_60_calls_and_300_mb(f):
     assert peak < 300e6
 
 
-@pytest.mark.parametrize("size", [1000, 200_000])
-def test_a_smooth_pass_takes_three_calls(size):
+@pytest.mark.parametrize(("size", "forms"), [(1000, 3), (200_000, 2)])
+def test_a_smooth_pass_takes_two_calls_of_f_and_a_vjp_for_each_form(size, forms):
     calls = []
     assert oa.check_grad(counted(calls, np.sin), sample(size), vjp=counted(calls, sin_vjp))
-    assert len(calls) == 3
+    assert calls == [np.sin] * 2 + [sin_vjp] * forms
 
 
 @pytest.mark.parametrize("culprits", [[0], [999], [3, 700], [499, 500], range(0, 1000, 7)])
@@ -277,8 +277,7 @@ def test_assert_grad_raises_unless_it_passes():
         (TypeError, "seed must be an integer", (oa.sin, X), {"seed": None}),
         (ValueError, "order must be 1 with a vjp", (np.sin, X), {"vjp": sin_vjp, "order": 2}),
         (TypeError, "must include a floating-point array", (oa.sin, np.arange(3)), {}),
-        (TypeError, "argument 0 .* got complex128", (oa.sin, X + 1j), {}),
-        (TypeError, "real numbers.*complex128", (np.fft.fft, X), {"vjp": sin_vjp}),
+        (TypeError, "argument 0 must be float64.* got", (oa.sin, X.astype(">f8")), {}),
         (TypeError, "real numbers.*None", (lambda x: None, X), {}),
         (ValueError, "must return a floating-point", (np.argmax, X), {"vjp": sin_vjp}),
         (

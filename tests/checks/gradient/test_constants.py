@@ -9,22 +9,24 @@ import ast
 import inspect
 import re
 from functools import partial
+from importlib import import_module
 from itertools import product
 
 import numpy as np
 import pytest
 
-from checks.gradient import test_check_grad, test_zoo
-from opatlas.checks.gradient import confirm, diagnose, ladder, locate, problem, screen, stencil
+from checks.gradient import test_check_grad, test_handover, test_zoo
+from opatlas.checks.gradient import problem, stencil
 from opatlas.checks.gradient.arguments import Call
 from opatlas.checks.gradient.handwritten import HandWritten
 
-MODULES = [confirm, diagnose, ladder, locate, problem, screen, stencil]
+STAGES = "confirm diagnose fit handover ladder locate noise problem screen stencil twin"
+MODULES = [import_module(f"opatlas.checks.gradient.{name}") for name in STAGES.split()]
 CONSTANTS = [
     (module, name, comment)
     for module in MODULES
     for name, comment in re.findall(r"^([A-Z]\w*) = [^#\n]*(.*)", inspect.getsource(module), re.M)
-    if name not in ("EPS", "TINY")
+    if name not in ("EPS", "TINY", "PLAIN", "AT_OFFSET", "STRIDED", "FORMS")
 ]
 CLAIM = re.compile(r'[#;] ([^;]+) breaks "(.+)"$')
 CLAIMS = [
@@ -48,7 +50,7 @@ def runs_of(test):
 
 TESTS = {
     name: list(runs_of(test))
-    for module in (test_check_grad, test_zoo)
+    for module in (test_check_grad, test_handover, test_zoo)
     for name, test in vars(module).items()
     if name.startswith("test_")
 }

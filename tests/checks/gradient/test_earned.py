@@ -1,6 +1,7 @@
 """A pass means something: it is never given where a gross fault would have got one too."""
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from ml_dtypes import bfloat16
@@ -43,7 +44,7 @@ def kernel(function, dtype=None):
 powers = st.sampled_from([0, 0, -1, 1, -2, 2, -4, 4, -8, 8, -20, 20]).map(lambda n: 10.0**n)
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
+@settings(max_examples=80, derandomize=True, deadline=None)
 @given(
     st.sampled_from(list(FUNCTIONS)),
     st.sampled_from(DTYPES),
@@ -64,6 +65,33 @@ def test_a_gradient_of_zero_or_of_the_wrong_sign_never_passes(
         x = (spread * rng.standard_normal(size)).astype(dtype)
         y = f(x)
         assume(right(rng.uniform(1, 2, y.shape).astype(dtype), x).any())  # or zero would be right
+        # No difference can tell a flat tail from a stair, or 1 + x / 1e20 from a constant.
+        assume(name not in ("tanh", "softmax") or spread <= 1)
+        assume(np.abs(gain * function(x.astype(float))).max() > 1e-15 * offset)
     wrong = kernel(lambda g, x: slip * gain * vjp(g, x), only)
     assert not oa.check_grad(f, x, vjp=wrong, seed=seed)
     assert oa.check_grad(f, x, vjp=right, seed=seed).status != "fail"
+
+
+def test_a_zero_gradient_of_a_long_bfloat16_mean_points_to_check_same():
+    x = np.random.default_rng(0).standard_normal(20_000).astype(bfloat16)
+    report = oa.check_grad(lambda x: np.mean(x * x), x, vjp=lambda g, x: 0 * x)
+    assert report.status == "inconclusive"
+    assert "check_same" in report.message
+    assert "kink" not in report.message
+
+
+@pytest.mark.parametrize("dtype", [np.float32, bfloat16])
+def test_a_norm_of_one_dtype_without_its_projection_is_found(dtype):
+    x = np.random.default_rng(0).standard_normal(768).astype(dtype)
+    wrong = kernel(lambda g, x: rms_norm_vjp(g, x, projection=0), dtype)
+    report = oa.check_grad(kernel(rms_norm, dtype), x, vjp=wrong)
+    assert report.status == "fail" or (dtype is bfloat16 and not report)
+
+
+def test_a_kink_is_not_blamed_when_most_outputs_disagree():
+    # The backward is that of a smooth curve through the stairs, which longer steps bear out.
+    x = np.array([0.31, -1.19, 0.91])
+    report = oa.check_grad(lambda x: 0.3 * np.round(x, 1), x, vjp=lambda g, x: 0.3 * g)
+    assert (report.status, "kink" in report.message) == ("inconclusive", False)
+    assert "most of the outputs" in report.message

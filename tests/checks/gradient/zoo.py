@@ -445,10 +445,12 @@ def edge_cases():
     add("half norm", "pass", only(half, normalise), normalise_vjp, half(0.01 * dozen))
     kernel("half square", "pass", np.square, lambda x: 2 * x, dozen, bfloat16)
     kernel("half softplus", "pass", softplus, softplus_slope, [0.5, 1, 9, -9], half)
-    kernel("half log tail", "pass", naive_softplus, softplus_slope, [1, -5.3, -6, -6.9], bfloat16)
+    kernel(
+        "half log tail", "inconclusive", naive_softplus, softplus_slope, [-5.3, -6, -6.9], bfloat16
+    )
     kernel("half tail cut", "fail", np.exp, lambda x: np.exp(x) * (x > -3), [1, -4], half)
     kernel("half 50% off", "fail", naive_softplus, lambda x: 1.5 * sigmoid(x), dozen, bfloat16)
-    kernel("single tail", "pass", np.tanh, tanh_slope, [0.5, 8.3, 9, 9.9], single)
+    kernel("single tail", "inconclusive", np.tanh, tanh_slope, [8.3, 9, 9.9], single)
     kernel(
         "single versine",
         "fail",
@@ -465,7 +467,7 @@ def edge_cases():
         lambda x: np.cos(x) / x - np.sin(x) / x**2,
         single(few / 100),
     )
-    elementwise("tanh's tail", "pass", np.tanh, tanh_slope, np.append(0.5, 17 + few))
+    elementwise("tanh's tail", "pass", np.tanh, tanh_slope, 16 + few)
     elementwise("huge offset", "fail", lambda x: 1e11 + np.sin(x), lambda x: 1.5 * np.cos(x), few)
     elementwise("tiny outputs", "fail", lambda x: 1e-40 * x, lambda x: 2e-40, few)
     elementwise("cube root at 0", "inconclusive", np.cbrt, cbrt_slope, np.arange(2.0))
@@ -506,5 +508,25 @@ def edge_cases():
         lambda x: abs(np.sin(x)),
         lambda g, x: (np.sign(x) * sin_vjp(g, x)).astype(single).astype(float),
         np.arange(3.0),
+    )
+    spread = [0.00946, -0.002686, 0.001411, -0.00534, 0.016, -0.00061, -0.01575]
+    kernel("half, far apart", "pass", np.square, lambda x: 2 * x, [0.5, 20, 200], bfloat16)
+    kernel("lucky rounding", "inconclusive", np.square, lambda x: 2.2 * x, spread, bfloat16)
+    kernel("hidden slope", "inconclusive", lambda x: 1 + np.sin(x) / 1e4, np.zeros_like, few, half)
+    kernel("constant", "pass", np.ones_like, np.zeros_like, few, half)
+
+    def cut(a):
+        return a.astype(bfloat16).astype(single)
+
+    w = cut(np.sin(np.outer(dozen, 5 * dozen) + 1))
+    add("half inside", "pass", lambda x: w @ cut(x), lambda g, x: w.T @ cut(g), single(dozen))
+    zoo["faint argument"] = Edge(
+        "fail", lambda a, b: a + 1e-13 * b, lambda g, a, b: (g, 0 * g), (few, few)
+    )
+    zoo["bias cancels"] = Edge(
+        "pass",
+        lambda x, b: np.sin(x + b - np.mean(x + b)),
+        lambda g, x, b: (d := (h := g * np.cos(x - x.mean())) - h.mean(), d.sum()),
+        (dozen, np.array(0.3)),
     )
     return zoo

@@ -31,7 +31,8 @@ class Call:
 
     def __init__(self, caller: str, f: Callable, inputs: tuple[Any, ...]) -> None:
         self.caller, self.inputs = caller, inputs
-        self.f, self.adapter = (f.function, f.adapter) if isinstance(f, Marked) else (f, None)
+        self.f = f.function if isinstance(f, Marked) else f
+        self.adapter: Backend | None = f.adapter if isinstance(f, Marked) else None
         self.given: dict[Spot, Any] = {}
         self.floats: dict[Spot, np.ndarray] = {}
         self.in_modules: set[Spot] = set()

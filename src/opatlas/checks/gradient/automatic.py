@@ -53,6 +53,7 @@ class Automatic(Pair):
         call.leave_out(chosen)
 
     def _choose(self) -> list[Spot]:
+        """The arrays to differentiate."""
         call, library = self.call, self.library
         asking = {spot for spot in call.floats if library.is_tracked(call.given.get(spot))}
         is_converted = library.name == "opatlas" or library is call.adapter
@@ -80,7 +81,7 @@ class Automatic(Pair):
 
     @contextmanager
     def _running(self, xs: Arrays) -> Iterator[list[Any]]:
-        """The variables, in the mode in which f runs. Arrays that have been widened widen it all."""
+        """The variables and then the constants, in the mode in which f runs. Wide xs widen all."""
         library, call = self.library, self.call
         widened = [x.dtype for x, own in zip(xs, self.xs) if x.dtype != own.dtype]
         least = None if not widened else FLOAT64 if widest(widened[0]) == widened[0] else FLOAT32

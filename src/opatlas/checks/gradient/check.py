@@ -40,6 +40,9 @@ def check_grad(
     library: PyTorch, JAX, Paddle, or opatlas for its tensors and for plain arrays. Then
     ``order=k`` checks every order up to k. The report is truthy only if it is a pass.
 
+    Arguments and results may be nested in lists, tuples, dicts, dataclasses and pytrees. If ``f``
+    or an argument is a PyTorch or Paddle module, its trainable parameters are checked too.
+
     >>> x = np.array([1.0, 2.0, 3.0])
     >>> oa.check_grad(np.square, x, vjp=lambda g, x: 2 * g * np.minimum(x, 2))
     Fail at order 1: A derivative is wrong.
@@ -83,7 +86,7 @@ def _check(
     if not (call.unchecked or call.notes):
         return report
     left_out = [f"Not checked: {_some_of(call.unchecked)}."] * bool(call.unchecked)
-    message = " ".join([report.message, *left_out, *call.notes])
+    message = " ".join([report.message, *call.notes, *left_out])
     return replace(report, message=message, unchecked=tuple(call.unchecked))
 
 
@@ -108,6 +111,7 @@ def _check_orders(pair: Pair, order: int, bits: np.random.BitGenerator) -> GradR
 
 
 def _coverage(pair: Pair) -> str:
+    """What was checked, unless that is plain from the call."""
     parameters = [str(spot) for spot in pair.names if spot.position is None]
     if len(pair.call.inputs) == 1 and not parameters:
         return ""
@@ -134,6 +138,7 @@ def _run_stages(problem: Problem) -> float:
 
 
 def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
+    """Compare the backward with differences, for a plain cotangent."""
     narrow = problem.inputs.eps > EPS64
     if narrow:  # so that the screen can run f in a wider dtype
         problem.start()

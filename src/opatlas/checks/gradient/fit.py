@@ -16,7 +16,7 @@ from opatlas.checks.gradient.locate import Lead, locate
 from opatlas.checks.gradient.problem import Problem, join, norm, typical
 from opatlas.checks.gradient.stencil import is_double, is_half, read
 
-GROSS = 0.1  # the relative error that no pass may hide; 1000 breaks "faint argument"
+GROSS = 0.1  # the relative error that no pass may hide; 1000 breaks "lucky rounding"
 LUCK = 1e-3  # the chance that k trials make it look as small as GROSS * LUCK ** (1 / k); derived
 TRIALS = 4  # steps, and cotangents; effort
 TRIALS_HALF = 16  # more of them allow more noise; 1 breaks "half square"
@@ -122,26 +122,31 @@ class Block:
     def _is_flat(self, scale: float, ulps: float) -> bool:
         """It never moves, or, like a stair, far less at a short step than at a long one."""
         problem, rungs = self.problem, lengths(self.problem.f_eps)
-        last_bit, slope = problem.f_eps * norm(problem.y[self.rows]), None
+        last_bit = problem.f_eps * norm(problem.y[self.rows]) + problem.underflow * (
+            not problem.wide
+        )
+        slope = None
         for length in sorted({*rungs, *LONG_LENGTHS}, reverse=True):
             change = self._sides(self._step(length * scale))[0]
             if not np.isfinite(change).all():
                 continue
             is_still = norm(change) <= ulps * last_bit * max(length, 1) ** 2
             if length <= rungs[0] and slope is None and is_still:
-                return not last_bit or scale < 1 or not self._may_hide_a_slope()
+                return scale < 1 or not self._may_hide_a_slope()
             if length <= rungs[0] and FLATTER * (norm(change) + last_bit) / length < (slope or 0):
                 return True
             slope = slope if is_still else norm(change) / length
         return False
 
     def _may_hide_a_slope(self) -> bool:
-        """1 + x / 1e30 stands as still as a constant, but a NaN gets through it."""
-        if self.others and not is_half(self.problem.f_eps):
-            return False  # beside the other arguments' gradients it would be nothing
-        point = self.problem.x.copy()
+        """In float32, 1 + sin(x) / 1e9 is as still as a constant, but a NaN gets through it."""
+        problem = self.problem
+        is_negligible = is_double(problem.f_eps) or (self.others and not is_half(problem.f_eps))
+        if is_negligible or not problem.y[self.rows].any():
+            return False
+        point = problem.x.copy()
         point[self.columns] = np.nan
-        return bool(np.isnan(self.problem.f(point)[self.rows]).any())
+        return bool(np.isnan(problem.f(point)[self.rows]).any())
 
 
 def unearned(problem: Problem, resolved: np.ndarray) -> Block | None:

@@ -35,7 +35,7 @@ class HandWritten(Pair):
             rule = "must include a floating-point array, since a vjp cannot answer for a module"
             raise TypeError(f"{call.caller}: inputs {rule}, got none")
         self._vary(self.candidates)
-        if any(map(self._is_optional, self.spots)):
+        if any(map(self._is_optional, self.spots)):  # ask vjp which arrays it answers for
             with suppress(Exception):  # the stages will say what is wrong
                 gs = [np.ones_like(y) for y in self.forward(self.xs)]
                 answers = self._answers(self._call_vjp(self.xs, gs, np.ndarray.copy))
@@ -54,6 +54,7 @@ class HandWritten(Pair):
                     self.constants[spot] = to_host(tensor)
 
     def _is_optional(self, spot: Spot) -> bool:
+        """A vjp may answer for the real, top-level arrays alone."""
         return bool(spot.path) or self.call.floats[spot].dtype.kind == "c"
 
     def _values(self, xs: Arrays) -> dict[Spot, np.ndarray]:
@@ -66,15 +67,13 @@ class HandWritten(Pair):
         if lend and xs[0].size >= LARGE_ARRAY:  # forbidding a write is quicker than finding one
             for x in xs:
                 x.flags.writeable = False
-            self.result = self.f(*self.call.arguments(self._values(xs)))
+            result = self.f(*self.call.arguments(self._values(xs)))
         else:
             copies = [x.copy("K") for x in xs]
-            self.result = self.f(*self.call.arguments(self._values(copies)))
+            result = self.f(*self.call.arguments(self._values(copies)))
             refuse_writes("f", self.names, xs, copies)
-        self.results = leaves(self.result)
-        floats = self.read_outputs(self.results)
-        if self.results.keys() == {()}:
-            self.result = self.results = None  # there is no nest to copy, so its memory is free
+        floats = self.read_outputs(results := leaves(result))
+        self.nest = None if () in results else result  # a lone array need not be kept in memory
         return floats
 
     def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
@@ -98,10 +97,10 @@ class HandWritten(Pair):
 
     def _nested(self, gs: Arrays) -> Any:
         """The cotangents, nested as the results are. A result that has no gradient gets zeros."""
-        if self.results is None:
+        if self.nest is None:
             return gs[0]
-        rest = {p: np.zeros_like(to_host(y)) for p, y in self.results.items() if is_numeric(y)}
-        g = rebuilt(self.result, rest | dict(zip(self.output_paths, gs)))
+        rest = {p: np.zeros_like(to_host(y)) for p, y in leaves(self.nest).items() if is_numeric(y)}
+        g = rebuilt(self.nest, rest | dict(zip(self.output_paths, gs)))
         return tuple(g) if isinstance(g, list) else g
 
     def _answers(self, result: Any) -> dict[Spot, Any]:

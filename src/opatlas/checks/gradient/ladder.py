@@ -26,7 +26,7 @@ AMPLE_POWER = 2  # at this power of the goal, an output is done; 0.5 breaks "fas
 NEGLIGIBLE = 1e-8  # an error that may be cancellation among terms near 1; 0 breaks "tanh's tail"
 TAIL_ULPS = 1e3  # a doubt this small may be the backward's cancellation; 0 breaks "half softplus"
 TAIL_LIMIT = 0.03  # the most that those ULPs may come to; 0 breaks "half softplus"
-CLEAR_CHANGE = 4  # errors by which a change must differ from 0; 0 breaks "single tail"
+CLEAR_CHANGE = 4  # errors by which a change must differ from 0; no case
 STILL_ULPS = 24  # of float32: the resolution claimed for an output that stands still; no case
 
 # The lengths of the steps.
@@ -38,7 +38,7 @@ RUNGS_DOWN = 12  # counting the first; 3 breaks "near a tie"
 RUNGS_UP = 2  # for an output that rounding swamps; 0 breaks "half square"
 LONGEST = 0.5  # the longest step; 0.005 breaks "float32 deep inside"
 LONGEST_HALF = 2  # half precision needs all the room it can get; 0.02 breaks "half square"
-SHORTEST_ULPS = 4  # of x, so that a step is not rounded away; 0 breaks "half log tail"
+SHORTEST_ULPS = 4  # of x, so that a step is not rounded away; 0 breaks "half, far apart"
 GAIN = 2  # by which a rung must cut an output's error to count; 1000 breaks "half square"
 
 # Comparing a group of outputs with the backward.
@@ -46,7 +46,7 @@ READING_ULPS = 8  # the rounding expected in a reading; 0 breaks "half norm"
 GROUP_MARGIN = 64  # by which a group's noise should stay below the goal; 0.6 breaks "half norm"
 MAX_GROUPS = 256  # each costs a call of the backward; 1 breaks "half norm"
 BAND_DIGITS = 0.5  # the share of its bits that a cotangent may span; 100 breaks "single softplus"
-LEAST_ERROR = 1e-307  # errors are divided by, so none is subnormal; 1e-30 breaks "tiny outputs"
+LEAST_ERROR = 1e-307  # errors are divided by, so none is subnormal; 1e-30 breaks "sharp softmax"
 NOISE_MARGIN = 2  # the tolerance, in multiples of the noise; 0 breaks "stationary"
 UNSEEN_TOLERANCES = 1.5  # how large an error noise could mask; 0 breaks "wrong beside a kink"
 COMPARISONS = 512  # groups compared over all rungs, after which no rung is begun; effort

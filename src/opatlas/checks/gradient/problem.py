@@ -78,7 +78,7 @@ class Problem:
 
     Attributes:
         x, y: The point being checked, and the outputs there once `start` has run.
-        masked: The outputs that are -inf, as masked logits are. While they stay so, they count as 0.
+        masked: Which outputs are -inf at x, if any. While they stay so, they count as 0.
         wide: The inputs and the outputs in a wider dtype, if f is being run in that.
         drift: If so, how far that moves each output, relative to the output.
         is_suspect: Whether the backward has been found wrong in that wider dtype.

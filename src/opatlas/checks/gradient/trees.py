@@ -19,6 +19,7 @@ REACH_EACH = 200  # and how many entries of any one; effort
 
 
 def module_parts(value: Any) -> dict[Path, Any]:
+    """A module's parameters and buffers. Anything else has none."""
     return PyTorch.parts(value) or Paddle.parts(value)
 
 
