@@ -74,6 +74,8 @@ class PyTorch(Stateful):
             def __torch_function__(
                 self, f: Any, types: Any, args: Any = (), kwargs: Any = None
             ) -> Any:
+                if f is torch.Tensor.view and isinstance(args[-1], torch.dtype):
+                    raise TypeError("the bits of a wider dtype would mean something else")
                 kwargs = {key: map_leaves(widen, value) for key, value in (kwargs or {}).items()}
                 f = torch.Tensor.double if f in casts else f
                 return f(*map_leaves(widen, args), **kwargs)

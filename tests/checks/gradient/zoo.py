@@ -521,7 +521,13 @@ def edge_cases():
     w = cut(np.sin(np.outer(dozen, 5 * dozen) + 1))
     add("half inside", "pass", lambda x: w @ cut(x), lambda g, x: w.T @ cut(g), single(dozen))
     zoo["faint argument"] = Edge(
-        "fail", lambda a, b: a + 1e-13 * b, lambda g, a, b: (g, 0 * g), (few, few)
+        "fail", lambda a, b: a + 1e-12 * b, lambda g, a, b: (g, 0 * g), (few, few)
+    )
+    zoo["faint, but right"] = Edge(
+        "pass",
+        lambda a, b: half(a) + half(b) / 2000,
+        lambda g, a, b: (g, g / 2000),
+        (half(few), half(few)),
     )
     zoo["bias cancels"] = Edge(
         "pass",
