@@ -1,6 +1,7 @@
 """speed.md: the tables. The figures are those that `make bench` stored."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 from IPython.display import HTML
@@ -14,6 +15,7 @@ PICKS, SCALING, MILLION = FIGURES["rows"], FIGURES["scaling"], FIGURES["one in a
 SMALL_CHECK, LARGE_CHECK = FIGURES["check_grad speed"]
 OURS, DEFAULT_GRADCHECK = "check_grad, NumPy vjp", "PyTorch gradcheck, default"
 FAST_PEERS = "PyTorch gradcheck, fast mode", "JAX check_vjp"
+DECIDED = "pass", "fail"
 
 
 def ratio(row, ours="opatlas", *peers):
@@ -109,11 +111,25 @@ def _checker_targets():
     yield _target("… MB to do so", [row["peak bytes"] / 1e6 for row in MILLION], 300)
 
 
+def _real_code_targets():
+    ours = [row for row in FIGURES["training"] if row["case"] == "check_grad"]
+    passed = sum(row["wrong"].get("pass", 0) for row in ours)
+    yield _target("check_grad on training code: faults passed", [passed], 0)
+    [single] = [row["wrong"] for row in ours if row["dtype"] == "float32"]
+    yield _target("… located in float32, %", [100 * single["located"] / tried(single)], least=95)
+    yield _target("… false alarms", [sum(row["right"].get("fail", 0) for row in ours)], 0)
+    norms = [taken for row in FIGURES["norms"] for taken in row["seconds"].values()]
+    yield _target("… seconds for a (2, 768) norm", norms, 3)
+    ports = [row["seconds"]["check_same"] for row in FIGURES["check_same"]]
+    yield _target("check_same: seconds for a small PyTorch function", ports, 5)
+
+
 def targets():
     importing = 1e3 * FIGURES["import"][0]["seconds"]["opatlas"]
     rows = [
         *_operator_targets(),
         *_checker_targets(),
+        *_real_code_targets(),
         _target("Ten times the input: growth in time", growth("seconds"), 15),
         _target("… growth in memory", growth("peak bytes"), 12),
         _target("import opatlas: ms after NumPy's import", [importing], 100),
@@ -187,6 +203,33 @@ def zoo_verdicts():
     ]
     header = ["Checker", "Faults caught", "False alarms", "Correct, but inconclusive"]
     return HTML(_table(header, rows, "Verdicts on the zoo"))
+
+
+def training_verdicts():
+    def line(row):
+        wrong, right = Counter(row["wrong"]), Counter(row["right"])
+        wrong["fail"] += wrong.pop("located", 0)
+        undecided = sum(n for verdict, n in (wrong + right).items() if verdict not in DECIDED)
+        name = f"{row['case']}, {row['dtype']}"
+        return [name, _share(wrong, "fail"), wrong["pass"], _share(right, "fail"), undecided]
+
+    header = ["Checker", "Faults caught", "Faults passed", "False alarms", "No verdict"]
+    return HTML(_table(header, map(line, FIGURES["training"]), "Verdicts on training code"))
+
+
+def norm_times():
+    rows = [[row["case"], *row["seconds"].values()] for row in FIGURES["norms"]]
+    label = "The times on a norm"
+    return HTML(details(label, _table(["Norm", "Right, s", "Wrong, s"], rows, label)))
+
+
+def port_times():
+    rows = [
+        [row["case"], row["cases"], row["seconds"]["check_same"], ratio(row, "check_same")]
+        for row in FIGURES["check_same"]
+    ]
+    header = ["Function", "Cases", "check_same, s", "Over the loop's time"]
+    return HTML(_table(header, rows, "The time of a port check"))
 
 
 def chain_verdicts():

@@ -1,13 +1,13 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-import ports
 import pytest
 import torch
 import torch.nn.functional as F
-from ports import RIGHT, WRONG, zeros
 
 import opatlas as oa
+from frameworks import ports
+from frameworks.ports import RIGHT, WRONG, zeros
 from opatlas.values.libraries import to_host
 from opatlas.values.nesting import walk
 
@@ -44,6 +44,7 @@ SMALLEST = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:var")  # the unbiased variance of one number
 @each(WRONG)
 def test_a_wrong_port_fails_and_its_snippet_runs(name, dtype, capsys):
     report = WRONG[name].check(dtype)

@@ -264,3 +264,25 @@ def test_a_paddle_layer_that_is_recomputed(slip):
 
     report = oa.check_grad(f, Layer(3, 2), paddle.randn([4, 3]))
     assert (report.status, report.path) == (("pass", None) if slip == 1 else ("fail", ("weight",)))
+
+
+@pytest.mark.parametrize("slip", [1, 0.8])
+def test_a_paddle_lstm_with_a_hook_on_a_parameter(slip):
+    layer = paddle.nn.LSTM(2, 3)
+    layer.weight_hh_l0.register_hook(lambda g: slip * g)
+    report = oa.check_grad(layer, paddle.randn([2, 3, 2]))
+    expected = ("pass", None) if slip == 1 else ("fail", ("weight_hh_l0",))
+    assert (report.status, report.path) == expected
+    assert layer.weight_hh_l0.grad is None
+
+
+def test_sparse_and_8_bit_constants_are_named_and_passed_through():
+    class Graph(nn.Linear):
+        def forward(self, x, scale):
+            return torch.sparse.mm(self.edges, super().forward(x)) * scale.float()
+
+    module, scale = Graph(4, 3), torch.ones(3).to(torch.float8_e4m3fn)
+    module.register_buffer("edges", torch.ones(5, 5).tril().to_sparse())
+    report = oa.assert_grad(module, torch.randn(5, 4), scale)
+    assert report.unchecked == ("argument 1", "edges")
+    assert module.edges.is_sparse

@@ -75,7 +75,9 @@ class Paddle(Stateful):
     @staticmethod
     def parts(value: Any) -> dict[Path, Any]:
         paddle = sys.modules.get("paddle")
-        return module_parts(value) if paddle and isinstance(value, paddle.nn.Layer) else {}
+        parts = module_parts(value) if paddle and isinstance(value, paddle.nn.Layer) else {}
+        # An LSTM has a buffer with no memory behind it.
+        return {path: tensor for path, tensor in parts.items() if tensor._is_initialized()}
 
     def is_parameter(self, tensor: Any) -> bool:
         return isinstance(tensor, self.paddle.base.framework.EagerParamBase)
@@ -105,7 +107,15 @@ class Paddle(Stateful):
         if self.compiled:
             return self.paddle.static.gradients(ys, xs, gs)
         ys = [y.clone() for y in ys]  # Paddle refuses an output that is listed twice
-        return self.paddle.grad(ys, xs, gs, create_graph=again, allow_unused=True)
+        found = self.paddle.grad(ys, xs, gs, create_graph=again, allow_unused=True)
+        return found if again else list(map(self._through_hooks, xs, found))
+
+    def _through_hooks(self, x: Any, gradient: Any) -> Any:
+        """Training runs a parameter's hooks, and paddle.grad does not."""
+        if gradient is None or not self.is_parameter(x):
+            return gradient
+        x.clone().backward(gradient)
+        return self.taken_gradient(x)
 
     def zeros_like(self, x: Any) -> Any:
         return self.paddle.zeros_like(x)

@@ -120,3 +120,13 @@ def test_outputs_of_minus_infinity_are_masks():
     assert check(1)
     assert "masked" in check(1).message
     assert (check(0.8).status, check(0.8).argument) == ("fail", 0)
+
+
+def test_a_misread_layout_is_found_where_differences_are_too_coarse():
+    def f(x):
+        return (x.astype(bfloat16) / 64 + 1).astype(bfloat16)
+
+    x = X.astype(bfloat16)
+    assert oa.check_grad(f, x, vjp=lambda g, x: g / 64).status == "inconclusive"
+    report = oa.check_grad(f, x, vjp=lambda g, x: in_memory_order(g) / 64)
+    assert (report.status, "transposed" in report.message) == ("fail", True)

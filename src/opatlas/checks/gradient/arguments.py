@@ -68,7 +68,14 @@ class Call:
             if not is_inexact(leaf):
                 continue
             name = f"{self.caller}: {spot.name()}"
-            if (array := view_array(leaf, name)).dtype in INEXACT:
+            try:
+                array = view_array(leaf, name)
+            except TypeError:  # such as a sparse matrix or an 8-bit weight
+                if owner_of(leaf) == "numpy" or (len(self.inputs) == 1 and spot == Spot(0)):
+                    raise
+                self.unchecked.append(spot.name())
+                continue
+            if array.dtype in INEXACT:
                 require_within_limits(array.shape, FLOAT64, name)
                 self.floats[spot] = array
             elif path or array.dtype.kind not in "fc":

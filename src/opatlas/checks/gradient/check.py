@@ -187,6 +187,8 @@ def _climb(problem: Problem) -> float:
     with problem.aside():
         if block := unearned(problem, findings.resolved):
             block.follow_leads()
+        if left.size or block:  # a misread layout shows without any differences
+            hand_over(problem)
     if left.size:
         why = _why_unsettled(problem, findings, left)
         raise Verdict("inconclusive", f"{why} {COMPARE}", **problem.place(j=int(left[0])))

@@ -74,7 +74,7 @@ def forms_for(problem: Problem) -> list[Form]:
 
 
 def hand_over(problem: Problem) -> None:
-    """Compare each form with the plain one, which the stages before have found right."""
+    """Compare each form with the plain one, in which the stages before have found no fault."""
     v = problem.probe(problem.outputs.size)
     usual, refused = problem.vjp(v), []
     for form in forms_for(problem):
