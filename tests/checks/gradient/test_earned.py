@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 
 import opatlas as oa
+from checks.gradient.compositions import composition
 from checks.gradient.zoo import softmax, softmax_vjp
 
 
@@ -95,3 +96,18 @@ def test_a_kink_is_not_blamed_when_most_outputs_disagree():
     report = oa.check_grad(lambda x: 0.3 * np.round(x, 1), x, vjp=lambda g, x: 0.3 * g)
     assert (report.status, "kink" in report.message) == ("inconclusive", False)
     assert "most of the outputs" in report.message
+
+
+@pytest.mark.parametrize(
+    ("dtype", "seed"),
+    [
+        (np.float16, 20054),  # equal cotangents overflow
+        (np.float16, 20082),  # these lose most of their digits before a norm
+        (np.float16, 20637),
+        (bfloat16, 20390),
+        (np.float32, 21162),  # the sum of a centred row is nothing but rounding
+    ],
+)
+def test_a_right_chain_that_rounding_ruins_does_not_fail(dtype, seed):
+    f, vjp, x = composition(seed, dtype)
+    assert oa.check_grad(f, x, vjp=vjp, seed=seed).status != "fail"

@@ -89,7 +89,7 @@ def confirm(
             eps = max(EPS64, grain(problem.vjp(problem.probe(v.size, fraction_bits=0), wide=True)))
         elif not _is_narrow_fault(problem, i, j, best, gap):
             return
-    if _is_rounding(problem, i, j, v, best, got, eps):
+    if _is_rounding(problem, i, j, v, best, got, eps) or _is_right_wide(problem, i, j):
         return
     require_repeatable(problem)
     expected = float(best.value) if abs(best.value) > best.error else 0.0
@@ -107,6 +107,20 @@ def _is_narrow_fault(problem: Problem, i: int, j: int, best: Slope, gap: float) 
     misses = [abs(slope.value - best.value) + slope.error for slope in _descend(narrow, i, j)]
     is_gross = gap > GROSS_ULPS * problem.vjp_eps * max(abs(best.value), 1)
     return is_gross and not all(miss > gap / MARGIN for miss in misses)
+
+
+def _is_right_wide(problem: Problem, i: int, j: int) -> bool:
+    """If rounding has cost f most of its digits, a fault must also show in a wider dtype."""
+    if problem.wide or problem.unlike is None:
+        return False
+    twin = Problem(problem.pair, problem.unlike, problem.bits)
+    twin.y = twin.run(twin.x)
+    problem.forget_last_call()
+    try:
+        confirm(twin, i, j)
+    except Verdict:
+        return False
+    return True
 
 
 def _slack(problem: Problem, row: np.ndarray, i: int) -> float:

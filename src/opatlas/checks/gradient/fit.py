@@ -61,6 +61,8 @@ class Block:
     def follow_leads(self) -> None:
         """Raise a failure if one derivative can be shown to be wrong."""
         problem = self.problem
+        if is_half(problem.f_eps):  # in 16 bits the largest gap may be where rounding cancels
+            return
         length = lengths(problem.f_eps)[0] * self.usual
         for step in [*self._together(length), *(self._step(length) for _ in range(LEADS))]:
             reading = read(problem, step)[0]

@@ -116,6 +116,7 @@ def _require_same(
     """Another layout may be added up in another order, so a gap is weighed against the noise."""
     expected, got = problem.vjp(v), other_way(v)
     gaps = np.nan_to_num(np.abs(got - expected), nan=np.inf)
+    gaps[~np.isfinite(expected)] = 0  # equal cotangents may add up to an overflow
     noise = None
     for part in problem.inputs.slices:
         size = max(largest(expected[part]), largest(usual[part]))

@@ -81,6 +81,7 @@ class Problem:
         masked: Which outputs are -inf at x, if any. While they stay so, they count as 0.
         wide: The inputs and the outputs in a wider dtype, if f is being run in that.
         drift: If so, how far that moves each output, relative to the output.
+        unlike: If not, the inputs in a wider dtype in which f ran, but gave other values.
         is_suspect: Whether the backward has been found wrong in that wider dtype.
         f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. `run`
             and `start` set them from the dtypes; a stage that sees coarser numbers assigns them.
@@ -95,6 +96,7 @@ class Problem:
         self.x = join(xs, fresh=False)
         self.masked: np.ndarray | None = None
         self.wide: tuple[Layout, Layout] | None = None
+        self.unlike: Arrays | None = None
         self.is_suspect = False
         self.drift: np.ndarray | float = 0.0
         self.f_eps = self.vjp_eps = self.inputs.eps
@@ -152,9 +154,17 @@ class Problem:
                 outputs = Layout(self.pair.forward(xs), self.outputs.spots)
                 y, eps = self._unmasked(outputs.arrays), max(outputs.eps, EPS[dtype])
                 gap = np.where(np.isfinite(y), np.abs(y - self.y), 0)
-                if eps < self.inputs.eps and gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y):
+                if eps >= self.inputs.eps:
+                    continue
+                if gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y):
                     self.drift = np.fmin(gap / (np.abs(y) + TINY[FLOAT64]), 1)
                     self.wide, self.y, self.f_eps = (Layout(xs, self.inputs.spots), outputs), y, eps
+                elif outputs.shapes == self.outputs.shapes:
+                    self.unlike = self.unlike or xs
+
+    def forget_last_call(self) -> None:
+        """f has been called by other means, so what its backward remembers is stale."""
+        self._last_point = None
 
     def narrowed(self) -> "Problem":
         """A copy in which f runs in its own dtypes."""
