@@ -1,8 +1,9 @@
 """The entry points, and the order in which the stages run."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from opatlas.checks.gradient.pairs import Pair
 from opatlas.checks.gradient.problem import EPS64, Problem
 from opatlas.checks.gradient.report import GradReport, Verdict
 from opatlas.checks.gradient.screen import Agreement, screen
-from opatlas.checks.gradient.state import Surroundings, global_generators_kept
+from opatlas.checks.gradient.state import state_kept
 from opatlas.checks.gradient.stencil import is_half
 from opatlas.checks.gradient.twin import twin_of
 from opatlas.values.messages import brief, describe
@@ -73,14 +74,11 @@ def _check(
 ) -> GradReport:
     _require_valid(caller, f, vjp, order, seed)
     call = Call(caller, f, inputs)
-    with ExitStack() as modes:
-        modes.enter_context(np.errstate(all="ignore"))  # a step may well leave the domain of f
-        if vjp is None or call.adapter:  # it would be a third of the time of a NumPy check
-            modes.enter_context(global_generators_kept())
-        if vjp is not None and call.adapter:
-            modes.enter_context(Surroundings(call, call.adapter).lending({}, None))
+    # For plain NumPy, keeping the state would be a third of the time.
+    state = state_kept(call, vjp is not None) if vjp is None or call.adapter else nullcontext()
+    with state, np.errstate(all="ignore"):  # a step may well leave the domain of f
         pair = Automatic(call) if vjp is None else HandWritten(f, vjp, call)
-        report = _check_orders(pair, order, np.random.SFC64(seed))
+        report = _check_orders(pair, order, np.random.SFC64(_hashed(seed)))
     if pair.has_written:
         call.note("The backward writes to g, its cotangent, which other layers may share.")
     if not (call.unchecked or call.notes):
@@ -88,6 +86,16 @@ def _check(
     left_out = [f"Not checked: {_some_of(call.unchecked)}."] * bool(call.unchecked)
     message = " ".join([report.message, *call.notes, *left_out])
     return replace(report, message=message, unchecked=tuple(call.unchecked))
+
+
+@lru_cache(maxsize=16)
+def _hashed(seed: int) -> Any:
+    """Hashing the seed afresh would be a tenth of the time of a small check."""
+
+    class Hashed(np.random.SeedSequence):
+        generate_state: Any = staticmethod(cache(np.random.SeedSequence(seed).generate_state))
+
+    return Hashed(seed)
 
 
 def _check_orders(pair: Pair, order: int, bits: np.random.BitGenerator) -> GradReport:

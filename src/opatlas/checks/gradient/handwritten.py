@@ -77,7 +77,15 @@ class HandWritten(Pair):
         return floats
 
     def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
-        result = self._call_vjp(xs, gs, hand)
+        return self._gradients(self._call_vjp(xs, gs, hand), xs)
+
+    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
+        if isinstance(self.vjp, Marked):  # its cotangents may need conjugating
+            return super().hurried_backward(xs, handed)
+        arguments = self.call.arguments(self._values([x.copy("K") for x in xs]))
+        return self._gradients(self.vjp(self._nested(handed), *arguments), xs)
+
+    def _gradients(self, result: Any, xs: Arrays) -> Arrays:
         if type(result) is np.ndarray and len(self.candidates) == 1:  # the usual case, quickly
             return [self.convention(dense(result, xs[0]))]
         answers = self._answers(result)

@@ -38,6 +38,10 @@ class Pair:
     def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
         raise NotImplementedError
 
+    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
+        """`backward`, for cotangents that are already laid out. A write need not be noticed."""
+        return self.backward(xs, handed, lambda g: g)
+
     def read_outputs(self, results: dict[Path, Any]) -> Arrays:
         """The floating-point results. The others have no gradient."""
         floats, self.outputs, self.output_paths = [], [], []

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
+from functools import cache
 from itertools import accumulate
 from typing import Any
 
@@ -70,7 +71,9 @@ def join(arrays: Arrays, fresh: bool = True) -> np.ndarray:
 def flat(array: np.ndarray, fresh: bool = False) -> np.ndarray:
     if array.dtype.kind == "c":
         return array.astype(complex, order="C", copy=fresh).ravel().view(float)
-    return array.astype(float, order="C", copy=fresh).ravel()
+    if array.dtype == FLOAT64:
+        return array.flatten() if fresh else array.reshape(-1)
+    return array.astype(float, order="C").ravel()
 
 
 class Problem:
@@ -108,8 +111,9 @@ class Problem:
         `scale`, a power of two, multiplies them.
         """
         raw = self.bits.random_raw(size)
-        raw &= SIGN_BIT | (1 << FRACTION_BITS) - (1 << FRACTION_BITS - fraction_bits)
-        raw |= EXPONENT_BIAS - 1 + math.frexp(scale)[1] << FRACTION_BITS
+        kept, exponent = _probe_bits(fraction_bits, scale)
+        raw &= kept
+        raw |= exponent
         return raw.view(FLOAT64)
 
     @contextmanager
@@ -127,8 +131,8 @@ class Problem:
         self.f_eps = self.vjp_eps = max(self.inputs.eps, self.outputs.eps)
         return self._unmasked(ys)
 
-    def _unmasked(self, ys: Arrays) -> np.ndarray:
-        y = join(ys)
+    def _unmasked(self, ys: Arrays, fresh: bool = True) -> np.ndarray:
+        y = join(ys, fresh or self.masked is not None)
         if self.masked is not None:
             y[self.masked & (y == -np.inf)] = 0
         return y
@@ -191,7 +195,10 @@ class Problem:
         return self.f_inputs.eps
 
     def f(self, point: np.ndarray, lend: bool = False) -> np.ndarray:
-        """The outputs, or NaN where a step has left the domain of f."""
+        """The outputs, or NaN where a step has left the domain of f.
+
+        With `lend`, neither the point nor the outputs need be copied.
+        """
         self._last_point = None
         try:
             ys = self.pair.forward(self.f_inputs.split(point), lend)
@@ -201,7 +208,7 @@ class Problem:
             ys = []
         if [y.shape for y in ys] != self.outputs.shapes:
             return np.full(self.outputs.size, np.nan)
-        return self._unmasked(ys)
+        return self._unmasked(ys, fresh=not lend)
 
     def vjp(self, v: np.ndarray, point: np.ndarray | None = None, **how: Any) -> np.ndarray:
         """The backward's answer for the cotangent `v`, at x unless another point is given."""
@@ -266,6 +273,14 @@ class Problem:
             fields["output"], fields["output_path"] = spot
             fields["aside"] += part and f" The output is the element's {part} part."
         return fields
+
+
+@cache
+def _probe_bits(fraction_bits: int, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Which bits of a float64 stay random, and which are then set."""
+    kept = SIGN_BIT | (1 << FRACTION_BITS) - (1 << FRACTION_BITS - fraction_bits)
+    exponent = EXPONENT_BIAS - 1 + math.frexp(scale)[1] << FRACTION_BITS
+    return np.array(kept, np.uint64), np.array(exponent, np.uint64)
 
 
 def largest(values: np.ndarray) -> float:

@@ -40,11 +40,10 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     step = problem.probe(problem.x.size, scale=length)
     ahead = problem.representable(problem.x + step)
     behind = problem.representable(np.subtract(problem.x, step, out=step))
-    y = (problem.f if problem.inputs.eps > EPS64 else problem.run)(ahead, lend=True)
+    y = problem.f(ahead) if problem.inputs.eps > EPS64 else problem.run(ahead, lend=True)
     if problem.f_eps > problem.x_eps or not y.size:
         return None
-    change = problem.f(behind, lend=True)
-    np.subtract(y, change, out=change)
+    change = y - problem.f(behind, lend=True)
     step = np.subtract(ahead, behind, out=ahead)
     rounding, curvature = EPS64 * math.sqrt(dot(y, y)), STEP**2 * math.sqrt(dot(change, change))
     tolerance = AGREEMENT * (rounding + curvature)
@@ -101,6 +100,7 @@ def _residual(
     problem: Problem, form: Form, gs: Arrays, change: np.ndarray, step: np.ndarray
 ) -> float:
     """The same two values of f vouch for every other form of cotangent, made large as well."""
-    gs = list(map(form.hand, gs)) if form.repeats else gs
-    gradients = problem.pair.backward(problem.inputs.arrays, gs, form.hand)
-    return dot(join(gs, fresh=False), change) - dot(join(gradients, fresh=False), step)
+    handed = list(map(form.hand, gs))
+    measured = dot(join(handed, fresh=False), change)
+    gradients = problem.pair.hurried_backward(problem.inputs.arrays, handed)
+    return measured - dot(join(gradients, fresh=False), step)

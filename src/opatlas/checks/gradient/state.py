@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -70,10 +70,13 @@ class Surroundings:
 
 
 @contextmanager
-def global_generators_kept() -> Iterator[None]:
+def state_kept(call: Call, is_handwritten: bool) -> Iterator[None]:
+    """Around a whole check. A library's own backward also restores its modules after each call."""
     of_numpy, of_python = np.random.get_state(legacy=False), random.getstate()
+    modules = Surroundings(call, call.adapter) if is_handwritten and call.adapter else None
     try:
-        yield
+        with modules.lending({}, None) if modules else nullcontext():
+            yield
     finally:
         np.random.set_state(of_numpy)
         random.setstate(of_python)
