@@ -111,3 +111,9 @@ def test_a_kink_is_not_blamed_when_most_outputs_disagree():
 def test_a_right_chain_that_rounding_ruins_does_not_fail(dtype, seed):
     f, vjp, x = composition(seed, dtype)
     assert oa.check_grad(f, x, vjp=vjp, seed=seed).status != "fail"
+
+
+def test_nor_does_one_that_knows_no_wider_dtype():
+    f, vjp, x = composition(20082, np.float16)
+    report = oa.check_grad(lambda x: f(x.astype(np.float16)), x, vjp=vjp, seed=20082)
+    assert report.status == "inconclusive"
