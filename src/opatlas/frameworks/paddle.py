@@ -8,7 +8,7 @@ import numpy as np
 
 from opatlas.frameworks.backend import Function, Stateful, in_its_buffer, module_parts
 from opatlas.frameworks.spellings import TITLES
-from opatlas.values.dtypes import BFLOAT16, DTYPES
+from opatlas.values.dtypes import BFLOAT16, DTYPES, require_bfloat16
 from opatlas.values.nesting import Path
 
 
@@ -18,7 +18,7 @@ def _as_paddle_reads(array: np.ndarray) -> np.ndarray:
 
 
 def _as_numpy_reads(array: np.ndarray) -> np.ndarray:
-    return array.view(BFLOAT16) if array.dtype == np.uint16 else array
+    return array.view(require_bfloat16("Paddle")) if array.dtype == np.uint16 else array
 
 
 class Paddle(Stateful):

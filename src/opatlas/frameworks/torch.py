@@ -9,7 +9,7 @@ import numpy as np
 
 from opatlas.frameworks.backend import Function, Stateful, in_its_buffer, module_parts
 from opatlas.frameworks.spellings import TITLES
-from opatlas.values.dtypes import BFLOAT16
+from opatlas.values.dtypes import BFLOAT16, require_bfloat16
 from opatlas.values.nesting import Path, map_leaves
 
 
@@ -35,7 +35,7 @@ class PyTorch(Stateful):
     def to_host(tensor: Any) -> np.ndarray:
         tensor = tensor.detach().cpu()
         if str(tensor.dtype) == "torch.bfloat16":  # which it cannot export as such
-            return tensor.float().numpy(force=True).astype(BFLOAT16)
+            return tensor.float().numpy(force=True).astype(require_bfloat16("PyTorch"))
         return tensor.numpy(force=True)
 
     def from_host(self, array: np.ndarray) -> Any:

@@ -21,7 +21,8 @@ def bfloat16_to_bits(x: Any, *, truncate: bool = False) -> np.ndarray:
     if read_array(x, name).dtype.kind == "c":
         raise TypeError(f"{name} must be real, got {describe(x)}")
     if not read_flag(truncate, "bfloat16_to_bits: truncate"):
-        return np.array(read_array(x, name, dtypes.BFLOAT16)).view(np.uint16)
+        bfloat16 = dtypes.require_bfloat16("bfloat16_to_bits")
+        return np.array(read_array(x, name, bfloat16)).view(np.uint16)
     wide = read_array(x, name, dtypes.FLOAT32)
     top = wide.view(np.uint32) >> 16
     # A NaN whose payload is all in the lower half would otherwise become infinity.
@@ -38,4 +39,5 @@ def bfloat16_from_bits(bits: Any) -> np.ndarray:
     array = read_array(bits, name)
     if array.size and array.dtype.kind not in "iu":
         raise TypeError(f"{name} must hold integers, got {describe(bits)}")
-    return np.array(read_array(array, name, np.dtype(np.uint16))).view(dtypes.BFLOAT16)
+    bfloat16 = dtypes.require_bfloat16("bfloat16_from_bits")
+    return np.array(read_array(array, name, np.dtype(np.uint16))).view(bfloat16)

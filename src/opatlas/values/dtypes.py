@@ -3,24 +3,41 @@
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from opatlas.values.messages import brief
 
+try:
+    import ml_dtypes
+except ImportError as error:  # there is no build of it for a browser
+    _NO_BFLOAT16: ImportError | None = error
+    BFLOAT16: np.dtype = np.dtype([("a dtype that no tensor has", "V2")])
+    _HALVES: list[np.dtype] = [np.dtype(np.float16)]
+else:
+    _NO_BFLOAT16 = None
+    BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+    _HALVES = [np.dtype(np.float16), BFLOAT16]
+
 BOOL = np.dtype(np.bool_)
 INT64 = np.dtype(np.int64)
-BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 COMPLEX64 = np.dtype(np.complex64)
 COMPLEX128 = np.dtype(np.complex128)
 
 INTEGERS = tuple(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64))
-FLOATS = (np.dtype(np.float16), BFLOAT16, FLOAT32, FLOAT64)
+FLOATS = (*_HALVES, FLOAT32, FLOAT64)
 INEXACT = frozenset((*FLOATS, COMPLEX64, COMPLEX128))  # the dtypes that carry gradients
 DTYPES = {dtype.name: dtype for dtype in (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)}
 SUPPORTED = frozenset(DTYPES.values())
+
+
+def require_bfloat16(name: str) -> np.dtype:
+    """For making a bfloat16 array. To ask whether an array is one, compare with `BFLOAT16`."""
+    if _NO_BFLOAT16:
+        message = f"{name}: bfloat16 needs the package ml_dtypes, which is not installed"
+        raise ValueError(message) from _NO_BFLOAT16
+    return BFLOAT16
 
 
 def read_dtype(value: Any, name: str, default: np.dtype | None = None) -> np.dtype:
@@ -29,6 +46,8 @@ def read_dtype(value: Any, name: str, default: np.dtype | None = None) -> np.dty
         return default
     if type(value).__module__.startswith(("torch", "paddle")):
         value = str(value).rpartition(".")[2]
+    if isinstance(value, str) and value.lower() == "bfloat16":
+        return require_bfloat16(name)
     try:
         if isinstance(value, str | type | np.dtype):
             return DTYPES[value.lower() if isinstance(value, str) else np.dtype(value).name]
@@ -56,7 +75,8 @@ def widest(dtype: np.dtype) -> np.dtype:
 
 def float_limits(dtype: np.dtype) -> Any:
     """np.finfo, which also knows bfloat16."""
-    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    finfo: Any = np.finfo if _NO_BFLOAT16 else ml_dtypes.finfo
+    return finfo(dtype)
 
 
 def cast(array: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -120,7 +120,7 @@ def read_dtypes(value: Any, argument: str) -> list[np.dtype] | None:
         value = [value]
     found = []
     for entry in value:
-        if isinstance(entry, str) and entry.lower() not in DTYPES:
+        if isinstance(entry, str) and entry.lower() not in (*DTYPES, *COMMON):
             hint = did_you_mean(entry, DTYPES)
             raise ValueError(f"{argument} must name dtypes, got {brief(entry)}; {hint}")
         found.append(read_dtype(entry, argument))

@@ -122,7 +122,7 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
     yield from ((cause, each(slip)) for cause, slip in slips.items())
     # Of several types that fit, the first is blamed: the widest that would lose as much, or for a
     # sum the narrowest that holds it.
-    floats = ["float64", "float32", "float16", "bfloat16"]
+    floats = [n for n in ("float64", "float32", "float16", "bfloat16") if n in dtypes.DTYPES]
     narrow = [*(reversed(floats) if sums else floats), "int64", "int32"]
     for name in [] if case.size > LARGE else ["complex64"] if case.dtype.kind == "c" else narrow:
         yield (
