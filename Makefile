@@ -50,8 +50,9 @@ BENCHMARKS ?= $(filter-out benchmarks/_%,$(sort $(wildcard benchmarks/*.py)))
 bench: $(FRAMEWORKS_READY)
 	set -e; for script in $(BENCHMARKS); do PYTHONPATH=tests $(FRAMEWORKS_BIN)/python $$script; done
 
+# It serves the whole project, since the chapters link to pages in book/.
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --ServerApp.root_dir=. --FileContentsManager.preferred_dir=notebooks $(LAB_OPTIONS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

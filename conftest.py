@@ -1,4 +1,5 @@
 import functools
+import itertools
 import os
 import tempfile
 
@@ -30,6 +31,19 @@ def _around_the_first_difference(format_difference):
     return clipped
 
 
+def _without_widgets(compare):
+    """An explorer's fields are stored by JupyterLab and not by `make outputs`. Both are fine."""
+
+    def is_widget(output):
+        return any("widget-view" in kind for kind in output.get("data", {}))
+
+    def compare_the_rest(cell, fresh, stored, *rest):
+        fresh, stored = ([*itertools.filterfalse(is_widget, side)] for side in (fresh, stored))
+        return compare(cell, fresh, stored, *rest)
+
+    return compare_the_rest
+
+
 def _in_an_empty_folder(start_kernel, scratch):
     """A downloaded chapter has no files beside it, so it is tested with none."""
 
@@ -50,6 +64,7 @@ def pytest_configure(config):
 
         cell = plugin.IPyNbCell
         cell.format_output_compare = _around_the_first_difference(cell.format_output_compare)
+        cell.compare_outputs = _without_widgets(cell.compare_outputs)
 
         scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         config.add_cleanup(scratch.cleanup)

@@ -9,6 +9,10 @@ from opatlas.markup import Html, join, style_sheet, tag
 from opatlas.pictures.picture import Picture, class_name, live_or_still
 from opatlas.pictures.show import show, show_grad
 from opatlas.values.messages import brief, describe
+from opatlas.values.shapes import element_limit
+
+MAX_ELEMENTS = 250_000  # in one tensor, so that a slip of the finger costs no time
+_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 _STYLE = """
 & fieldset{border:0;padding:0;margin:0 0 10px;display:flex;flex-wrap:wrap;gap:6px;min-width:0}
@@ -20,13 +24,18 @@ border-radius:6px;padding:5px 9px;margin:0;cursor:pointer}
 &>div{display:none}
 & .opatlas{margin-bottom:14px}
 """.replace("\n", "")
+# A saved notebook keeps the fields' place and loses the fields. JupyterLab puts an error there.
+_HIDE_DEAD_FIELDS = (
+    f'.jp-OutputArea:has(&) [data-mime-type="{_WIDGET_VIEW}"]:not(:has(*)){{display:none}}'
+)
 
 
 class Explorer:
     """Show ``f(*arguments(**setting))`` forward and backward, for settings that the reader picks.
 
-    With a running kernel each setting is a field to type in. Without one, as in the built book,
-    the reader chooses among the prepared ``settings``, of which the first is shown at the start.
+    The reader chooses among the prepared ``settings``, of which the first is shown at the start.
+    With a running kernel and ipywidgets, there are also fields in which to type another. A setting
+    is refused before opatlas makes a tensor of more than 250,000 elements.
 
     >>> Explorer(oa.tile, lambda n: (np.zeros(2), [n]), [dict(n=2), dict(n=-1)])
     <Explorer: n=2; n=-1>
@@ -52,18 +61,28 @@ class Explorer:
         return f"<Explorer: {'; '.join(map(_spell, self._settings))}>"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        bundle: dict[str, Any] = {"text/plain": repr(self), "text/html": self._chooser()}
-        # A stored output leaves the widget out: its id is random, and it dies with the kernel.
+        return {"text/plain": repr(self), "text/html": self._chooser()}
+
+    def _ipython_display_(self) -> None:
+        """Two outputs, since a widget dies with its kernel and hides whatever shares its output."""
+        from IPython.display import display
+
+        display(self._repr_mimebundle_(), raw=True)
+        # A stored output leaves the widget out, since its id is random.
         if not os.environ.get("OPATLAS_NO_WIDGETS") and (widget := self._widget()):
-            bundle = widget._repr_mimebundle_() | bundle
-        return bundle
+            view = {"model_id": widget.model_id, "version_major": 2, "version_minor": 0}
+            words = "Run this cell to type a setting of your own."
+            display({_WIDGET_VIEW: view, "text/plain": words}, raw=True)
 
     def _draw(self, setting: dict[str, Any]) -> tuple[Html, list[Picture]]:
+        before = element_limit.set(MAX_ELEMENTS)
         try:
             args = self._arguments(**setting)
             pictures = [show(self._f, *args), show_grad(self._f, *args)]
         except (TypeError, ValueError, IndexError, OverflowError, MemoryError) as error:
             return _message(f"{type(error).__name__}: {error}"), []
+        finally:
+            element_limit.reset(before)
         return join(picture.live() for picture in pictures), pictures
 
     def _chooser(self) -> str:
@@ -75,9 +94,10 @@ class Explorer:
             for k, words in enumerate(map(_spell, self._settings))
         ]
         reveal = ",".join(f'&:has([value="{k}"]:checked)>.s{k}' for k in range(len(drawn)))
+        css = f"{_STYLE}{_HIDE_DEAD_FIELDS}{reveal}{{display:block}}"
         live = tag(
             "div",
-            style_sheet(f"{_STYLE}{reveal}{{display:block}}".replace("&", f".{name}")),
+            style_sheet(css.replace("&", f".{name}")),
             tag("fieldset", tag("legend", "Choose a setting"), choices),
             panes,
             class_=f"opatlas-explorer {name}",
@@ -95,7 +115,7 @@ class Explorer:
         }
         view = ipywidgets.HTML(layout={"width": "auto"})
 
-        def redraw(change: Any = None) -> None:
+        def redraw(change: Any) -> None:
             setting = {}
             for name, field in fields.items():
                 try:
@@ -108,8 +128,7 @@ class Explorer:
 
         for field in fields.values():
             field.observe(redraw, "value")
-        redraw()
-        prompt = ipywidgets.Label("Change a setting and press Enter.")
+        prompt = ipywidgets.Label("Or type your own: change a value and press Enter.")
         return ipywidgets.VBox([prompt, *fields.values(), view])
 
 

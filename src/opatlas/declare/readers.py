@@ -11,7 +11,7 @@ from opatlas.values import dtypes
 from opatlas.values.arrays import SEQUENCES, read_array, require_readable, shape_of
 from opatlas.values.libraries import is_array_like
 from opatlas.values.messages import describe
-from opatlas.values.shapes import MAX_PARTS, MAX_PLACES, Shape, require_within_limits
+from opatlas.values.shapes import MAX_PLACES, Shape, part_limit, require_within_limits
 
 
 def read_numbers(value: Any, most: int, name: str) -> IntArray:
@@ -97,8 +97,9 @@ def read_alike(value: Any, name: str) -> list[Tensor]:
 
 
 def require_part_count(count: int, name: str) -> None:
-    if not 1 <= count <= MAX_PARTS:
-        rule = f"must have from 1 to the limit of {MAX_PARTS:,} parts"
+    limit = part_limit()
+    if not 1 <= count <= limit:
+        rule = f"must have from 1 to the limit of {limit:,} parts"
         raise ValueError(f"{name} {rule}, got {count}")
 
 

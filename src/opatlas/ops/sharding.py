@@ -15,7 +15,7 @@ from opatlas.ops.primitives import take_rows
 from opatlas.ops.selected_rows import SelectedRows
 from opatlas.values.dtypes import INT64
 from opatlas.values.places import sort_by_shard
-from opatlas.values.shapes import MAX_PARTS, UNKNOWN, Spec, clash
+from opatlas.values.shapes import UNKNOWN, Spec, clash, part_limit
 
 
 class Lanes(NamedTuple):
@@ -65,8 +65,9 @@ def _ids_of(ids: Any) -> Any:
 
 def _read_shard_count(value: Any, name: str, before: list[Any]) -> int:
     (count,) = require_known(read_size(value, name), name)
-    if not 1 <= count <= MAX_PARTS:
-        raise ValueError(f"{name} must be from 1 to the limit of {MAX_PARTS:,}, got {count}")
+    limit = part_limit()
+    if not 1 <= count <= limit:
+        raise ValueError(f"{name} must be from 1 to the limit of {limit:,}, got {count}")
     return count
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ MAX_RANK = 32
 MAX_BYTES = 16 * 2**30
 MAX_PLACES = MAX_BYTES // 8  # in a list of indices, which are int64
 MAX_PARTS = 1_000_000  # of a list of tensors, and of a list of sizes
+# A far lower limit on one tensor, which an explorer sets while it draws.
+element_limit: ContextVar[int | None] = ContextVar("element_limit", default=None)
 
 Shape = tuple[int, ...]
 
@@ -135,6 +138,10 @@ def require_within_limits(shape: Shape, dtype: np.dtype, name: str) -> None:
     """Refuse a tensor past the stated limits, before it is allocated."""
     if len(shape) > MAX_RANK:
         raise ValueError(f"{name} has rank {len(shape)}, above the limit of {MAX_RANK}")
+    if (limit := element_limit.get()) and math.prod(filter(None, shape)) > limit:
+        raise ValueError(
+            f"{name} of shape {brief(tuple(shape))} is above the limit of {limit:,} elements here"
+        )
     nbytes = math.prod(shape) * dtype.itemsize
     if nbytes > MAX_BYTES:
         needed = f"{nbytes:,}" if nbytes < 2**128 else brief(nbytes)
@@ -145,6 +152,11 @@ def require_within_limits(shape: Shape, dtype: np.dtype, name: str) -> None:
     if nbytes == 0 and math.prod(filter(None, shape)) * dtype.itemsize >= 2**63:
         rule = "is empty, but too large for a 64-bit index"
         raise ValueError(f"{name} of shape {brief(tuple(shape))} {rule}")
+
+
+def part_limit() -> int:
+    """The most tensors in one list. Each costs about as much time as a hundred elements."""
+    return limit // 100 if (limit := element_limit.get()) else MAX_PARTS
 
 
 def same_spec(x: Spec, *others: Any) -> Spec:

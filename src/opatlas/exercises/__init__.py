@@ -1,0 +1,6 @@
+"""Exercises that check themselves."""
+
+from opatlas.exercises.exercise import Exercise, check
+from opatlas.exercises.verdict import Verdict
+
+__all__ = ["Exercise", "Verdict", "check"]
