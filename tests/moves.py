@@ -118,7 +118,7 @@ def pad(x, amounts, mode, value):
         if 0 <= i < n or mode == "constant":
             return i if 0 <= i < n else None
         if mode == "reflect":
-            return -i if i < 0 else 2 * (n - 1) - i
+            return stand_in(-i if i < 0 else 2 * (n - 1) - i, n) if n > 1 else 0
         return i % n if mode == "circular" else 0 if i < 0 else n - 1
 
     places = [range(n) for n in x.shape]

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 import opatlas as oa
-from opatlas.cli import _load_function, main
+from opatlas.checks.kernel.loading import load_function
+from opatlas.cli import main
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals or a pseudo-terminal")
 
@@ -184,7 +185,7 @@ def test_progress_shows_on_a_terminal():
         ("check ones numpy:ones --timeout soon", "invalid float value"),
         ("check ones numpy:ones --json no/such.json", "folder that exists"),
         ("check ones numpy:ones --vjp numpy:ones", "ones has no gradient"),
-        ("check ones numpy:ones --device cuda", "need a --backend"),
+        ("check ones numpy:ones --device cuda", "needs a --library or a --backend"),
         ("check ones numpy:ones --backend numpy", "not both"),
         ("check --backend pytorch", "did you mean 'torch'?"),
         ("check split_ids --backend onnx", "no spelling of split_ids"),
@@ -211,7 +212,7 @@ def test_a_usage_error_is_one_line(opatlas, line, words):
 def test_a_function_that_cannot_be_loaded(opatlas, monkeypatch, target, words):
     monkeypatch.setattr(sys, "path", [*sys.path])
     with pytest.raises(ValueError, match=words):
-        _load_function(target)
+        load_function(target)
 
 
 def test_list_and_version(opatlas):

@@ -13,7 +13,7 @@ from inner import INNER, SCALED
 from opatlas.cases import CASES
 from opatlas.cases.base import WIDTH, Sample
 from opatlas.checks.kernel import assert_case
-from opatlas.checks.kernel.cases import Case
+from opatlas.checks.kernel.case import Listed
 from opatlas.core.registry import OPERATORS
 from opatlas.values.nesting import each_array
 
@@ -42,7 +42,7 @@ def with_gradient(function, *args):
 def check_tile(x):
     g = np.tile(x, 2)
     for cotangent in (None, g):
-        case = Case("tile", x.dtype, (x, (2,)), g=cotangent)
+        case = Listed("tile", x.dtype, (x, (2,)), g=cotangent)
         assert_case(case, np.tile, lambda g, x, repeats: g.reshape(2, -1).sum(0))
 
 

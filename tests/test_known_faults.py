@@ -6,7 +6,7 @@ import pytest
 import opatlas as oa
 from loops import assert_same
 from opatlas.checks.kernel import reference
-from opatlas.checks.kernel.cases import checkable
+from opatlas.checks.kernel.reading import checkable
 from opatlas.values.dtypes import FLOAT64
 
 G = np.arange(8.0).reshape(2, 4)

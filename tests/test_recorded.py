@@ -6,7 +6,7 @@ import pytest
 
 import opatlas as oa
 import probes
-from opatlas.checks.kernel.cases import checkable
+from opatlas.checks.kernel.reading import checkable
 from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks

@@ -1,44 +1,59 @@
 """The `opatlas` command. It exits with 0 on a pass, 1 on a failure and 2 on a usage error."""
 
 import argparse
+import contextlib
 import functools
-import importlib
-import importlib.util
+import itertools
 import json
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from opatlas import __version__
 from opatlas.checks.kernel import OpReport
-from opatlas.checks.kernel.cases import (
-    Case,
+from opatlas.checks.kernel.attempt import Outcome
+from opatlas.checks.kernel.case import Case
+from opatlas.checks.kernel.cases import invalid_cases, make_cases
+from opatlas.checks.kernel.loading import load_backend, load_kernel
+from opatlas.checks.kernel.mixed import from_id
+from opatlas.checks.kernel.reading import (
     checkable,
     did_you_mean,
-    invalid_cases,
-    make_cases,
     read_dtypes,
     read_operator,
+    read_rules,
 )
-from opatlas.checks.kernel.check import run
-from opatlas.checks.kernel.worker import Worker
+from opatlas.checks.kernel.run import run
+from opatlas.checks.kernel.worker import Loader, Worker
 from opatlas.core.registry import Entry
 from opatlas.frameworks import BACKENDS
+from opatlas.frameworks.libraries import LIBRARIES
 from opatlas.markup import page, tag
+from opatlas.values.dtypes import DTYPES
 
 _EXAMPLES = """examples:
   opatlas check tile my_kernels.py:tile --vjp my_kernels.py:tile_grad
   opatlas check eye my_package.kernels:eye --dtypes float32,bfloat16
+  opatlas check flip my_kernels.py:flip --library torch --device cuda --gradients
   opatlas check tile eye --backend torch --device cuda"""
 _CHECK_OPTIONS: dict[str, dict[str, Any]] = {
     "--vjp": {"metavar": "FUNCTION", "help": "the kernel's backward, named in the same way"},
+    "--library": {"metavar": "NAME", "help": f"whose arrays it takes: {', '.join(LIBRARIES)}"},
+    "--gradients": {"action": "store_true", "help": "also check it by that library's own backward"},
+    "--waive": {
+        "metavar": "RULES",
+        "action": "append",
+        "default": [],
+        "help": "separated by commas",
+    },
     "--dtypes": {"metavar": "NAMES", "help": "separated by commas (default: all)"},
     "--cases": {"metavar": "PATTERN", "default": "*", "help": "only ids that match; * is anything"},
     "--backend": {"metavar": "NAME", "help": f"check a framework: {', '.join(BACKENDS)}"},
-    "--device": {"help": "the framework's device, such as cuda or xpu (default: cpu)"},
+    "--device": {"help": "the library's or the framework's, such as cuda or xpu"},
     "--compiled": {"action": "store_true", "help": "jax.jit, torch.compile or static Paddle"},
     "--timeout": {"metavar": "SECONDS", "type": float, "default": 60, "help": "per case (60)"},
     "--json": {"metavar": "FILE", "type": Path, "help": "also write the report as JSON"},
@@ -66,22 +81,22 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise ValueError(f"there is no command {command!r}; {did_you_mean(command, commands)}")
         return commands[command](rest)
     except ValueError as error:
-        print(f"opatlas: {error}", file=sys.stderr)
+        _say(f"opatlas: {error}", sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("\nopatlas: interrupted", file=sys.stderr)
+        _say("\nopatlas: interrupted", sys.stderr)
         return 130
     finally:
         signal.signal(signal.SIGTERM, previous)
 
 
 def _version(argv: list[str]) -> int:
-    print(f"opatlas {__version__}")
+    _say(f"opatlas {__version__}")
     return 0
 
 
 def _help(argv: list[str]) -> int:
-    print(
+    _say(
         "usage: opatlas check ...   check your kernel, or a framework (see opatlas check --help)\n"
         "       opatlas list        the operators, and the arguments that a kernel gets\n"
         f"       opatlas --version\n\n{_EXAMPLES}"
@@ -94,40 +109,64 @@ def _list(argv: list[str]) -> int:
     width = max(map(len, checkable())) + 2
     for name, operator in checkable().items():
         parameters = ", ".join(operator.parameters)
-        print(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * operator.has_gradient)
+        _say(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * operator.has_gradient)
     return 0
 
 
 def _check(argv: list[str]) -> int:
     options = _read_options(argv)
     dtypes = read_dtypes(options.dtypes, "--dtypes")
+    waived = read_rules(",".join(options.waive) or [], "--waive")
     if options.backend:
         operators, backward = _backend_operators(options), BACKENDS[options.backend].has_gradients
-        load = functools.partial(_load_backend, options.backend, options.device, options.compiled)
     else:
-        operators, backward = [_kernel_operator(options)], bool(options.vjp)
-        load = functools.partial(_load_kernel, options.words[1], options.vjp)
-    plan = {}
-    for operator in operators:
-        cases = make_cases(operator, dtypes, backward and operator.has_gradient)
-        plan[operator] = [case for case in cases if fnmatchcase(case.id, options.cases)]
+        operators, backward = [_kernel_operator(options)], bool(options.vjp) or options.gradients
+    plan = {op: _cases(op, dtypes, backward and op.has_gradient, options.cases) for op in operators}
     if not options.words:  # nobody asked for split_ids in float32, say
         plan = {operator: cases for operator, cases in plan.items() if cases} or plan
 
     reports = []
-    with Worker(load, options.timeout) as worker:
+    with contextlib.ExitStack() as ending:
+        workers = [
+            ending.enter_context(Worker(load, options.timeout)) for load in _loaders(options)
+        ]
         for operator, cases in plan.items():
-            worker.prepare(operator.name)
+            for worker in workers:
+                worker.prepare(operator.name)
             invalid = invalid_cases(operator) if options.cases == "*" else []
-            try_case = _with_progress(worker.attempt, len(cases) + len(invalid))
+            try_case = _with_progress(workers, len(cases) + len(invalid))
             may_decline = bool(options.backend) or dtypes is None
-            reports.append(run(operator, cases, try_case, may_decline, invalid))
+            reports.append(run(operator, cases, try_case, may_decline, invalid, waived))
+            reports[-1].library = LIBRARIES[options.library].title if options.library else ""
             _show_progress("")
-            print("\n" * (len(reports) > 1) + repr(reports[-1]), flush=True)
+            _say("\n" * (len(reports) > 1) + repr(reports[-1]))
     # In a sweep over a whole framework, an operator that lacks every dtype asked for is no failure.
     counted = [r for r in reports if options.words or r.passed or r.failures] or reports
     _write_reports(options, reports, all(counted))
     return 0 if all(counted) else 1
+
+
+def _cases(operator: Entry, dtypes: Any, gradients: bool, pattern: str) -> list[Case]:
+    """Those that match. A shrunk case is in no list, but its id says how to make it."""
+    dtype = DTYPES.get(pattern.partition("-")[0])
+    if dtype is not None and (case := from_id(operator.name, dtype, pattern)):
+        return [case] if gradients or not case.gradient else []
+    return [
+        case for case in make_cases(operator, dtypes, gradients) if fnmatchcase(case.id, pattern)
+    ]
+
+
+def _loaders(options: argparse.Namespace) -> list[Loader]:
+    """What each worker loads. The first runs the kernel, and the last the vjp."""
+    if options.backend:
+        return [functools.partial(load_backend, options.backend, options.device, options.compiled)]
+    kernel, vjp = options.words[1], options.vjp
+    # Two files may each import a neighbour of the same name, and one process holds only one.
+    is_apart = vjp and vjp.rpartition(":")[0] != kernel.rpartition(":")[0]
+    pairs = [(kernel, None), (vjp, vjp)] if is_apart else [(kernel, vjp)]
+    return [
+        functools.partial(load_kernel, *pair, options.library, options.device) for pair in pairs
+    ]
 
 
 def _read_options(argv: list[str]) -> argparse.Namespace:
@@ -147,20 +186,34 @@ def _read_options(argv: list[str]) -> argparse.Namespace:
     if not 0 < options.timeout <= 86400:
         raise ValueError(f"--timeout must be above 0 and at most 86400, got {options.timeout:g}")
     for flag, path in [("--json", options.json), ("--html", options.html)]:
-        if path and (path.is_dir() or not path.parent.is_dir()):
+        try:
+            is_fit = not path or (path.parent.is_dir() and not path.is_dir())
+        except OSError as error:  # the name is too long, say
+            raise ValueError(
+                f"{flag} must name a file, but the system says: {error.strerror}"
+            ) from None
+        if not is_fit:
             raise ValueError(f"{flag} must name a file in a folder that exists, got '{path}'")
     return options
 
 
 def _kernel_operator(options: argparse.Namespace) -> Entry:
-    if options.device is not None or options.compiled:
-        raise ValueError("--device and --compiled need a --backend")
+    if options.compiled:
+        raise ValueError("--compiled needs a --backend")
+    if options.library is None and options.device is not None:
+        raise ValueError("--device needs a --library or a --backend")
+    if options.library not in (None, *LIBRARIES):
+        hint = did_you_mean(options.library, LIBRARIES)
+        raise ValueError(f"there is no library {options.library!r}; {hint}")
+    differentiates = options.library and LIBRARIES[options.library].has_gradients
+    if options.gradients and not (options.vjp or differentiates):
+        raise ValueError("--gradients needs a --vjp, or a --library that differentiates")
     operator = read_operator(options.words[0], "OP") if options.words else None
     if operator is None or len(options.words) != 2:
         example = f"opatlas check {operator.name if operator else 'tile'} my_kernels.py:kernel"
         raise ValueError(f"check needs one operator and one kernel, or a --backend: {example}")
-    if options.vjp and not operator.has_gradient:
-        raise ValueError(f"{operator.name} has no gradient, so there is no --vjp to check")
+    if (options.vjp or options.gradients) and not operator.has_gradient:
+        raise ValueError(f"{operator.name} has no gradient, so there is no vjp to check")
     return operator
 
 
@@ -168,7 +221,7 @@ def _backend_operators(options: argparse.Namespace) -> list[Entry]:
     if options.backend not in BACKENDS:
         hint = did_you_mean(options.backend, BACKENDS)
         raise ValueError(f"there is no back end {options.backend!r}; {hint}")
-    if options.vjp or any(":" in word for word in options.words):
+    if options.vjp or options.library or any(":" in word for word in options.words):
         raise ValueError("check takes your own functions or a --backend, not both")
     backend = BACKENDS[options.backend]
     operators = [read_operator(word, "OP") for word in options.words or backend.spellings]
@@ -178,61 +231,24 @@ def _backend_operators(options: argparse.Namespace) -> list[Entry]:
     return operators
 
 
-def _load_backend(backend: str, device: str | None, compiled: bool, name: str) -> tuple[Any, Any]:
-    started = BACKENDS[backend]("cpu" if device is None else device, compiled)
-    return started.kernel(name), started.vjp(name)
+def _with_progress(workers: list[Worker], total: int) -> Callable[[Case], Outcome]:
+    numbers = itertools.count(1)  # a failure is tried again, and shrunk, so it may pass the total
 
-
-def _load_kernel(kernel: str, vjp: str | None, name: str) -> tuple[Any, Any]:
-    return _load_function(kernel), vjp and _load_function(vjp)
-
-
-def _load_function(target: str) -> Any:
-    place, _, path = target.rpartition(":")
-    if not place or not path:
-        raise ValueError(f"a function is named FILE.py:FUNCTION or MODULE:FUNCTION, got {target!r}")
-    found = _load_module(place)
-    for name in path.split("."):
-        if not hasattr(found, name):
-            known = [key for key in dir(found) if callable(getattr(found, key)) and key[0] != "_"]
-            hint = did_you_mean(name, known) if known else "it has no functions"
-            raise ValueError(f"{place} has no function {path!r}; {hint}")
-        found = getattr(found, name)
-    if not callable(found):
-        raise ValueError(f"{target} must be a function, got {type(found).__name__}")
-    return found
-
-
-@functools.cache  # a kernel and its vjp share one copy of their file
-def _load_module(place: str) -> Any:
-    file = Path(place).expanduser() if place.endswith(".py") else None
-    if file and not file.is_file():
-        nearby = sorted(str(other) for other in file.parent.glob("*.py"))
-        hint = f"; {did_you_mean(place, nearby)}" if nearby else ""
-        raise ValueError(f"there is no file {place}{hint}")
-    sys.path.insert(0, str(file.parent.resolve() if file else Path.cwd()))
-    try:
-        if file is None:
-            return importlib.import_module(place)
-        spec = importlib.util.spec_from_file_location(file.stem, file)
-        assert spec and spec.loader
-        module = importlib.util.module_from_spec(spec)
-        sys.modules.setdefault(file.stem, module)
-        spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise ValueError(f"importing {place} raised {type(error).__name__}: {reason}") from None
-    return module
-
-
-def _with_progress(try_case: Callable[[Case], Any], total: int) -> Callable[[Case], Any]:
-    numbers = iter(range(1, total + 1))
-
-    def watched(case: Case) -> Any:
-        _show_progress(f"{case.name} {next(numbers)}/{total} {case.id}"[:79])
-        return try_case(case)
+    def watched(case: Case) -> Outcome:
+        _show_progress(f"{case.name} {min(next(numbers), total)}/{total} {case.id}"[:79])
+        return workers[-1 if case.gradient else 0].attempt(case)
 
     return watched
+
+
+def _say(text: str, stream: TextIO | None = None) -> None:
+    """Print, whatever the terminal can show and whether or not anyone is still reading."""
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except OSError:  # a closed pipe, which Python would try to flush again as it ends
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _show_progress(text: str) -> None:
@@ -249,6 +265,6 @@ def _write_reports(options: argparse.Namespace, reports: list[OpReport], passed:
         if options.html:
             style = "font-family:sans-serif;max-width:50em;margin:1em auto"
             body = tag("body", [report._repr_html_() for report in reports], style=style)
-            options.html.write_text(page("opatlas check", body), encoding="utf-8")
+            options.html.write_text(page("opatlas check", body), "utf-8", "backslashreplace")
     except OSError as error:
         raise ValueError(f"the report could not be written: {error}") from None

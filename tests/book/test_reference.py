@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import opatlas as oa
-from opatlas.checks.kernel.cases import checkable
+from opatlas.checks.kernel.reading import checkable
 from pages import lists
 from pages.gallery import gallery
 

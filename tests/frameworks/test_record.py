@@ -3,7 +3,7 @@
 import pytest
 
 from frameworks import record
-from opatlas.checks.kernel.cases import checkable
+from opatlas.checks.kernel.reading import checkable
 from opatlas.frameworks.recorded import load
 
 STALE = "the frameworks no longer do what was recorded; run `make record` and read the diff"

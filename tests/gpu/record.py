@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from opatlas.checks.kernel.cases import checkable
+from opatlas.checks.kernel.reading import checkable
 
 # JAX compiles every shape, so it gets fewer dtypes.
 RUNS = {

@@ -141,7 +141,7 @@ def draw_call(draw, name):
             return (x, (k,), None) if flag else (x, numbers(-9, 9, len(axes)), axes)
         case "pad":
             mode = draw(st.sampled_from(["constant", "reflect", "replicate", "circular"]))
-            most = min(shape) - 1 if mode == "reflect" else 5
+            most = 5
             return x, numbers(-(min(shape) // 2), most, 2 * len(axes)), mode, 0.5
         case "gather":
             return x, index(shape[axis], draw(st.sampled_from([(), (count,), (count, 1)]))), axis

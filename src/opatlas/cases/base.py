@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.core.registry import Case, entry_of
+from opatlas.cases.mixing import Mix
+from opatlas.core.registry import Case, Entry, entry_of
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.samples import KERNEL_SIZES, sample, samples
 from opatlas.values.shapes import Shape
@@ -49,6 +50,7 @@ class Cases:
         mistakes: Believable wrong kernels, each under the words that name its mistake.
         wrong_gradients: Believable wrong vjps, in the same way.
         is_checkable: Whether `check_op` offers the operator.
+        ranks: Those that `mixed` can make a call for.
     """
 
     example: Case
@@ -57,6 +59,8 @@ class Cases:
     mistakes: Mapping[str, Callable[..., Any]] = {}
     wrong_gradients: Mapping[str, Callable[..., Any]] = {}
     is_checkable = True
+    ranks: Sequence[int] = range(1, 6)
+    entry: Entry
 
     def valid(self, x: Sample) -> Calls:
         """Small calls. The tests run them, and so does the check of a kernel."""
@@ -76,6 +80,17 @@ class Cases:
         for n in KERNEL_SIZES:
             yield from self.sized(x, n, rng)
 
+    def mixed(self, m: Mix) -> Case:
+        """A kernel's call, made of choices. The check plans for every two of them to meet.
+
+        By default each argument comes from its kind. A call that the operator refuses is left out.
+        """
+        return tuple(m.argument(name, self.entry.kinds[name]) for name in self.entry.parameters)
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        """For each rule that a kernel may waive, whether it decides the result of this call."""
+        return {}
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         """A call whose size is in proportion to n, to measure how time and memory grow."""
         for call in self.sized(x, n, rng):
@@ -92,7 +107,7 @@ class Cases:
         if (entry := entry_of(of)) is None:
             raise TypeError(f"{cls.__name__}: of must be a declared operator, got {of!r}")
         self = CASES[entry.name] = cls()
-        self.chapter = self.chapter or entry.name
+        self.entry, self.chapter = entry, self.chapter or entry.name
         entry.cases = lambda dtype: [*self.valid(Sample(dtype)), *self.rare(Sample(dtype))]
         entry.rejected, entry.adds = self.rejected, self.adds
         entry.lookalikes, entry.wrong_gradients = self.mistakes, self.wrong_gradients

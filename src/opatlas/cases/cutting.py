@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.diagonals import diag, tril, triu
 from opatlas.ops.joining import concat, split, stack
@@ -13,7 +14,7 @@ from opatlas.ops.pad import STAND_IN, pad, pairs_of
 from opatlas.ops.reorder import flip, roll
 from opatlas.ops.slice import slice
 from opatlas.ops.unfold import unfold
-from opatlas.values.shapes import Shape
+from opatlas.values.shapes import Shape, with_size
 
 _diag, _pad, _roll = on_arrays(diag), on_arrays(pad), on_arrays(roll)
 _slice, _unfold = on_arrays(slice), on_arrays(unfold)
@@ -30,6 +31,10 @@ class Joining(Cases):
         (TypeError, ([ones(2), ones(2, dtype="float32")], 0)),
         (IndexError, ([ones(2, 2)], 3)),
     ]
+
+    def count(self, m: Mix) -> int:
+        counts = {"two": 2, "one": 1, "five": 5, "many": 130}
+        return m.number("parts", {word: n for word, n in counts.items() if n <= m.room})
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return [x(n, WIDTH // 2), x(n, WIDTH // 2)], 1
@@ -54,6 +59,17 @@ class Concat(Joining, of=concat):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x.each((2, n), *[(2, 1)] * (n % 128 + 1)), 1
 
+    def mixed(self, m: Mix) -> Case:
+        count = self.count(m)
+        lengths = {
+            "equal": [m.length] * count,
+            "uneven": [m.length, *(1 + k % 3 for k in range(count - 1))],
+            "growing": [*[1] * (count - 1), m.length],
+            "gap": [m.length, 0, *[1] * (count - 1)],
+        }
+        chosen = m.choose("lengths", lengths) if count > 1 else [m.length]
+        return m.data(*(with_size(m.shape, m.axis, n) for n in chosen)), m.one_axis()
+
 
 class Stack(Joining, of=stack):
     example = x.each((3,), (3,)), 1
@@ -76,6 +92,10 @@ class Stack(Joining, of=stack):
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x.each(*[(n,)] * (n if n < 40 else 2)), 1
+
+    def mixed(self, m: Mix) -> Case:
+        axis = m.axis + m.choose("new", {"before": 0, "after": 1})
+        return m.data(*[m.shape] * self.count(m)), *m.spelled([axis], m.rank + 1)
 
 
 class Split(Cases, of=split):
@@ -103,6 +123,19 @@ class Split(Cases, of=split):
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), (1, n - 3, 2), 1
+
+    def mixed(self, m: Mix) -> Case:
+        n = m.length
+        divisors = [count for count in range(2, 140) if n % count == 0] or [1]
+        sections = {
+            "equal": divisors[0],
+            "many": divisors[-1],
+            "uneven": (n - n // 3, n // 3),
+            "three": (1, n - 1 - n // 2, n // 2),
+            "gap": (n // 2, 0, n - n // 2),
+            "whole": 1,
+        }
+        return m.x(), m.choose("sections", sections), m.one_axis()
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), 4, 1
@@ -136,6 +169,20 @@ class Slice(Cases, of=slice):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(3, n + 3), (0, 1), (1, 2), (3, -1)
 
+    def mixed(self, m: Mix) -> Case:
+        bounds: dict[str, Callable[[int], tuple[int, int]]] = {
+            "inside": lambda n: (min(1, n - 1), max(n - 1, min(2, n))),
+            "half": lambda n: (0, (n + 1) // 2),
+            "negative": lambda n: (-max(n - 1, 1), -1 if n > 2 else n),
+            "beyond": lambda n: (-n - 5, n + 5),
+            "endless": lambda n: (min(1, n - 1), 2**63 - 1),
+            "startless": lambda n: (-(2**63), n),
+            "past32bits": lambda n: (1 - 2**32, 2**32 + 1),
+            "crossed": lambda n: (n, 1 - n),
+        }
+        axes, cut = m.axes(), m.choose("bounds", bounds, apart=["crossed"])
+        return m.x(), axes, *zip(*(cut(m.shape[axis]) for axis in axes))
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), (1,), (2,), (30,)
 
@@ -152,7 +199,7 @@ class Pad(Cases, of=pad):
         (ValueError, (ones(2), (1,), "constant", 0.0)),
         (ValueError, (ones(2), (1, 1, 1, 1), "constant", 0.0)),
         (ValueError, (ones(2), (-2, -1), "constant", 0.0)),
-        (ValueError, (ones(1, 1, 3), (3, 0), "reflect", 0.0)),
+        (ValueError, (ones(1, 1, 0), (3, 0), "reflect", 0.0)),
         (ValueError, (ones(1, 1, 3), (1, 1), "mirror", 0.0)),
     ]
     mistakes = {
@@ -195,11 +242,38 @@ class Pad(Cases, of=pad):
             yield x(2, 3), (1, -1, -1, 2), mode, 0.0
         yield x(), (), "constant", 0.0
         yield x(2), (5, 4), "circular", 0.0
+        yield x(3, 2), (2, 0), "reflect", 0.0
+        yield x(1, 3), (2, 1, 9, 7), "reflect", 0.0
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(1, 2, n), (3, 4), ["constant", *STAND_IN][int(rng.integers(4))], 0.0
         if n == 4097:
             yield x(1, 1, 2), (4096, 0), "replicate", 0.0
+
+    def mixed(self, m: Mix) -> Case:
+        mode = m.choose("mode", {mode: mode for mode in ("constant", *STAND_IN)})
+        rest, every = range(m.axis, m.rank), range(m.rank)
+        if mode == "constant":
+            axes = m.choose("list", {"short": rest, "full": every})
+        else:  # the frameworks copy a border only round all but the first two axes
+            usual = {"usual": every[2:]} if m.axis >= 2 else {}
+            axes = m.choose("list", usual | {"unusual": rest}, optional=["unusual"])
+        n = m.length
+        most = {"reflect": n - 1, "circular": n}.get(mode, n + 2) if m.room > 4 else n // 2
+        amounts = {
+            "uneven": (min(2, most), min(1, most)),
+            "before": (min(1, most), 0),
+            "after": (0, min(3, most)),
+            "wide": (most, most // 2),
+            "cut": (-1, min(2, most)),
+        }
+        if mode in ("reflect", "circular") and m.room > 4:
+            amounts["again"] = (n, 2 * n + 1)
+        pairs = {axis: (0, int(m.shape[axis] > 3)) for axis in axes}
+        pairs[m.axis] = m.choose("amounts", amounts, optional=["cut", "again"])
+        order = axes if len(axes) == m.rank else axes[::-1]
+        value = m.fill() if mode == "constant" else 0.0
+        return m.x(), tuple(n for axis in order for n in pairs[axis]), mode, value
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), (1, 2, 3, 4)
@@ -262,6 +336,21 @@ class Roll(Cases, of=roll):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), (int(rng.integers(1, n)),), (1,)
 
+    def mixed(self, m: Mix) -> Case:
+        is_flat = m.choose("axis", {"given": False, "None": True})
+        axes = None if is_flat else m.axes(repeated=(m.axis, m.axis))
+        n = m.length
+        shifts = {
+            "one": 1,
+            "back": -1,
+            "half": n // 2,
+            "round": n + 1,
+            "far": -(2**40) - 1,
+            "zero": 0,
+        }
+        shift = m.choose("shift", shifts)
+        return m.x(), (shift, *[1] * (len(axes or [0]) - 1)), axes
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), 3, 0
 
@@ -277,6 +366,7 @@ def _triangle_mistakes(keep: Callable[..., np.ndarray], inwards: int) -> dict[st
 
 
 class Triangle(Cases):
+    ranks = range(2, 6)
     chapter = "tril"
     example = x(3, 3), 0
     rejected = [(ValueError, (ones(3), 0)), (TypeError, (ones(2, 2), 0.5))]
@@ -296,6 +386,13 @@ class Triangle(Cases):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield (x(n, n), 0) if n < 200 else (x(3, n), n - 4)
 
+    def mixed(self, m: Mix) -> Case:
+        rows, columns = m.shape[-2:]
+        diagonals = {"main": 0, "above": 1, "below": -1, "right": columns // 2, "low": -(rows // 2)}
+        outside = {"over": columns + 2, "under": -rows - 2, "far": 2**32 + 1, "deep": 1 - 2**32}
+        # Past a corner all is kept or all is dropped, which would hide other faults.
+        return m.x(), m.choose("diagonal", diagonals | outside, outside, optional=["far", "deep"])
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), 0
 
@@ -309,6 +406,7 @@ class Triu(Triangle, of=triu):
 
 
 class Diag(Cases, of=diag):
+    ranks = (1, 2)
     chapter = "tril"
     example = x(3), 0, 0
     rejected = [(ValueError, (ones(2, 2, 2), 0, 0)), (ValueError, (ones(2, dtype="uint8"), 0, 300))]
@@ -339,6 +437,14 @@ class Diag(Cases, of=diag):
             yield x(n), 1, 0
             yield x(n, n + 2), 1, 0
 
+    def mixed(self, m: Mix) -> Case:
+        if m.rank == 1 and m.length > 300:  # the result is its square
+            m.shape = (m.length % 43 + 257,)
+        offsets = {"main": 0, "above": 1, "below": -1, "right": m.shape[-1] // 2}
+        offsets |= {"low": -(m.shape[0] // 2), "outside": m.shape[-1] + 2}
+        offset = m.choose("offset", offsets, apart=["outside"])
+        return m.x(), offset, m.fill() if m.rank == 1 else 0
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), 0
 
@@ -354,6 +460,7 @@ def _paddings_by_axis(x: np.ndarray, kernel: Shape, stride: Shape, pad: Shape, g
 
 
 class Unfold(Cases, of=unfold):
+    ranks = (4,)
     example = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
     rejected = [
         (ValueError, (ones(1, 2, 2), (1, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
@@ -381,6 +488,17 @@ class Unfold(Cases, of=unfold):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         if n < 2000:
             yield x(1, 2, 3, n), (2, 3), (1, 2), (1, 1, 1, 1), (1, 1)
+
+    def mixed(self, m: Mix) -> Case:
+        windows = {"square": (2, 2), "wide": (1, 3), "pixel": (1, 1), "three": (3, 3)}
+        fits = {word: size for word, size in windows.items() if size[0] * size[1] <= 2 * m.room}
+        return (
+            m.x(),
+            m.choose("kernel", fits),
+            m.choose("strides", {"one": (1, 1), "two": (2, 2), "uneven": (1, 3)}),
+            m.choose("paddings", {"none": (0,) * 4, "even": (1, 2, 1, 2), "uneven": (1, 0, 0, 2)}),
+            m.choose("dilations", {"one": (1, 1), "two": (2, 2), "uneven": (1, 2)}),
+        )
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(1, 1, n // 4, WIDTH), 2

@@ -1,10 +1,12 @@
 """Ids and tables"""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
 from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Case
 from opatlas.ops.embedding import embedding, one_hot
 from opatlas.ops.sharding import merge_ids, positions_by_shard, split_ids
@@ -19,6 +21,7 @@ def _id_dtype(x: Sample) -> np.dtype:
 
 
 class OneHot(Cases, of=one_hot):
+    ranks = range(2, 7)  # of the result
     example = ints([2, 0, 1]), 3
     rejected = [
         (IndexError, (ints([3]), 3)),
@@ -47,11 +50,17 @@ class OneHot(Cases, of=one_hot):
             yield np.array([n - 1, 0, n - 2], x.dtype), n
             yield rng.integers(0, 3, n, x.dtype), 3
 
+    def mixed(self, m: Mix) -> Case:
+        *shape, classes = m.shape
+        ids = m.places(tuple(shape), min(classes, np.iinfo(m.dtype).max), signed=False)
+        return ids.astype(m.dtype), classes
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return rng.integers(0, WIDTH, n), WIDTH
 
 
 class Embedding(Cases, of=embedding):
+    ranks = range(2, 7)  # of the result
     example = ints([1, 2, 0, 1]), x(3, 2), 0
     rejected = [
         (IndexError, (ints([3]), ones(3, 2), None)),
@@ -82,6 +91,25 @@ class Embedding(Cases, of=embedding):
         if n in (33, 1025):
             yield ints([2, 0, 2]), x(3, n), None
 
+    def mixed(self, m: Mix) -> Case:
+        *shape, width = m.shape
+        heights = {"few": 5, "hundreds": 300, "most": 65_540}
+        height = m.number("rows", {w: n for w, n in heights.items() if n == 5 or n * width <= ROOM})
+        ids = m.places(tuple(shape), height, signed=False)
+        paddings = {"None": None, "first": 0, "last": -1, "second": 1 % height}
+        padding = m.choose("padding", paddings)
+        [weight] = m.data((height, width))
+        if padding is not None:
+            ids.flat[1::3] = padding % height
+            if m.choose("stored", {"zeros": True, "values": False}, apart=["values"]):
+                weight[padding] = 0  # as PyTorch starts it, so that no rule is needed
+        return m.typed(ids), weight, padding
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        ids, weight, padding = args
+        is_read = padding is not None and (ids == padding % len(weight)).any()
+        return {"padding-row": bool(is_read and any(weight[padding].tobytes()))}
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return rng.integers(0, n, n), x(n, WIDTH)
 
@@ -90,7 +118,21 @@ def _deal(ids: np.ndarray, shard: np.ndarray, num_shards: int) -> list[np.ndarra
     return [ids[shard.ravel() == number] for number in range(num_shards)]
 
 
-class SplitIds(Cases, of=split_ids):
+def _column_or_line(m: Mix, ids: np.ndarray) -> np.ndarray:
+    return m.choose("form", {"line": ids, "column": ids[:, None]})
+
+
+def _shard_count(m: Mix, many: int) -> int:
+    return m.number("shards", {"three": 3, "one": 1, "eight": 8, "many": many})
+
+
+class Sharding(Cases):
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        return {"negative-indices": bool((args[0] < 0).any())}
+
+
+class SplitIds(Sharding, of=split_ids):
+    ranks = (1,)
     example = ints([4, 7, 2, 5, 8]), 2
     rejected = [
         (ValueError, (np.arange(3), 0)),
@@ -142,6 +184,9 @@ class SplitIds(Cases, of=split_ids):
         for low in dict.fromkeys([0, limits.min]):
             yield rng.integers(low, limits.max, (12, 1), dtype), 5
 
+    def mixed(self, m: Mix) -> Case:
+        return _column_or_line(m, m.x()), _shard_count(m, 300)
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return rng.integers(0, n, n * WIDTH), 64
 
@@ -155,7 +200,7 @@ def _merge_by_id(ids: np.ndarray, shards: list[np.ndarray]) -> np.ndarray:
     return _merge(ids, shards)[[last[id_] for id_ in ids.ravel().tolist()]]
 
 
-class MergeIds(Cases, of=merge_ids):
+class MergeIds(Sharding, of=merge_ids):
     chapter = "split_ids"
     example = _merging(x(4), ints([1, 0, 3, 2]), 2)
     rejected = [
@@ -179,6 +224,15 @@ class MergeIds(Cases, of=merge_ids):
         widths = itertools.cycle([2, 1, 3, 2, 33])
         for (ids, count), width in zip(SplitIds().kernel(Sample(INT64), rng), widths):
             yield _merging(x(len(ids), width), ids, count)
+
+    def mixed(self, m: Mix) -> Case:
+        rows, count = m.x(), m.shape[0]
+        ids = {
+            "small": m.rng.integers(0, 1000, count),
+            "any": m.rng.integers(-(2**63), 2**63, count),
+        }
+        typed = m.typed(m.choose("numbers", ids, apart=["any"]))
+        return _merging(rows, _column_or_line(m, typed), _shard_count(m, 67))
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return _merging(x(n, WIDTH), rng.integers(0, n, n), 8)

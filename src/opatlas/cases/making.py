@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops import full
 from opatlas.ops.eye import eye
@@ -23,6 +24,7 @@ def _strided_ones(rows: int, columns: int, dtype: np.dtype, step: int, count: in
 
 
 class Eye(Cases, of=eye):
+    ranks = (2,)
     example = 3, 4, FLOAT32
     rejected = [
         (ValueError, (-1, 2, FLOAT32)),
@@ -54,6 +56,9 @@ class Eye(Cases, of=eye):
             yield n, n, x.dtype
         for rows, columns in rng.integers(1, 50, (6, 2)).tolist():
             yield rows, columns, x.dtype
+
+    def mixed(self, m: Mix) -> Case:
+        return *m.shape[:: m.choose("sides", {"given": 1, "swapped": -1})], m.dtype
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return (math.isqrt(n * WIDTH),)

@@ -1,23 +1,40 @@
 """Picking and placing"""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Case
 from opatlas.ops.along_axis import put_along_axis, take_along_axis
 from opatlas.ops.gather import gather, gather_nd
 from opatlas.ops.scatter import scatter
 from opatlas.values.samples import ints
-from opatlas.values.shapes import Shape
+from opatlas.values.shapes import Shape, with_size
 from opatlas.values.sums import sum_rows
 
 _take, _put = on_arrays(take_along_axis), on_arrays(put_along_axis)
 _gather_nd, _scatter = on_arrays(gather_nd), on_arrays(scatter)
 
 
-class Gather(Cases, of=gather):
+class Indexed(Cases):
+    """An operator whose second argument is an index."""
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        return {"negative-indices": bool((args[1] < 0).any())}
+
+
+def _has_duplicates(index: np.ndarray, size: int, axis: int) -> bool:
+    return not np.diff(np.sort(index % max(size, 1), axis), axis=axis).all()
+
+
+def _slice_size(m: Mix) -> int:
+    return math.prod(m.shape) // m.length
+
+
+class Gather(Indexed, of=gather):
     example = x(3, 2), ints([2, 0, 2]), 0
     rejected = [
         (IndexError, (ones(3), ints([3]), 0)),
@@ -53,11 +70,17 @@ class Gather(Cases, of=gather):
         if n in (33, 1025):
             yield x(3, n), ints([2, 0, 2]), 0
 
+    def mixed(self, m: Mix) -> Case:
+        return m.x(), m.index((m.indices(_slice_size(m)),), m.length), m.one_axis()
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        return super().rests_on(*args) | {"scalar-index": not args[1].ndim}
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), rng.integers(0, n, n)
 
 
-class GatherNd(Cases, of=gather_nd):
+class GatherNd(Indexed, of=gather_nd):
     example = x(2, 3), ints([[1, 2], [0, 0]])
     rejected = [
         (IndexError, (ones(2, 3), ints([[0, 3]]))),
@@ -85,6 +108,12 @@ class GatherNd(Cases, of=gather_nd):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), rng.integers(0, [2, n], (n, 2))
 
+    def mixed(self, m: Mix) -> Case:
+        addressed, rest = m.shape[: m.axis + 1], m.shape[m.axis + 1 :]
+        count = m.indices(math.prod(rest))
+        batch = m.choose("addresses", {"line": (count,), "table": (2, (count + 1) // 2)})
+        return m.x(), m.index((*batch, len(addressed)), np.array(addressed))
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), rng.integers(0, n, (n, 1))
 
@@ -102,7 +131,7 @@ _PICKS: list[tuple[Shape, np.ndarray, int]] = [
 ]
 
 
-class TakeAlongAxis(Cases, of=take_along_axis):
+class TakeAlongAxis(Indexed, of=take_along_axis):
     example = x(2, 3), ints([[2], [0]]), 1, True
     rejected = [
         (IndexError, (ones(2, 3), ints([[3], [0]]), 1, True)),
@@ -128,6 +157,15 @@ class TakeAlongAxis(Cases, of=take_along_axis):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), rng.integers(0, n, (2, n)), 1, True
 
+    def mixed(self, m: Mix) -> Case:
+        shapes = {"full": (m.shape, True), "unbroadcast": (m.shape, False)}
+        if m.rank > 1:
+            shapes["line"] = (1,) * m.rank, True
+            shapes["corner"] = tuple(max(n - 1, 1) for n in m.shape), False
+        shape, broadcast = m.choose("form", shapes)
+        shape = with_size(shape, m.axis, m.indices(_slice_size(m)))
+        return m.x(), m.index(shape, m.length, m.axis), m.one_axis(), broadcast
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), rng.integers(0, WIDTH, (n, WIDTH // 2)), 1
 
@@ -147,7 +185,7 @@ def _put_paying_every_value(
     return [_put(g, indices, np.zeros_like(values), axis, reduce), _take(g, indices, axis)]
 
 
-class PutAlongAxis(Cases, of=put_along_axis):
+class PutAlongAxis(Indexed, of=put_along_axis):
     example = _putting(x, (2, 3), ints([[2], [0]]), 1, "assign")
     rejected = [
         (IndexError, (ones(2, 3), ints([[3], [0]]), ones(), 1, "assign")),
@@ -173,6 +211,21 @@ class PutAlongAxis(Cases, of=put_along_axis):
         yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "assign")
         yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "add")
 
+    def mixed(self, m: Mix) -> Case:
+        adds = m.choose("reduce", {"assign": False, "add": True})
+        count = m.indices(_slice_size(m), most=m.length)  # past that, Paddle does not broadcast
+        full, line = (with_size(shape, m.axis, count) for shape in (m.shape, (1,) * m.rank))
+        forms = {"full": (full, full), "scalar": (full, ())}
+        places, values = m.choose("form", forms | ({"line": (line, full)} if m.rank > 1 else {}))
+        arr, updates = m.data(m.shape, values, summed=adds)
+        indices = (m.index if adds else m.writes)(places, m.length, m.axis)
+        return arr, indices, updates, m.one_axis(), "add" if adds else "assign"
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        arr, indices, _, axis, reduce = args
+        races = reduce == "assign" and _has_duplicates(indices, arr.shape[axis], axis)
+        return super().rests_on(*args) | {"duplicate-writes": races}
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), rng.integers(0, WIDTH, (n, 4)), x(n, 4), 1
 
@@ -197,7 +250,7 @@ def _scatter_paying_every_update(
     return [_scatter(g, index, np.zeros_like(updates)), g[index]]
 
 
-class Scatter(Cases, of=scatter):
+class Scatter(Indexed, of=scatter):
     example = _scattering(x, (3, 2), ints([1]), True)
     rejected = [
         (IndexError, (ones(3), ints([3, 0]), ones(2), True)),
@@ -242,6 +295,18 @@ class Scatter(Cases, of=scatter):
         if n == 4097:
             target, updates = ones(2, 1, dtype=x.dtype), ones(4096, 1, dtype=x.dtype)
             yield target, ones(4096, dtype="int64"), updates, False
+
+    def mixed(self, m: Mix) -> Case:
+        overwrite = m.choose("overwrite", {"True": True, "False": False})
+        m.length, *row = m.shape  # it acts on the first axis, whichever is asked for
+        count = m.indices(math.prod(row), most=m.length if overwrite else ROOM)
+        target, updates = m.data(m.shape, (count, *row), summed=not overwrite)
+        return target, (m.writes if overwrite else m.index)((count,), m.length), updates, overwrite
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        target, index, _, overwrite = args
+        races = overwrite and _has_duplicates(index.ravel(), len(target), 0)
+        return super().rests_on(*args) | {"duplicate-writes": races}
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), rng.integers(0, n, n), x(n, WIDTH)

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.repeat import repeat_interleave
 from opatlas.ops.reshape import expand, reshape
 from opatlas.ops.tile import tile
 from opatlas.ops.transpose import transpose
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints, random_shape
-from opatlas.values.shapes import Shape, pad_left
+from opatlas.values.shapes import Shape, pad_left, with_size
 
 
 def _interleave(x: np.ndarray, repeats: Shape) -> np.ndarray:
@@ -85,6 +86,21 @@ class Tile(Cases, of=tile):
         for _ in range(6):
             yield x(*random_shape(rng)), random_shape(rng, 3)
 
+    def mixed(self, m: Mix) -> Case:
+        once = (1,) * m.rank
+        options = {
+            "one": with_size(once, m.axis, 2),
+            "short": with_size(once, m.axis, min(3, m.room))[m.axis :],
+            "long": (2, *once),
+            "every": (2,) * m.rank,
+            "two": with_size(with_size(once, m.axis - 1 if m.axis else m.rank - 1, 2), m.axis, 3),
+            "many": with_size(once, m.axis, 70),
+            "none": once,
+            "zero": with_size(once, m.axis, 0),
+        }
+        fits = {word: counts for word, counts in options.items() if math.prod(counts) <= m.room}
+        return m.x(), m.choose("repeats", fits, apart=["zero"])
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n // 2, WIDTH // 2), (2, 2)
 
@@ -123,6 +139,19 @@ class Reshape(Cases, of=reshape):
         for shape in [random_shape(rng) for _ in range(6)]:
             yield x(*shape), (-1, shape[0])
 
+    def mixed(self, m: Mix) -> Case:
+        before, after = m.shape[: m.axis], m.shape[m.axis :]
+        shapes = {
+            "flat": (math.prod(m.shape),),
+            "merged": (*before, math.prod(after)),
+            "backwards": m.shape[::-1],
+            "opened": (*before, 1, *after),
+            "same": m.shape,
+        }
+        shape = m.choose("shape", shapes)
+        inferred = with_size(shape, m.axis % len(shape), -1)
+        return m.x(), m.choose("sizes", {"given": shape, "inferred": inferred})
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), (-1, 2)
 
@@ -157,6 +186,22 @@ class Transpose(Cases, of=transpose):
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 35 if n < 300 else 2), (1, 0)
+
+    def mixed(self, m: Mix) -> Case:
+        axes = [*range(m.rank)]
+        others = [axis for axis in axes if axis != m.axis]
+        orders = {
+            "last": [*others, m.axis],
+            "first": [m.axis, *others],
+            "matrix": [*axes[:-2], *axes[-2:][::-1]],
+            "backwards": axes[::-1],
+            "rolled": [*axes[1:], 0],
+        }
+        # Most kernels have nothing to do when no axis moves, so that would hide their faults.
+        moving = {word: order for word, order in orders.items() if order != axes}
+        return m.x(), m.spelled(
+            m.choose("perm", moving | {"same": axes}, apart=["same"] * bool(moving))
+        )
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), (1, 0)
@@ -198,6 +243,18 @@ class Expand(Cases, of=expand):
         for shape in [random_shape(rng) for _ in range(6)]:
             yield x(*[int(rng.choice([1, size])) for size in shape]), (2, *shape)
 
+    def mixed(self, m: Mix) -> Case:
+        alone = with_size((1,) * m.rank, m.axis, m.length)
+        shapes = {
+            "axis": (with_size(m.shape, m.axis, 1), m.shape),
+            "others": (alone, m.shape),
+            "leading": (alone[m.axis :], m.shape),
+            "batch": (m.shape, (2, *m.shape)),
+            "nothing": (m.shape, m.shape),
+        }
+        small, large = m.choose("stretched", shapes)
+        return m.data(small)[0], large
+
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, 1), (n, WIDTH)
 
@@ -234,6 +291,17 @@ class RepeatInterleave(Cases, of=repeat_interleave):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 2), rng.integers(0, 4, n), 0
         yield x(2), n, 0
+
+    def mixed(self, m: Mix) -> Case:
+        is_flat = m.choose("axis", {"given": False, "None": True})
+        counts = m.rng.integers(0, 4, math.prod(m.shape) if is_flat else m.length)
+        counts[0] = 2
+        options = {"two": 2, "one": 1, "each": counts, "zero": 0} | (
+            {"many": 70} if m.room > 70 else {}
+        )
+        repeats = m.choose("repeats", options, apart=["zero"])
+        repeats = m.typed(counts) if repeats is counts else repeats
+        return m.x(), repeats, None if is_flat else m.one_axis()
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n // 2, WIDTH), 2, 0

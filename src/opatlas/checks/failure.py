@@ -49,6 +49,8 @@ class Failure(Generic[C]):
         index: The first wrong element, if the values are wrong.
         expected: What that element should be.
         got: What it is.
+        shared: For the smallest of a group, the conditions that hold in all its cases, or "".
+        rules: The rules that it rests on, and that a kernel may waive.
     """
 
     case: C
@@ -61,6 +63,8 @@ class Failure(Generic[C]):
     arrays: tuple[np.ndarray, np.ndarray] | None = None
     wrong: np.ndarray | None = None
     evidence: dict[str, bool] = field(default_factory=dict)
+    shared: str = ""
+    rules: tuple[str, ...] = ()
 
     @property
     def snippet(self) -> str:

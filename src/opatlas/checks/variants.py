@@ -9,13 +9,26 @@ LAYOUTS = {
     "transposed": "{a}.T.copy().T",
     "strided": "np.stack([np.zeros_like({a}), {a}], -1)[..., 1]",
     "reversed": "np.flip(np.flip({a}).copy())",
-    "offset": "np.stack([np.zeros_like({a}), {a}])[1]",
+    "offset": "np.insert({a}, 0, 0)[1:].reshape({a}.shape)",
 }
+# These repeat the first row of `a`, or its first element, as the gradient of a sum does.
+STRIDE_ZERO = {
+    "broadcast": "np.broadcast_to({a}[:1].copy(), {a}.shape)",
+    "uniform": "np.broadcast_to({a}.ravel()[:1].copy(), {a}.shape)",
+}
+EVERY_LAYOUT = (
+    LAYOUTS
+    | STRIDE_ZERO
+    | {
+        "cropped": "np.insert({a}, {a}.shape[-1], 0, axis=-1).copy()[..., :-1]",
+        "permuted": "{a}.swapaxes(-1, -2).copy().swapaxes(-1, -2)",
+    }
+)
 _LAY_OUT: dict[str, Any] = {
-    name: eval(f"lambda a: {code.format(a='a')}") for name, code in LAYOUTS.items()
+    name: eval(f"lambda a: {code.format(a='a')}") for name, code in EVERY_LAYOUT.items()
 }
 
 
 def lay_out(array: np.ndarray, layout: str) -> np.ndarray:
-    """A fresh array with the same values. Any other word than a layout gives a plain copy."""
+    """A fresh array in that layout. Any other word gives a plain copy."""
     return _LAY_OUT[layout](array) if layout in _LAY_OUT and array.ndim else np.copy(array)

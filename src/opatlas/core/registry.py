@@ -27,12 +27,16 @@ class Kind(NamedTuple):
         role: Its part in a picture. The elements of "moved" are copied into the result. "shown" is
             drawn as an input too, and "steers" as an index beside them. A setting has no role.
         drawn: What stands for the argument in a route.
+        words: Those that a mode may be. The kernel check tries each.
+        is_axis: Whether it names axes of the first tensor, which the kernel check then varies.
     """
 
     takes: str
     read: Callable[[Any, str, list[Any]], Any]
     role: Literal["moved", "shown", "steers", ""] = ""
     drawn: Callable[[Any], Any] = lambda value: value
+    words: tuple[str, ...] = ()
+    is_axis: bool = False
 
 
 @dataclass(eq=False, repr=False)

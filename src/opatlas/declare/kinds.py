@@ -48,7 +48,7 @@ def alone(read: Any) -> Any:
 
 def one_of(*words: str) -> Kind:
     """The kind of a mode: ``Annotated[str, one_of("assign", "add")]``."""
-    return Kind("word", lambda value, name, before: readers.read_word(value, words, name))
+    return Kind("word", lambda value, name, _: readers.read_word(value, words, name), words=words)
 
 
 # Tensors whose elements go into the result: any one, a list of one dtype, one of the first's dtype.
@@ -64,8 +64,8 @@ Mask = Annotated[Any, Kind("mask", alone(readers.read_mask), "steers")]
 Sizes = Annotated[Any, Kind("ints", alone(read_shape))]
 Size = Annotated[Any, Kind("int", alone(read_size))]
 # Settings, which must be known when a program is built. An axis comes counted from the front.
-Axis = Annotated[Any, Kind("int", _axis)]
-Axes = Annotated[Any, Kind("ints", _axes)]
+Axis = Annotated[Any, Kind("int", _axis, is_axis=True)]
+Axes = Annotated[Any, Kind("ints", _axes, is_axis=True)]
 Int = Annotated[Any, Kind("int", alone(readers.read_int))]
 Flag = Annotated[Any, Kind("flag", alone(read_flag))]
 Number = Annotated[Any, Kind("number", _number)]

@@ -18,6 +18,7 @@ from opatlas.values.nesting import Path, each_array, leaves
 
 Function = Callable[..., Any]
 OfList = Callable[[list[Any]], list[Any]]
+OVERHANG = 160  # elements after a view's last that go with it, where a block of 128 may stray
 
 
 class _Sources:
@@ -189,17 +190,22 @@ class Backend:
             return function(*map(self.from_host, arrays))
 
 
+def owner_of_memory(array: np.ndarray) -> np.ndarray:
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
 def in_its_buffer(array: np.ndarray) -> tuple[np.ndarray, list[int], int] | None:
     """The line of memory that a view looks into, with its strides and offset there in elements."""
-    owner = array
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
+    owner = owner_of_memory(array)
     start = array.ctypes.data - owner.ctypes.data
     is_view = owner is not array and owner.dtype == array.dtype and owner.flags.forc
     if not (is_view and array.size) or any(n < 0 or n % array.itemsize for n in array.strides):
         return None
     strides, offset = [n // array.itemsize for n in array.strides], start // array.itemsize
-    line = owner.ravel("K")[: offset + sum((n - 1) * s for n, s in zip(array.shape, strides)) + 1]
+    last = offset + sum((n - 1) * s for n, s in zip(array.shape, strides))
+    line = owner.ravel("K")[: last + 1 + OVERHANG]
     return line if array.flags.writeable else line.copy(), strides, offset
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from opatlas.frameworks.backend import Backend
 from opatlas.frameworks.libraries import LIBRARIES, owner_of
+from opatlas.values.dtypes import INEXACT, read_dtype
 from opatlas.values.libraries import to_host
 from opatlas.values.messages import describe
 from opatlas.values.nesting import replaced, require_walkable, walk
@@ -41,6 +42,26 @@ class Marked:
                 if after.shape == array.shape and after.tobytes() != array.tobytes():
                     array[...] = after
         return result
+
+    def vjp(self, asker: str) -> "Marked":
+        """``vjp(g, *args)``: the gradient of each floating-point array, by the library's own means."""
+        adapter = self.adapter
+        if not adapter.has_gradients:
+            raise ValueError(f"{asker} needs a library that differentiates, got {adapter.title}")
+
+        def vjp(g: Any, *args: Any) -> list[Any]:
+            tensors = {path: leaf for path, leaf in walk(args) if owner_of(leaf)}
+            paths = [p for p, x in tensors.items() if read_dtype(x.dtype, asker) in INEXACT]
+
+            def forward(xs: list[Any]) -> list[Any]:
+                out = self.function(*replaced(args, dict(zip(paths, xs))))
+                return [y for _, y in walk(out)]
+
+            with adapter.recording([]):
+                xs = [adapter.tracked(tensors[path]) for path in paths]
+                return adapter.pull_back(forward, xs, [part for _, part in walk(g)])
+
+        return Marked(adapter, vjp)
 
     def _is_foreign(self, leaf: Any) -> bool:
         owner = owner_of(leaf)

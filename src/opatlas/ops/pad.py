@@ -19,7 +19,7 @@ Pairs = list[tuple[int, int]]
 
 # For each mode but "constant": which of an axis's n places stands in for place i, off its ends.
 STAND_IN: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
-    "reflect": lambda i, n: n - 1 - abs(n - 1 - abs(i)),
+    "reflect": lambda i, n: n - 1 - abs(n - 1 - i % max(2 * n - 2, 1)),
     "replicate": lambda i, n: i.clip(0, n - 1),
     "circular": lambda i, n: i % n,
 }
@@ -49,8 +49,6 @@ def _shape(x: Spec | np.ndarray, pad: Shape, mode: str, value: Any, from_left: b
             raise ValueError(f"pad: pad must be at least -2**62, {got}")
         if mode != "constant" and size == 0 and (before > 0 or after > 0):
             raise ValueError(f"pad: pad must be 0 for an empty axis in mode {mode!r}, {got}")
-        if mode == "reflect" and any(n > 0 and n >= size for n in (before, after)):
-            raise ValueError(f"pad: pad must be less than the size in mode 'reflect', {got}")
         shape.append(before + size + after)
     return Spec(tuple(shape), x.dtype)
 
@@ -82,7 +80,7 @@ def pad(
     The pairs start from the **last** axis, unless there is one for every axis and
     ``pad_from_left_axis`` is true. A negative number cuts instead. The border holds ``value``, or
     by ``mode`` the mirror image (``"reflect"``), the edge (``"replicate"``) or the other end
-    (``"circular"``).
+    (``"circular"``). A border that is wider than ``x`` is mirrored or wrapped again.
 
     >>> oa.pad([1, 2, 3], [2, 1], "reflect").tolist()
     [3, 2, 1, 2, 3, 2]

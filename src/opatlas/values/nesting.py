@@ -63,7 +63,10 @@ def spell_path(name: str, path: Path) -> str:
 
 def leaves(value: Any) -> list[np.ndarray]:
     """The arrays in some arguments or results, however they are nested."""
-    return [leaf for _, leaf in walk(value) if isinstance(leaf, np.ndarray)]
+    if isinstance(value, np.ndarray):
+        return [value]
+    entries = _entries(value) if isinstance(value, _NESTS) else ()
+    return [leaf for _, entry in entries for leaf in leaves(entry)]
 
 
 def map_leaves(convert: Callable[[Any], Any], data: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -27,20 +29,58 @@ def sample(shape: Shape, dtype: np.dtype, seed: int = 0, most: int = 120) -> np.
 
     They are distinct up to `most` elements, and every dtype but bool holds them exactly.
     """
-    shuffled = np.random.default_rng(seed).permutation(math.prod(shape))
-    values = (shuffled % most + 1).reshape(shape)
+    values: np.ndarray = np.arange(1, most + 1)
     if dtype == dtypes.BOOL:
-        return np.asarray(values % 2 == 1)
-    if dtype.kind == "c":
-        return np.asarray((values + 1j * (values % 7)) / 32, dtype)
-    return np.asarray(values / 32 if dtype in dtypes.INEXACT else values).astype(dtype)
+        values = values % 2
+    elif dtype in dtypes.INEXACT:
+        values = (values + 1j * (values % 7) if dtype.kind == "c" else values) / 32
+    return values.astype(dtype).take(_shuffled(math.prod(shape), seed, most)).reshape(shape)
+
+
+@functools.lru_cache(32)  # shuffling takes longer than most kernels do
+def _shuffled(count: int, seed: int, most: int) -> np.ndarray:
+    return (np.random.default_rng(seed).permutation(count) % most).astype(np.min_scalar_type(most))
 
 
 def samples(shapes: Sequence[Shape], dtype: np.dtype, most: int = 120) -> list[np.ndarray]:
     """One sample, cut into these shapes, so that they have no value in common."""
-    ends = np.cumsum([math.prod(shape) for shape in shapes])
-    lines = np.split(sample((ends[-1],), dtype, most=most), ends[:-1])
-    return [line.reshape(shape) for line, shape in zip(lines, shapes)]
+    return cut(sample((sum(map(math.prod, shapes)),), dtype, most=most), shapes)
+
+
+def cut(line: np.ndarray, shapes: Sequence[Shape]) -> list[np.ndarray]:
+    ends = itertools.pairwise(itertools.accumulate(map(math.prod, shapes), initial=0))
+    return [line[start:end].reshape(shape) for (start, end), shape in zip(ends, shapes)]
+
+
+def hard_values(like: np.ndarray, start: int) -> np.ndarray:
+    """Values that change if they pass through another type, or through arithmetic."""
+    dtype = like.dtype
+    values: list[Any]
+    if dtype.kind in "iu":
+        low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+        values = [0, -1, 2**11 + 1, 2**24 + 1, 2**32 + 5, 2**53 + 1, -(2**53) - 1, low, high]
+        values = [n for n in values if low <= n <= high]
+    else:
+        limits = dtypes.float_limits(dtype)
+        values = [0.1, -1 / 3, 1 + float(limits.eps), float(limits.max), 0.0, -0.0]
+        values += [float(limits.smallest_subnormal), math.inf, -math.inf, math.nan]
+        if dtype.kind == "c":
+            values = [complex(*pair) for pair in zip(values, values[1:] + values[:1])]
+    cycle = np.roll(np.array(values, dtype), -start)
+    return np.tile(cycle, like.size // len(cycle) + 1)[: like.size].reshape(like.shape).copy()
+
+
+def whole_numbers(rng: np.random.Generator, like: np.ndarray) -> np.ndarray:
+    """A cotangent whose elements differ, so that routing shows, and whose short sums are exact."""
+    values = rng.integers(1, 30, like.shape, np.int8) * np.int8(2) - np.int8(21)
+    return np.asarray(values * (1 - 2j) if like.dtype.kind == "c" else values).astype(like.dtype)
+
+
+def fractions(rng: np.random.Generator, like: np.ndarray) -> np.ndarray:
+    """A cotangent that uses every bit, and may be very small or very large."""
+    reach = min(dtypes.float_limits(like.dtype).maxexp // 4, 24)
+    scale = 2.0 ** rng.integers(-reach, reach)
+    return np.asarray(rng.uniform(-1, 2, like.shape) * scale).astype(like.dtype)
 
 
 def and_sized(

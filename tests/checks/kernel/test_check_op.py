@@ -12,7 +12,8 @@ import loops
 import opatlas as oa
 from checks.kernel import zoo
 from opatlas.checks.kernel import assert_case, find_case, pytest_cases, reference
-from opatlas.checks.kernel.cases import checkable, make_cases
+from opatlas.checks.kernel.cases import make_cases
+from opatlas.checks.kernel.reading import checkable
 from opatlas.checks.kernel.snippet import snippet
 from opatlas.checks.variants import LAYOUTS
 from opatlas.core.operator import Operator

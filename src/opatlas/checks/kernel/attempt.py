@@ -1,5 +1,6 @@
 """Calling a kernel on one case, and noting what it did."""
 
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
@@ -7,11 +8,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from opatlas.checks.failure import spell_error
-from opatlas.checks.kernel.cases import Case
+from opatlas.checks.kernel.case import Case
+from opatlas.checks.kernel.memory import snapshot
+from opatlas.frameworks.marked import Marked
 from opatlas.values.dtypes import SUPPORTED
-from opatlas.values.libraries import to_host
+from opatlas.values.libraries import library_of, to_host
 from opatlas.values.messages import describe
-from opatlas.values.nesting import leaves
+from opatlas.values.nesting import leaves, walk
 
 Kind = Literal["returned", "raised", "unsupported", "misbehaved", "crashed", "stalled"]
 STALE_BYTE = 0x5A
@@ -21,34 +24,50 @@ class Outcome(NamedTuple):
     kind: Kind
     detail: str = ""
     arrays: tuple[np.ndarray, ...] = ()
+    unmarked: str = ""  # the framework that a function belongs to, if it is not marked with it
 
 
 def attempt(case: Case, kernel: Callable[..., Any], vjp: Callable[..., Any] | None) -> Outcome:
     function = vjp if case.gradient else kernel
     assert function
     args = case.arguments()
-    given = [leaves(arg) for arg in args]
+    given = dict(zip(case.named(), map(leaves, args)))
+    before = {name: [*map(snapshot, arrays)] for name, arrays in given.items()}
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             _soil_free_memory(case)
             arrays = _read_result(result := function(*args))
             copies = tuple(array.copy() for array in arrays)
-            is_tiny = case.size < 16 and not case.variant
-            again = _read_result(function(*case.arguments())) if is_tiny else []
+            again = (
+                [] if case.layouts or case.variant else _read_result(function(*case.arguments()))
+            )
     except (Exception, SystemExit) as error:
-        kind: Kind = "unsupported" if isinstance(error, NotImplementedError) else "raised"
-        return Outcome(kind, spell_error(error))
-    for (name, original), after in zip(case.named().items(), given):
-        if any(
-            a.shape != b.shape or a.tobytes() != b.tobytes()
-            for a, b in zip(leaves(original), after)
-        ):
-            return Outcome("misbehaved", f"wrote to its input {name}")
+        lacks = function.adapter.lacks_dtype if isinstance(function, Marked) else "(?!)"
+        declines = isinstance(error, NotImplementedError) or re.search(lacks, str(error))
+        kind: Kind = "unsupported" if declines else "raised"
+        return Outcome(kind, spell_error(error), unmarked=_unmarked(function, None))
+    for (name, after), original in zip(given.items(), case.named().values()):
+        if [*map(snapshot, after)] != before[name]:
+            is_inside = any(a.tobytes() != b.tobytes() for a, b in zip(leaves(original), after))
+            return Outcome(
+                "misbehaved", f"wrote {'to' if is_inside else 'outside'} its input {name}"
+            )
     if any(a.flags.writeable and np.may_share_memory(a, b) for a, b in zip(arrays, again)):
         return Outcome("misbehaved", "returned memory that the next call returns again")
     if result is None or any(array.dtype not in SUPPORTED for array in arrays):
         return Outcome("misbehaved", f"must return an array, got {describe(result)}")
-    return Outcome("returned", arrays=copies)
+    return Outcome("returned", arrays=copies, unmarked=_unmarked(function, result))
+
+
+def _unmarked(function: Callable[..., Any], result: Any) -> str:
+    """The framework of the function's result, or of its module, or one that its code names."""
+    if isinstance(function, Marked):
+        return ""
+    used = getattr(getattr(function, "__code__", None), "co_names", ())
+    modules = [getattr(function, "__globals__", {}).get(name) for name in used]
+    names = [getattr(function, "__module__", ""), *(getattr(m, "__name__", "") for m in modules)]
+    found = [library_of(leaf) for _, leaf in walk(result)] + [str(n).split(".")[0] for n in names]
+    return next((name for name in found if name in ("torch", "jax", "paddle")), "")
 
 
 def _read_result(result: Any) -> list[np.ndarray]:

@@ -1,9 +1,10 @@
 """Naming the likely cause. A suspect is a known mistake, and predicts what a kernel would return.
 
-One small case can match by luck, so a suspect is blamed only if most of its predictions hold.
+One small case can match by luck, so a suspect is blamed only if nearly all its predictions hold.
 """
 
 import contextlib
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -11,21 +12,23 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.failure import Failure
+from opatlas.checks.failure import Failure, differ
 from opatlas.checks.kernel.attempt import STALE_BYTE
-from opatlas.checks.kernel.cases import LARGE, Case
+from opatlas.checks.kernel.case import LARGE, Case
+from opatlas.checks.kernel.memory import poison
 from opatlas.checks.kernel.reference import Sums
-from opatlas.checks.variants import LAYOUTS
 from opatlas.values import dtypes
 from opatlas.values.nesting import each_array, leaves
 
 Arrays = Sequence[np.ndarray]
 Suspects = Iterator[tuple[str, Callable[[], Any]]]
 
-LONG_SUM = 256  # terms; a running total of ones stops here in bfloat16
-SETTLED = 50  # failures; after so many for or against, a suspect needs no more trials
+SETTLED = 30  # failures; after so many for or against, a suspect needs no more trials
+ODDS = 9  # a suspect is blamed only if its predictions hold this many times as often as not
 
+_OFFSET = "reads from the start of its input's buffer, and ignores the offset; a fresh copy passes"
 _CONTIGUOUS = "takes its input to be contiguous; a contiguous copy passes"
+_OF_LAYOUT = (_CONTIGUOUS, _OFFSET)
 _RUNNING_TOTAL = "keeps a running total in 16 bits, which stops growing; add in float32"
 _SLIPS: dict[str, Callable[[np.ndarray], Any]] = {
     "has its axes swapped": lambda a: a.T,
@@ -74,25 +77,52 @@ def weigh(
             evidence["never writes these elements, which keep what was in memory"] = True
         elif wrong.size:
             evidence["leaves these elements at zero"] = not wrong.any()
-        is_long = any(part.terms.max(initial=0) > LONG_SUM for part in sums)
-        evidence[_RUNNING_TOTAL] = is_long and case.dtype.itemsize == 2
+        if wrong.size and not case.is_hard and case.dtype != bool:
+            stray = ~differ(wrong, np.full_like(wrong, poison(wrong.dtype)))
+            evidence["reads outside its input, where the check has put poison"] = stray.all()
     return evidence
 
 
-def blame(failures: list[Failure], passed: set[str]) -> None:
+def of_layout(case: Case, copy_passes: bool) -> dict[str, bool]:
+    """What it shows that a case which failed in some layout passes, or fails, without it."""
+    layouts = {*case.layouts.values()}
+    if layouts == {"offset"}:
+        return {_OFFSET: copy_passes}
+    return {_CONTIGUOUS: copy_passes} | ({_OFFSET: copy_passes} if "offset" in layouts else {})
+
+
+def of_calling(failure: Failure, unmarked: str) -> dict[str, bool]:
+    """Whether the function wants to be called in another way. `unmarked` is its framework."""
+    message, mark = failure.message, f'oa.using("{unmarked or "torch"}", {failure.case.subject})'
+    if failure.kind == "dtype" and unmarked == "jax" and re.search("(64|128) but", message):
+        return {f"runs on JAX with 64-bit types off; {mark} turns them on": True}
+    if re.search(r"^raised (TypeError|AttributeError|ValueError|Assert).*(ndarray|numpy)", message):
+        return {f"does not take NumPy arrays; name its library, as in {mark}": True}
+    if re.search(r"^raised TypeError.*(positional argument|takes \w+ |missing \w+ )", message):
+        return {f"must take the arguments ({', '.join(failure.case.named())})": True}
+    return {}
+
+
+def blame(failures: list[Failure], passed: list[Case]) -> None:
     """Give each failure the best-supported cause that fits it, if one does."""
-    for failure in failures:
-        case = failure.case
-        plain = case.id.replace(f"-{case.variant}", "")
-        failure.evidence[_CONTIGUOUS] = case.variant in LAYOUTS and plain in passed
     for gradient in (False, True):
         open_ = [f for f in failures if f.case.gradient == gradient]
+        if sum(case.gradient == gradient for case in passed) > len(open_):
+            for failure in open_:  # it is called in the right way, or it would hardly ever pass
+                if failure.kind == "raised":
+                    failure.evidence = {
+                        c: f for c, f in failure.evidence.items() if c in _OF_LAYOUT
+                    }
         while open_:
             votes = Counter((cause, fits) for f in open_ for cause, fits in f.evidence.items())
-            lead = {cause: n - votes[cause, False] for (cause, fits), n in votes.items() if fits}
-            best = max(lead, key=lead.__getitem__, default="")
-            if lead.get(best, 0) <= 0:
+            support = {
+                cause: count
+                for (cause, fits), count in votes.items()
+                if fits and count > ODDS * votes[cause, False]
+            }
+            if not support:
                 break
+            best = max(support, key=support.__getitem__)
             for failure in open_:
                 failure.cause = best if failure.evidence.get(best) else None
             open_ = [failure for failure in open_ if not failure.cause]
@@ -103,11 +133,13 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
         return lambda: [slip(array) for array in expected]
 
     for cause, lookalike in case.operator.lookalikes.items():
-        if sums:
+        if case.gradient:
             yield f"is the gradient of a kernel that {cause}", partial(_route_back, case, lookalike)
         else:
             yield cause, partial(lookalike, *case.args)
-    if sums:
+    if case.gradient:
+        if case.dtype.itemsize == 2:
+            yield _RUNNING_TOTAL, partial(_route_back, case, case.operator.function, narrow=True)
         for cause, vjp in case.operator.wrong_gradients.items():
             yield cause, partial(vjp, case.g, *case.args)
         means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
@@ -140,10 +172,13 @@ def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.
     return narrowed(got if loses else expected)
 
 
-def _route_back(case: Case, forward: Callable[..., Any], keep: int = 0) -> list[np.ndarray]:
+def _route_back(
+    case: Case, forward: Callable[..., Any], keep: int = 0, narrow: bool = False
+) -> list[np.ndarray]:
     """The gradient of a forward, found by running it on numbered elements.
 
-    With ``keep`` at 1 or -1, only the last or the first of an element's copies counts.
+    With ``keep`` at 1 or -1, only the last or the first of an element's copies counts. With
+    ``narrow`` they are added one by one in their own dtype.
     """
     inputs, ends = [], [1]  # number 0 is left for constants
 
@@ -157,7 +192,8 @@ def _route_back(case: Case, forward: Callable[..., Any], keep: int = 0) -> list[
     sources = np.concatenate(
         [np.asarray(a).ravel() for a in _as_list(forward(*each_array(number, case.args)))]
     )
-    g = np.concatenate([part.ravel() for part in leaves(case.g)]).astype(dtypes.widest(case.dtype))
+    g = np.concatenate([part.ravel() for part in leaves(case.g)])
+    g = g if narrow else g.astype(dtypes.widest(case.dtype))
     total = np.zeros(ends[-1], g.dtype)
     if keep:
         total[sources[::keep].copy()] = g[::keep].copy()

@@ -1,4 +1,4 @@
-"""Judging an outcome against the operator. Only a gradient's sums are allowed to round."""
+"""Judging an outcome against the operator. Only sums are allowed to round."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,50 +9,77 @@ import numpy as np
 from opatlas.checks.failure import Failure, compare, differ
 from opatlas.checks.kernel import causes, reference
 from opatlas.checks.kernel.attempt import Outcome
-from opatlas.checks.kernel.cases import Case, labelled
+from opatlas.checks.kernel.case import Case, labelled
 from opatlas.values import dtypes
+
+Arrays = Sequence[np.ndarray]
 
 
 @np.errstate(all="ignore")
-def judge(case: Case, outcome: Outcome, scores: Counter[Any]) -> Failure[Case] | None:
-    if outcome.kind != "returned":
-        return Failure(case, outcome.kind, outcome.detail)
-    got = outcome.arrays
-    sums: list[reference.Sums] = []
+def judge(case: Case, outcome: Outcome, scores: Counter[Any] | None = None) -> Failure | None:
+    """With `scores`, which `causes.weigh` keeps, a failure also gets its evidence."""
+    failure: Failure | None = Failure(case, outcome.kind, outcome.detail)
+    if outcome.kind == "returned":
+        failure = _judge_arrays(case, outcome.arrays, scores)
+    if failure:
+        failure.rules += case.rules
+        failure.evidence = causes.of_calling(failure, outcome.unmarked) | failure.evidence
+    return failure
 
-    def wrong_elements(number: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        if not sums:
-            return differ(a, b)
-        wide = dtypes.widest(a.dtype)
-        return np.asarray(~(abs(a.astype(wide) - b.astype(wide)) <= sums[number].tolerance))
 
-    def same(first: Sequence[np.ndarray], second: Sequence[np.ndarray]) -> bool:
-        return [(a.shape, a.dtype) for a in first] == [(b.shape, b.dtype) for b in second] and all(
-            a.tobytes() == b.tobytes() or not wrong_elements(number, a, b).any()
-            for number, (a, b) in enumerate(zip(first, second))
-        )
+def is_fair_refusal(failure: Failure) -> bool:
+    return failure.case.may_refuse and failure.kind in ("raised", "unsupported")
 
+
+def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failure | None:
     if case.gradient:
         exact = reference.backward(case.operator, case.args, case.g)
         expected = [dtypes.cast(part, case.dtype) for part in exact]
-        if not same(expected, got):  # only now is it worth working out what rounding may cost
-            sums = reference.sums(case.operator, case.args, case.g, exact)
         arrays = labelled(zip(case.operator.parameters, case.args))
         names = [f"{name}.grad" for name, a in arrays.items() if a.dtype in dtypes.INEXACT]
     else:
-        out = labelled([("out", reference.forward(case.operator, case.args))])
-        names, expected = [*out], [*out.values()]
-    if same(expected, got):
+        out = labelled([("out", case.expected())])
+        names, exact = [*out], [*out.values()]
+        expected = exact
+    if _same(expected, got, []):
+        return None
+    # Only now is it worth working out what rounding may cost.
+    adds = case.gradient or (case.dtype in dtypes.INEXACT and case.operator.adds(*case.args))
+    sums = reference.sums(case.operator, case.args, case.g, exact) if adds else []
+    tolerances = [part.tolerance for part in sums]
+    if sums and _same(expected, got, tolerances):
         return None
 
     def find_wrong(name: str) -> np.ndarray:
-        number = names.index(name)
-        return wrong_elements(number, expected[number], got[number])
+        k = names.index(name)
+        return _wrong(expected[k], got[k], *tolerances[k : k + 1])
 
     failure = None
     if len(got) == len(expected):
         failure = compare(case, dict(zip(names, expected)), dict(zip(names, got)), find_wrong)
     count = f"should return {len(expected)} array{'s' * (len(expected) != 1)}, not {len(got)}"
     failure = failure or Failure(case, "shape", count)
-    failure.evidence = causes.weigh(case, expected, got, sums, same, scores)
+    if sums and _same(expected, got, [part.loose for part in sums]):
+        failure.rules = ("wide-totals",)
+    elif case.dtype in dtypes.INEXACT and _same(expected, got, [0] * len(expected)):
+        failure.rules = ("signed-zeros",)
+    if scores is not None:
+        failure.evidence = causes.weigh(
+            case, expected, got, sums, lambda a, b: _same(a, b, tolerances), scores
+        )
     return failure
+
+
+def _same(first: Arrays, second: Arrays, tolerances: Sequence[Any]) -> bool:
+    return [(a.shape, a.dtype) for a in first] == [(b.shape, b.dtype) for b in second] and all(
+        a.tobytes() == b.tobytes() or not _wrong(a, b, *tolerances[k : k + 1]).any()
+        for k, (a, b) in enumerate(zip(first, second))
+    )
+
+
+def _wrong(a: np.ndarray, b: np.ndarray, tolerance: Any = None) -> np.ndarray:
+    """With no tolerance, even the sign of a zero counts."""
+    if tolerance is None or a.dtype not in dtypes.INEXACT:
+        return differ(a, b)
+    wide = dtypes.widest(a.dtype)
+    return np.asarray(differ(a, b) & ~(abs(a.astype(wide) - b.astype(wide)) <= tolerance))

@@ -1,5 +1,6 @@
 """The right answers, from the operator's record."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +13,11 @@ from opatlas.values.nesting import each_array, leaves
 
 
 class Sums(NamedTuple):
-    """The sums that make up the gradient of one input, element by element."""
+    """The sums that make up a gradient or a result, element by element."""
 
-    terms: np.ndarray  # how many elements of the cotangent went in
+    terms: np.ndarray  # how many went in
     tolerance: np.ndarray
+    loose: np.ndarray  # the tolerance for a running total in 16 bits
 
 
 def forward(operator: Entry, args: Case) -> Any:
@@ -38,27 +40,37 @@ def backward(operator: Entry, args: Case, g: Any) -> list[np.ndarray]:
     return [dx._array for dx in grad(out, inputs, [Tensor(_widen(part)) for part in leaves(g)])]
 
 
-def sums(operator: Entry, args: Case, g: Any, exact: list[np.ndarray]) -> list[Sums]:
-    wide = each_array(_widen, leaves(g))
-    counts = backward(operator, args, each_array(np.ones_like, wide))
-    magnitudes = backward(operator, args, [np.asarray(abs(part)) for part in wide])
-    whole = all(np.array_equal(part, part.round()) for part in wide)
-    eps = float(dtypes.float_limits(leaves(g)[0].dtype).eps)
-    return [
-        Sums(terms.real, _tolerance(total, terms.real, magnitude.real, eps, whole))
-        for total, terms, magnitude in zip(exact, counts, magnitudes)
-    ]
+def sums(operator: Entry, args: Case, g: Any, totals: list[np.ndarray]) -> list[Sums]:
+    """Those of the gradient or, with no `g`, of the result of an operator that adds."""
+    given = args if g is None else g
 
+    def added(change: Callable[[np.ndarray], Any]) -> list[np.ndarray]:
+        def each(a: np.ndarray) -> np.ndarray:
+            return np.asarray(change(_widen(a))) if a.dtype in dtypes.INEXACT else a
 
-def _tolerance(
-    total: np.ndarray, terms: np.ndarray, magnitude: np.ndarray, eps: float, whole: bool
-) -> np.ndarray:
-    """What rounding can cost a sum, in any order of addition that does not stall."""
-    # Errors pile up as log(n) if terms are added in pairs, and as sqrt(n) in a running total.
-    # The second is harmless in 32 bits. In 16 bits it would hide a total that has stopped growing.
-    growth = np.log2(np.maximum(terms, 1)) if eps > 1e-4 else np.sqrt(terms) + 1
-    can_round = (magnitude > 2 / eps) | (not whole)
-    return (terms > 1) * eps * np.maximum(np.abs(total), can_round * growth * magnitude)
+        changed = each_array(each, given)
+        found = forward(operator, changed) if g is None else backward(operator, args, changed)
+        return [part.real for part in leaves(found)]
+
+    floats = [array for array in leaves(given) if array.dtype in dtypes.INEXACT]
+    eps = float(dtypes.float_limits(floats[0].dtype).eps)
+    # Sums of whole numbers are exact while they are small. A sample is a whole number of 32nds.
+    unit = 1 / 32 if g is None else 1
+    is_whole = all(np.array_equal(n := _widen(a) / unit, n.round()) for a in floats)
+    found = []
+    for total, terms, magnitude in zip(totals, added(np.ones_like), added(abs)):
+        can_round = (magnitude > 2 * unit / eps) | (not is_whole)
+        # Errors pile up as log(n) if terms are added in pairs, and as sqrt(n) in a running total.
+        # The second is harmless in 32 bits. In 16 bits it would hide a total that stops growing.
+        growth = np.log2(np.maximum(terms, 1)) if eps > 1e-4 else np.sqrt(terms) + 1
+        last_rounding = np.abs(_widen(total)) * (can_round | (g is not None))
+        worst = terms / 2 if eps > 1e-4 else 0
+        tolerance, loose = (
+            (terms > 1) * eps * np.maximum(last_rounding, can_round * factor * magnitude)
+            for factor in (growth, np.maximum(growth, worst))
+        )
+        found.append(Sums(terms, *(np.where(np.isfinite(t), t, 0) for t in (tolerance, loose))))
+    return found
 
 
 def _widen(array: np.ndarray) -> np.ndarray:

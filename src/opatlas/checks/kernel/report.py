@@ -1,10 +1,12 @@
 """The verdict, as fields, text, HTML and JSON."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from opatlas.checks.failure import Failure
-from opatlas.checks.kernel.cases import Case
+from opatlas.checks.kernel.case import Case
+from opatlas.checks.kernel.rules import RULES
 from opatlas.checks.report import Report
 
 SHOWN = 4  # groups of failures; the JSON has them all
@@ -22,6 +24,9 @@ class OpReport(Report):
         accepted: Invalid calls that the kernel did not refuse. They do not fail it.
         incomplete: Why the run cannot be a pass even with no failure, or "".
         library: What a kernel that is marked with :func:`~opatlas.using` ran on, or "".
+        waived: The rules that the kernel was not held to.
+        left_out: How many cases count neither way, by reason: "waived", "refused" for an optional
+            call, or "large" if the kernel had already failed many smaller ones.
     """
 
     name: str
@@ -31,6 +36,8 @@ class OpReport(Report):
     accepted: list[str] = field(default_factory=list)
     incomplete: str = ""
     library: str = ""
+    waived: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
 
     @property
     def status(self) -> Literal["pass", "fail"]:
@@ -47,6 +54,16 @@ class OpReport(Report):
             groups.setdefault(key, []).append(failure)
         return list(groups.values())
 
+    @property
+    def rules(self) -> list[str]:
+        """If every failure rests on a rule that may be waived, the fewest rules that cover them."""
+        found: list[str] = []
+        left = self.failures
+        while left and all(failure.rules for failure in left):
+            found.append(Counter(rule for f in left for rule in f.rules).most_common(1)[0][0])
+            left = [failure for failure in left if found[-1] not in failure.rules]
+        return found
+
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, ready for ``json.dump``."""
         failures = [
@@ -57,6 +74,7 @@ class OpReport(Report):
                 "cause": first.cause,
                 "index": first.index,
                 "snippet": first.snippet,
+                "shared": first.shared,
                 "also": [failure.case.id for failure in rest],
             }
             for first, *rest in self.groups
@@ -70,6 +88,9 @@ class OpReport(Report):
             "unsupported": self.unsupported,
             "accepted": self.accepted,
             "incomplete": self.incomplete,
+            "rules": self.rules,
+            "waived": self.waived,
+            "left_out": dict(self.left_out),
         }
 
     def _headline(self) -> str:
@@ -82,6 +103,13 @@ class OpReport(Report):
             found = f"{self.name} passes {total} in {_dtypes(cases)}" if cases else self.name
             found += f", {backward} of them for the vjp." if backward else "." if cases else ":"
         found += f" The kernel ran on {self.library}." * bool(self.library)
+        found += f" Waived, so not checked: {', '.join(self.waived)}." * bool(self.waived)
+        if rules := self.rules:
+            which = "a rule" if len(rules) == 1 else "rules"
+            meanings = "; and ".join(f"{rule}, that {RULES[rule]}" for rule in rules)
+            found += f" Every failure rests on {which} of ours that not everyone has: {meanings}."
+            found += f" If the kernel does not promise that, use waive={[*self.waived, *rules]}"
+            found += f" or --waive {','.join([*self.waived, *rules])}."
         return f"{self.status.capitalize()}: {found} {self.incomplete}".rstrip()
 
     def _shown(self) -> list[tuple[Failure, str]]:
@@ -89,18 +117,20 @@ class OpReport(Report):
 
     def _extent(self, group: list[Failure]) -> str:
         cases = [failure.case for failure in group]
+        only = f" They come only {group[0].shared}." * bool(group[0].shared)
         if len(cases) == 1:
             return "No other case fails in this way. To reproduce it:"
-        hard = " All have extreme or fractional inputs." * all(
-            case.variant == "hard" for case in cases
-        )
         extent = f"The smallest of {len(cases)} such failures, in {_dtypes(cases)}."
-        return f"{extent}{hard} To reproduce it:"
+        return f"{extent}{only} To reproduce it:"
 
     def _footnotes(self) -> list[str]:
         notes = [f"Also: {group[0].lines()[0]}" for group in self.groups[SHOWN:]]
         if self.unsupported:
             notes.append(f"Unsupported, so not checked: {', '.join(self.unsupported)}.")
+        if count := self.left_out["large"]:
+            notes.append(f"{count} large cases were not run, since so many smaller ones fail.")
+        if count := self.left_out["refused"]:
+            notes.append(f"Optional calls that the kernel refused (no failure): {count}.")
         if self.accepted:
             notes.append(f"Invalid input not refused (no failure): {'; '.join(self.accepted)}.")
         return notes

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from opatlas.checks.variants import LAYOUTS
+from opatlas.checks.variants import EVERY_LAYOUT
 from opatlas.values.nesting import leaves
 
 if TYPE_CHECKING:
-    from opatlas.checks.kernel.cases import Case
+    from opatlas.checks.kernel.case import Case
 
 LONGEST = 32  # elements; more than these are fetched by the case's id, not written out
 
@@ -23,12 +23,13 @@ def snippet(case: "Case") -> str:
             f"{function}(*case.arguments())"
         )
     lines = [f"{name} = {literal(arg)}" for name, arg in named.items() if leaves(arg)]
-    if layout := LAYOUTS.get(case.variant):
-        for name, arg in named.items():
-            if isinstance(arg, list):
-                lines.append(f"{name} = [{layout.format(a='a')} for a in {name}]")
-            elif isinstance(arg, np.ndarray) and arg.ndim:
-                lines.append(f"{name} = {layout.format(a=name)}  # the same values, {case.variant}")
+    for slot, layout in case.layouts.items():
+        (name, _, part), code = slot.partition("."), EVERY_LAYOUT[layout]
+        if part:
+            which = f"{name}[:1]" if part == "first" else f"{name}[1:]"
+            lines.append(f"{which} = [{code.format(a='a')} if a.ndim else a for a in {which}]")
+        elif named[name].ndim:
+            lines.append(f"{name} = {code.format(a=name)}  # the same values, {layout}")
     arguments = [name if leaves(arg) else literal(arg) for name, arg in named.items()]
     code = "\n".join([*lines, f"{function}({', '.join(arguments)})"])
     imports = ["ml_dtypes"] * ("bfloat16" in code) + ["numpy as np"] * ("np." in code)

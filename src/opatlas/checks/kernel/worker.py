@@ -5,11 +5,12 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
 from opatlas.checks.kernel.attempt import Outcome, attempt
-from opatlas.checks.kernel.cases import Case
+from opatlas.checks.kernel.case import Case
 
 Loader = Callable[[str], tuple[Any, Any]]  # an operator's name -> its kernel and vjp
 LOADING_TIME = 120.0  # seconds; importing a framework is no part of any case
@@ -49,10 +50,15 @@ class Worker(contextlib.AbstractContextManager):
     def _ask(self, request: str | Case, timeout: float) -> Outcome:
         try:
             self.pipe.send(request)
-            if self.pipe.poll(timeout):
-                return self.pipe.recv()
+            deadline = time.monotonic() + timeout
+            while time.monotonic() < deadline:
+                if self.pipe.poll(min(timeout, 0.1)):
+                    return self.pipe.recv()
+                if not self.process.is_alive():  # a child of the kernel's may hold the pipe open
+                    raise EOFError
         except (EOFError, OSError):
-            self.process.join(5)
+            if self.process.is_alive():
+                self.process.join(5)
             code = self._stop()
             how = signal.Signals(-code).name if -code in list(signal.Signals) else f"exit {code}"
             return Outcome("crashed", f"killed the process ({how})")

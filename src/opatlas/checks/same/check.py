@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.kernel.cases import read_dtypes
+from opatlas.checks.kernel.reading import read_dtypes
 from opatlas.checks.same.pair import Pair
 from opatlas.checks.same.report import SameReport
 from opatlas.checks.same.search import Search

@@ -1,0 +1,148 @@
+"""One call of a kernel or of its vjp."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from opatlas.cases import CASES
+from opatlas.checks.kernel import reference
+from opatlas.checks.kernel.memory import among_poison
+from opatlas.checks.kernel.rules import FORWARD_ONLY
+from opatlas.checks.kernel.snippet import snippet
+from opatlas.checks.kernel.traits import Traits, traits_of
+from opatlas.checks.variants import LAYOUTS
+from opatlas.core.registry import OPERATORS, Entry
+from opatlas.values.nesting import spell_path, walk
+
+SMALL, LARGE = 24, 20_000  # elements in and out
+
+
+class Case:
+    """A call of a kernel or, if there is a cotangent ``g``, of its vjp."""
+
+    # A subclass has each of these as a field or as a property.
+    name: str
+    dtype: np.dtype
+    size: int  # elements in and out
+    id: Any
+    args: Any
+    g: Any
+    gradient: Any
+    layouts: Any  # by slot, for the arrays that are not plainly contiguous
+    is_hard: Any
+    variant = ""
+    may_refuse = False
+
+    def __repr__(self) -> str:
+        return f"<case {self.name} {self.id}>"
+
+    @property
+    def operator(self) -> Entry:
+        return OPERATORS[self.name]
+
+    def named(self) -> dict[str, Any]:
+        cotangent = {"g": self.g} if self.gradient else {}
+        return cotangent | dict(zip(self.operator.parameters, self.args))
+
+    def arguments(self) -> tuple[Any, ...]:
+        """Fresh arguments for the kernel or the vjp, laid out in memory as the case asks."""
+        layouts = self.layouts
+        fresh = each_slot(lambda slot, a: among_poison(a, layouts.get(slot, "")), self.named())
+        return (*fresh.values(),)
+
+    def expected(self) -> Any:
+        """The result of the forward call."""
+        return reference.forward(self.operator, self.args)
+
+    def call(self) -> str:
+        """The call in brief, with each array as its name and shape: ``tile(x(2, 3), (2,))``."""
+        function = f"{self.name} vjp" if self.gradient else self.name
+        return f"{function}({', '.join(in_brief(*item) for item in self.named().items())})"
+
+    @cached_property
+    def rules(self) -> tuple[str, ...]:
+        """The rules that decide what is right here, and that a kernel may waive."""
+        found = CASES[self.name].rests_on(*self.args) if self.name in CASES else {}
+        return tuple(r for r in found if found[r] and not (self.gradient and r in FORWARD_ONLY))
+
+    @cached_property
+    def traits(self) -> Traits:
+        return traits_of(self)
+
+    # What a failure says of its case
+
+    @property
+    def subject(self) -> str:
+        return "vjp" if self.gradient else "kernel"
+
+    def heading(self) -> str:
+        call = self.call() if self.dtype.name in self.call() else f"{self.call()} in {self.dtype}"
+        if self.variant in LAYOUTS:
+            return f"{call}, {self.variant}"
+        return ", ".join([call, *(f"{slot} {layout}" for slot, layout in self.layouts.items())])
+
+    def snippet(self) -> str:
+        return snippet(self)
+
+    def moved(self) -> dict[str, np.ndarray]:
+        if self.gradient or self.is_hard:
+            return {}
+        return labelled(item for item in self.named().items() if item[0] in self.operator.moves)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Listed(Case):
+    """A case that holds its arguments. A variant that is a layout is that of every array."""
+
+    name: str
+    dtype: np.dtype
+    args: tuple[Any, ...]
+    size: int = 0
+    variant: str = ""
+    g: Any = None
+    id: str = ""
+
+    @property
+    def layouts(self) -> dict[str, str]:
+        return dict.fromkeys(slots(self.named()) if self.variant in LAYOUTS else (), self.variant)
+
+    @property
+    def gradient(self) -> bool:
+        return self.g is not None
+
+    @property
+    def is_hard(self) -> bool:
+        return self.variant == "hard"
+
+
+def each_slot(change: Callable[[str, np.ndarray], Any], named: Mapping[str, Any]) -> dict[str, Any]:
+    """Change each array among named arguments. A list has two slots, x.first and x.rest."""
+
+    def changed(name: str, arg: Any) -> Any:
+        if isinstance(arg, list):
+            return [changed(f"{name}.{'rest' if k else 'first'}", a) for k, a in enumerate(arg)]
+        return change(name, arg) if isinstance(arg, np.ndarray) else arg
+
+    return {name: changed(name, arg) for name, arg in named.items()}
+
+
+def slots(named: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The first array in each slot."""
+    found: dict[str, np.ndarray] = {}
+    each_slot(found.setdefault, named)
+    return found
+
+
+def labelled(named: Iterable[tuple[str, Any]]) -> dict[str, np.ndarray]:
+    """The arrays in some named values, each by its own name, such as x[1]."""
+    found = ((spell_path(name, path), leaf) for name, value in named for path, leaf in walk(value))
+    return {name: leaf for name, leaf in found if isinstance(leaf, np.ndarray)}
+
+
+def in_brief(name: str, arg: Any) -> str:
+    if isinstance(arg, list):
+        return f"{len(arg)} {name}"
+    return f"{name}{arg.shape}" if isinstance(arg, np.ndarray) else str(arg)

@@ -1,0 +1,159 @@
+"""A case that is made of choices. It holds only those, and makes its arrays when they are needed.
+
+Its id lists them: float32-mixed(4,64,64)@1-counted-backwards-x.memory-strided is a call on that
+shape, along axis 1, with the axis counted from the back and a strided x.
+"""
+
+import functools
+import math
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opatlas.cases import CASES
+from opatlas.cases.mixing import ROOM, Mix
+from opatlas.checks.kernel import reference
+from opatlas.checks.kernel.case import Case, each_slot, slots
+from opatlas.checks.variants import STRIDE_ZERO, lay_out
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.nesting import each_array, leaves
+from opatlas.values.samples import fractions, whole_numbers
+from opatlas.values.shapes import Shape
+
+MEMORY = ".memory"  # ends the name of a slot's choice of layout
+REFUSALS = (ValueError, IndexError, TypeError)  # how an operator says that a call is invalid
+_ID = re.compile(r"\w+-mixed\((\d[\d,]*)\)@(\d+)((?:-[^-]+-[^-]+)*)(-vjp)?")
+
+
+class Made(NamedTuple):
+    args: tuple[Any, ...]
+    out: Any
+    g: Any
+    size: int
+    mix: Mix
+
+
+@dataclass(frozen=True, repr=False)
+class Mixed(Case):
+    name: str
+    dtype: np.dtype
+    shape: Shape
+    axis: int
+    choices: tuple[tuple[str, str], ...]  # but for the plainest
+    gradient: bool
+    size: int = field(default=0, compare=False)
+    may_refuse: bool = field(default=False, compare=False)
+
+    @property
+    def id(self) -> str:
+        start = f"{self.dtype}-mixed({','.join(map(str, self.shape))})@{self.axis}"
+        return "-".join([start, *map("-".join, self.choices), *["vjp"] * self.gradient])
+
+    @property
+    def args(self) -> tuple[Any, ...]:
+        return self.made().args
+
+    @property
+    def g(self) -> Any:
+        return self.made().g
+
+    @property
+    def layouts(self) -> dict[str, str]:
+        return {n.removesuffix(MEMORY): word for n, word in self.choices if n.endswith(MEMORY)}
+
+    @property
+    def is_hard(self) -> bool:
+        return ("values", "hard") in self.choices
+
+    def expected(self) -> Any:
+        return self.made().out
+
+    def made(self) -> Made:
+        return _replayed(self)
+
+    def forward(self) -> "Mixed":
+        choices = tuple(item for item in self.choices if item[0].partition(".")[0] != "g")
+        return replace(self, choices=choices, gradient=False)
+
+    def settled(self) -> "Mixed | None":
+        """The case with the choices that it really makes, or None if its call is invalid."""
+        if self.axis >= len(self.shape) or not 0 < math.prod(self.shape) <= ROOM:
+            return None
+        try:
+            return recorded(self.name, self.shape, self.made(), self.gradient)
+        except REFUSALS:
+            return None
+
+
+@functools.lru_cache(2)
+def _replayed(case: Mixed) -> Made:
+    words = dict(case.choices)
+    mix = Mix(case.shape, case.axis, case.dtype, lambda name, *_: words.get(name, ""))
+    return make(case.name, mix, case.gradient)
+
+
+def recorded(name: str, shape: Shape, made: Made, gradient: bool) -> Mixed:
+    """The case that makes this call again."""
+    mix, choices = made.mix, (*made.mix.chosen.items(),)
+    return Mixed(name, mix.dtype, shape, mix.axis, choices, gradient, made.size, mix.may_refuse)
+
+
+def from_id(name: str, dtype: np.dtype, case_id: str) -> Mixed | None:
+    if not (found := _ID.fullmatch(case_id)) or name not in CASES:
+        return None
+    shape, words = tuple(map(int, re.findall(r"\d+", found[1]))), found[3].split("-")[1:]
+    choices = tuple(zip(words[::2], words[1::2]))
+    case = Mixed(name, dtype, shape, int(found[2]), choices, bool(found[4])).settled()
+    return case if case and case.id == case_id else None
+
+
+def make(name: str, m: Mix, gradient: bool) -> Made:
+    """The operator's own choices, and then a layout for each array and for the cotangent."""
+    operator = CASES[name].entry
+    if m.rank not in CASES[name].ranks or (gradient and m.dtype not in INEXACT):
+        raise ValueError(f"{name} has no such case")
+    named = dict(zip(operator.parameters, CASES[name].mixed(m)))
+    is_hard = m.chosen.get("values") == "hard"
+    # Adding one fraction over and over rounds the same way each time, past any fair tolerance.
+    may_repeat = not (is_hard and operator.adds(*named.values()))
+    indices = [name for name in named if operator.kinds[name].takes == "ids"]
+    named = _laid_out(m, named, may_repeat, indices)
+    args = (*named.values(),)
+    out = reference.forward(operator, args)
+    g = None
+    if gradient:
+        cotangent = functools.partial(fractions if is_hard else whole_numbers, m.rng)
+        g = out if m.is_outline else each_array(cotangent, out)
+        g = _laid_out(m, {"g": g}, not is_hard, [])["g"]
+    return Made(args, out, g, sum(array.size for array in leaves([args, out])), m)
+
+
+def _laid_out(
+    m: Mix, named: dict[str, Any], may_repeat: bool, indices: list[str]
+) -> dict[str, Any]:
+    """Choose the layouts. Those with a stride of 0 change the values too."""
+    chosen = {}
+    for slot, array in slots(named).items():
+        long_axes = sum(size > 1 for size in array.shape)
+        possible = {
+            "contiguous": True,
+            "offset": array.size and array.ndim,
+            "strided": long_axes > 0,
+            "reversed": long_axes > 0,
+            "transposed": long_axes > 1,
+            "cropped": long_axes > 1,
+            "permuted": long_axes > 2 and min(array.shape[-2:]) > 1,
+            "broadcast": may_repeat and long_axes and len(array) > 1,
+            "uniform": may_repeat and long_axes > 1 and slot.partition(".")[0] == "g",
+        }
+        # An index with a stride of 0 is full of duplicates, and reaches few places.
+        options = {layout: layout for layout in possible if possible[layout]}
+        chosen[slot] = m.choose(slot + MEMORY, options, apart=["broadcast"] * (slot in indices))
+
+    def change(slot: str, array: np.ndarray) -> np.ndarray:
+        layout = chosen[slot] if chosen[slot] in STRIDE_ZERO and array.size else ""
+        return lay_out(array, layout).copy() if layout else np.require(array, requirements="C")
+
+    return each_slot(change, named)

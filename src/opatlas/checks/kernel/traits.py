@@ -1,0 +1,123 @@
+"""What some failing cases share, and the passing ones do not."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from opatlas.values.nesting import leaves
+
+if TYPE_CHECKING:
+    from opatlas.checks.kernel.case import Case
+
+# A trait's key is a phrase with a place for its values. A number may also be a threshold.
+Traits = dict[str, Any]
+RANK = "at rank {}"
+# Each with the value from which it says something. Among equals, the earlier is preferred.
+THRESHOLDS = {
+    "with a last axis of {:,} or more": 4,
+    "with an axis of {:,} or more": 4,
+    "with a first axis of {:,} or more": 4,
+    "with {:,} or more along the axis": 4,
+    "with {:,} indices or more": 5,
+    "with {:,} parts or more": 3,
+    "with {:,} elements or more in the last two axes": 25,
+    "with {:,} elements or more": 13,
+    "with a result of {:,} elements or more": 13,
+}
+_OF_RULES = {
+    "negative-indices": "with negative indices",
+    "duplicate-writes": "with several writes to one place",
+}
+MOST_CONDITIONS = 3
+
+
+def traits_of(case: "Case") -> Traits:
+    operator, named = case.operator, dict(zip(case.operator.parameters, case.args))
+    moved = [named[name] for name in operator.moves if name in named]
+    first = (leaves(moved) or leaves(case.args) or [None])[0]
+    # With no tensor to take it from, the shape is the first argument, or the first two.
+    made = case.args[0] if isinstance(case.args[0], tuple) else case.args[:2]
+    shape = tuple(n for n in (made if first is None else first.shape) if isinstance(n, int))
+    indices = [a for name, a in named.items() if name not in operator.moves and _is_index(a)]
+    axes = named.get("axis", named.get("axes"))
+    axes = [axes] if isinstance(axes, int) else [*(axes or ())]
+    sizes = [
+        *[shape[-1:], [max(shape, default=0)], shape[:1], [(*shape, 0)[axes[0]]] if axes else []],
+        *[[a.size for a in indices], [len(arg) for arg in moved if isinstance(arg, list)]],
+        *[[math.prod(shape[-2:])], [math.prod(shape)]],
+        [case.size - sum(a.size for a in leaves(case.args))],
+    ]
+    traits: Traits = {RANK: len(shape)} | {
+        phrase: max(found, default=0) for phrase, found in zip(THRESHOLDS, sizes, strict=True)
+    }
+    traits |= {"in {}": case.dtype.name, "with {} indices": indices and indices[0].dtype.name}
+    for name, arg in named.items():
+        if isinstance(arg, str | bool):
+            traits[f"with {name} {{}}"] = repr(arg)
+        elif name == "padding_idx" or (name == "axis" and arg is None):
+            traits[f"with {'no' if arg is None else 'a'} {name}"] = True
+    traits |= {f"with {slot} {{}}": layout for slot, layout in case.layouts.items()}
+    facts = {
+        "with an input that is {}": len({*case.layouts.values()}) == 1
+        and [*case.layouts.values()][0],
+        "with an input that is not plainly contiguous": bool(case.layouts),
+        "with extreme or fractional values": case.is_hard,
+        "with an empty tensor": 0 in shape,
+        "with a negative axis": any(axis < 0 for axis in axes),
+        "with an axis that comes twice": len({*axes}) < len(axes),
+        "along the first axis": bool(shape) and {0, -len(shape)} & {*axes},
+        "along the last axis": {-1, len(shape) - 1} & {*axes},
+        "along an axis that is not the first": axes and not {0, -len(shape)} & {*axes},
+        "along an axis that is not the last": axes and not {-1, len(shape) - 1} & {*axes},
+        "with a last axis that is a multiple of 4": shape and not shape[-1] % 4,
+        "with a last axis that is no multiple of 4": shape and shape[-1] % 4,
+        "with a setting past 32 bits": any(map(_is_far, case.args)),
+        **{phrase: rule in case.rules for rule, phrase in _OF_RULES.items()},
+    }
+    return traits | {phrase: v if "{}" in phrase else True for phrase, v in facts.items() if v}
+
+
+def _is_index(arg: Any) -> bool:
+    return isinstance(arg, np.ndarray) and arg.dtype.kind in "iu"
+
+
+def _is_far(arg: Any) -> bool:
+    return any(type(n) is int and abs(n) >= 2**31 for n in (arg if type(arg) is tuple else [arg]))
+
+
+def shared(failing: Sequence[Traits], passing: Sequence[Traits]) -> str:
+    """A few conditions that hold in every failing case and in the fewest passing ones, or ""."""
+    held = {}  # for each condition, a bit for each passing case that it holds in
+    for words, phrase, allowed in _conditions(failing):
+        held[words] = sum((traits.get(phrase) in allowed) << k for k, traits in enumerate(passing))
+
+    def left(conditions: tuple[str, ...]) -> int:
+        bits = -1
+        for words in conditions:
+            bits &= held[words]
+        return bits.bit_count()
+
+    counts = range(1, MOST_CONDITIONS + 1)
+    choices = [choice for count in counts for choice in itertools.combinations(held, count)]
+    # One more condition has to rule out a few passes, or it may only be chance.
+    best = min(choices, key=lambda choice: left(choice) + 2.5 * len(choice), default=())
+    is_telling = best and left(best) <= min(len(failing), len(passing) // 4)
+    return ", ".join(best) if is_telling and passing else ""
+
+
+def _conditions(failing: Sequence[Traits]) -> Iterator[tuple[str, str, Any]]:
+    """Each condition that every failing case meets: its words, its trait, and the values of it."""
+    for phrase in failing[0]:
+        values = [traits.get(phrase) for traits in failing]
+        if phrase == RANK:
+            low, high = min(values), max(values)  # type: ignore[type-var]
+            yield f"at rank {low} and above", phrase, range(low, 99)
+            yield f"at rank {low}" + f" to {high}" * (high > low), phrase, range(low, high + 1)
+        elif phrase in THRESHOLDS:
+            if (low := min(values)) >= THRESHOLDS[phrase]:  # type: ignore[type-var]
+                yield phrase.format(low), phrase, range(low, 2**62)
+        elif all(values) and len(found := sorted({*values})) <= 3:
+            yield phrase.format(" or ".join(map(str, found))), phrase, found
