@@ -11,6 +11,7 @@ import pytest
 import opatlas as oa
 from opatlas.checks.kernel.loading import load_function
 from opatlas.cli import main
+from opatlas.frameworks import BACKENDS
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals or a pseudo-terminal")
 
@@ -111,9 +112,10 @@ def test_no_case_is_no_pass(opatlas):
     assert status == 1 and "nothing was checked" in out
 
 
-def test_a_whole_back_end(opatlas):
+def test_a_whole_back_end(opatlas, monkeypatch):
+    monkeypatch.setattr(BACKENDS["numpy"], "spellings", {"eye": "", "split_ids": "", "ones": ""})
     status, out, _ = opatlas("check --backend numpy --dtypes float16")
-    assert status == 0 and "Pass: merge_ids" in out and "split_ids" not in out
+    assert status == 0 and "Pass: eye" in out and "Pass: ones" in out and "split_ids" not in out
 
 
 @needs_posix

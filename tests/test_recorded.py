@@ -87,6 +87,12 @@ def test_every_operator_has_its_names():
         ("index_select", "PyTorch's index_select is 'gather' here"),
         ("torch.gather", "PyTorch's gather is 'take_along_axis' here"),
         ("torch.scatter", "PyTorch's scatter is 'put_along_axis' here"),
+        ("paddle.gather", "Paddle's gather is 'gather' here"),
+        ("paddle.nn.functional.unfold", "Paddle's unfold is 'unfold' here"),
+        ("jax.numpy.repeat", "NumPy's repeat is 'repeat_interleave' here"),
+        ("torch.Tensor.repeat", "PyTorch's repeat is 'tile' here"),
+        ("torch.nn.functional.unfold", "PyTorch's unfold is 'unfold' here"),
+        ("torch.Tensor.unfold", "PyTorch's Tensor.unfold is not here: 'unfold' is its .*"),
         ("ScatterElements", "ONNX's ScatterElements is 'put_along_axis' here"),
         ("jnp.broadcast_to", "NumPy's broadcast_to is 'expand' here"),
         (

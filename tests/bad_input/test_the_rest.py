@@ -65,6 +65,7 @@ def checked(function):
 ROUTED = {"f": first, "args": X[:0], "kwargs": 1}
 GRADIENT = {"f": oa.sin, "inputs": np.ones(1), "vjp": None, "order": 1, "seed": 0}
 KERNEL = {"name": "tile", "kernel": np.tile, "vjp": None, "dtypes": []}
+KERNEL |= {"gradients": False, "waive": ()}
 PORT = {"reference": first, "candidate": first, "inputs": [(X,)], "dtypes": "float32", "seed": 0}
 
 # name: (a valid call, what makes it if not the function of that name)

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 import opatlas as oa
-from opatlas.checks.kernel import pytest_cases
+from opatlas.checks.kernel.cases import listed_cases
+from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS
 
 PINNED = Path(__file__).with_name("surface.json")
@@ -82,13 +83,10 @@ def spelled(value):
 
 
 def cases_digest(name):
-    """How many cases there are by default, and a hash of their ids and arguments."""
-    try:
-        cases = pytest_cases(name, gradients=True)
-    except ValueError:  # it has no gradient
-        cases = pytest_cases(name)
+    """How many listed cases there are by default, and a hash of their ids and arguments."""
+    cases = listed_cases(OPERATORS[name], None, OPERATORS[name].has_gradient)
     digest = hashlib.sha256()
-    for case in sorted((param.values[0] for param in cases), key=lambda case: case.id):
+    for case in sorted(cases, key=lambda case: case.id):
         args = list(case.arguments())
         if case.gradient and case.variant == "hard":  # its last bit may depend on the processor
             args[0] = np.concatenate(args[0], axis=None) if type(args[0]) is list else args[0]

@@ -93,13 +93,14 @@ class Mix:
 
     def _hard(self, line: np.ndarray, summed: bool) -> np.ndarray:
         """Hard values in a random order, since a period of ten would hide some wrong strides."""
+        rng = np.random.default_rng(line.size)  # its own, so that an outline draws the same indices
         if summed and self.dtype in dtypes.INEXACT:
             # A sum with the largest float in it overflows in some orders, and NaN spreads.
-            hard = fractions(self.rng, line)
-            places = self.rng.choice(line.size, min(3, line.size // 4), replace=False)
+            hard = fractions(rng, line)
+            places = rng.choice(line.size, min(3, line.size // 4), replace=False)
             hard[places] = [np.inf, np.nan, -np.inf][: len(places)]
             return hard
-        ten = hard_values(np.empty(10, self.dtype), int(self.rng.integers(10)))
+        ten = hard_values(np.empty(10, self.dtype), int(rng.integers(10)))
         return ten.take(sample(line.shape, dtypes.INT64, most=10) - 1)
 
     def indices(self, each: int, most: int = ROOM) -> int:

@@ -154,15 +154,19 @@ class Backend:
 
     def call(self, name: str, spelling: Spelling, g: Any, *args: Any) -> Any:
         """Run a spelling on NumPy arguments. Given a cotangent, give the gradients."""
-        spelled = as_function(spelling, OPERATORS[name].parameters, self.scope)
+        parameters = OPERATORS[name].parameters
+        spelled = as_function(spelling, parameters, self.scope)
+        static = {parameters.index(key) for key in getattr(spelling, "static", ())}
         try:
             native = [self.dtype(arg) if isinstance(arg, np.dtype) else arg for arg in args]
+            traced = [None if k in static else arg for k, arg in enumerate(native)]
 
             def function(*tensors: Any) -> Any:
                 rest = iter(tensors)
-                return spelled(*each_array(lambda _: next(rest), native))
+                given = each_array(lambda _: next(rest), traced)
+                return spelled(*(native[k] if k in static else arg for k, arg in enumerate(given)))
 
-            out = self.run(function, leaves(args), g)
+            out = self.run(function, leaves(traced), g)
         except Exception as error:
             if re.search(self.lacks_dtype, str(error)):
                 raise NotImplementedError(str(error)) from error

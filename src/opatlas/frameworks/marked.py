@@ -44,7 +44,7 @@ class Marked:
         return result
 
     def vjp(self, asker: str) -> "Marked":
-        """``vjp(g, *args)``: the gradient of each floating-point array, by the library's own means."""
+        """``vjp(g, *args)``: the gradient of each floating-point array, found by the library."""
         adapter = self.adapter
         if not adapter.has_gradients:
             raise ValueError(f"{asker} needs a library that differentiates, got {adapter.title}")

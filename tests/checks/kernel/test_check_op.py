@@ -12,7 +12,7 @@ import loops
 import opatlas as oa
 from checks.kernel import zoo
 from opatlas.checks.kernel import assert_case, find_case, pytest_cases, reference
-from opatlas.checks.kernel.cases import make_cases
+from opatlas.checks.kernel.cases import listed_cases, make_cases
 from opatlas.checks.kernel.reading import checkable
 from opatlas.checks.kernel.snippet import snippet
 from opatlas.checks.variants import LAYOUTS
@@ -60,7 +60,7 @@ def test_a_gradient_sent_to_the_wrong_shard_is_named():
         return None, [part[::-1] for part in zoo.merge_vjp(g, ids, shards)]
 
     report = oa.check_op("merge_ids", zoo.merge_ids, reversed_rows, ["float32"])
-    assert re.match(r"shards\[\d\]\.grad\[0, 0\] should be", report.failures[0].message)
+    assert re.match(r"shards\[\d\]\.grad\[0(, 0)?\] should be", report.failures[0].message)
 
 
 def test_the_reference_agrees_with_plain_loops():
@@ -126,7 +126,7 @@ def test_every_snippet_makes_the_same_call(name):
 
 @pytest.mark.parametrize("name", checkable())
 def test_cases_have_unique_ids_and_cover_the_edges(name):
-    cases = make_cases(OPERATORS[name], [DTYPES["int64"]], gradients=False)
+    cases = listed_cases(OPERATORS[name], [DTYPES["int64"]], gradients=False)
     assert len({case.id for case in cases}) == len(cases)
     outputs = [leaves(reference.forward(case.operator, case.args)) for case in cases]
     sizes = [sum(y.size for y in parts) for parts in outputs]

@@ -16,6 +16,7 @@ from opatlas.checks.failure import Failure, differ
 from opatlas.checks.kernel.attempt import STALE_BYTE
 from opatlas.checks.kernel.case import LARGE, Case
 from opatlas.checks.kernel.memory import poison
+from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.reference import Sums
 from opatlas.values import dtypes
 from opatlas.values.nesting import each_array, leaves
@@ -49,14 +50,19 @@ def weigh(
     expected: Arrays,
     got: Arrays,
     sums: list[Sums],
-    same: Callable[[Arrays, Arrays], bool],
+    same: Callable[..., bool],
     scores: Counter[tuple[bool, str]],
 ) -> dict[str, bool]:
     """For each suspect that would get this case wrong, whether it gives what the kernel gave.
 
     ``scores`` is kept from one failure to the next, to save asking about what is settled.
+    ``same`` compares two results, and minds the sign of a zero unless ``signed`` is False.
     """
     suspects = dict(_suspects(case, expected, got, sums))
+    if case.size >= LARGE and isinstance(case, Mixed) and not case.gradient:
+        # A wrong kernel can make a huge result of a large call, so it needs support to be tried.
+        unsupported = [cause for cause in case.operator.lookalikes if scores[False, cause] <= 0]
+        suspects = {cause: f for cause, f in suspects.items() if cause not in unsupported}
     evidence = {}
     for cause in sorted(suspects, key=lambda cause: -scores[case.gradient, cause]):
         if (score := scores[case.gradient, cause]) < -SETTLED:
@@ -64,7 +70,8 @@ def weigh(
         with contextlib.suppress(Exception):  # a wrong kernel need not run on every case
             predicted = [np.asarray(part) for part in _as_list(suspects[cause]())]
             if not same(expected, predicted):
-                evidence[cause] = same(got, predicted)
+                is_about_signs = same(expected, predicted, signed=False)
+                evidence[cause] = same(got, predicted, signed=is_about_signs)
         if score > SETTLED and evidence.get(cause):
             return {cause: True}
     if fitting := [cause for cause, fits in evidence.items() if fits]:
@@ -79,7 +86,7 @@ def weigh(
             evidence["leaves these elements at zero"] = not wrong.any()
         if wrong.size and not case.is_hard and case.dtype != bool:
             stray = ~differ(wrong, np.full_like(wrong, poison(wrong.dtype)))
-            evidence["reads outside its input, where the check has put poison"] = stray.all()
+            evidence["reads outside its input, where the check has put poison"] = bool(stray.all())
     return evidence
 
 
@@ -168,7 +175,7 @@ def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.
         return [array.astype(name).astype(array.dtype) for array in arrays]
 
     # How a narrow sum rounds cannot be predicted, only that the narrow type holds the result.
-    loses = summed and not all(map(np.array_equal, expected, narrowed(expected)))
+    loses = summed and any(differ(*pair).any() for pair in zip(expected, narrowed(expected)))
     return narrowed(got if loses else expected)
 
 

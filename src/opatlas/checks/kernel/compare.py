@@ -47,7 +47,11 @@ def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failu
     adds = case.gradient or (case.dtype in dtypes.INEXACT and case.operator.adds(*case.args))
     sums = reference.sums(case.operator, case.args, case.g, exact) if adds else []
     tolerances = [part.tolerance for part in sums]
-    if sums and _same(expected, got, tolerances):
+
+    def same(first: Arrays, second: Arrays, signed: bool = True) -> bool:
+        return _same(first, second, tolerances or [0] * len(first) * (not signed))
+
+    if sums and same(expected, got):
         return None
 
     def find_wrong(name: str) -> np.ndarray:
@@ -61,12 +65,10 @@ def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failu
     failure = failure or Failure(case, "shape", count)
     if sums and _same(expected, got, [part.loose for part in sums]):
         failure.rules = ("wide-totals",)
-    elif case.dtype in dtypes.INEXACT and _same(expected, got, [0] * len(expected)):
+    elif same(expected, got, signed=False):
         failure.rules = ("signed-zeros",)
     if scores is not None:
-        failure.evidence = causes.weigh(
-            case, expected, got, sums, lambda a, b: _same(a, b, tolerances), scores
-        )
+        failure.evidence = causes.weigh(case, expected, got, sums, same, scores)
     return failure
 
 
@@ -81,5 +83,8 @@ def _wrong(a: np.ndarray, b: np.ndarray, tolerance: Any = None) -> np.ndarray:
     """With no tolerance, even the sign of a zero counts."""
     if tolerance is None or a.dtype not in dtypes.INEXACT:
         return differ(a, b)
-    wide = dtypes.widest(a.dtype)
-    return np.asarray(differ(a, b) & ~(abs(a.astype(wide) - b.astype(wide)) <= tolerance))
+    wide = [array.astype(dtypes.widest(a.dtype)) for array in (a, b)]
+    if a.itemsize == 2:  # a sum that may round can round past the largest float, or not reach it
+        top = np.where(tolerance > 0, float(dtypes.float_limits(a.dtype).max), np.inf)
+        wide = [array.clip(-top, top) for array in wide]
+    return np.asarray(differ(a, b) & ~(abs(wide[0] - wide[1]) <= tolerance))

@@ -22,12 +22,11 @@ def load_kernel(
     target: str, vjp: str | None, library: str | None, device: str | None, name: str
 ) -> tuple[Any, Any]:
     """With a library and no vjp, the vjp is that library's own, if it has one."""
-    functions = [load_function(target), vjp and load_function(vjp)]
     if library is None:
-        return functions[0], functions[1]
-    kernel = using(library, functions[0], device)
+        return load_function(target), vjp and load_function(vjp)
+    kernel = using(library, load_function(target), device)
     if vjp:
-        return kernel, using(library, functions[1], device)
+        return kernel, using(library, load_function(vjp), device)
     return kernel, kernel.vjp("--gradients") if kernel.adapter.has_gradients else None
 
 

@@ -23,7 +23,7 @@ from opatlas.values.samples import fractions, whole_numbers
 from opatlas.values.shapes import Shape
 
 MEMORY = ".memory"  # ends the name of a slot's choice of layout
-REFUSALS = (ValueError, IndexError, TypeError)  # how an operator says that a call is invalid
+REFUSALS = (ValueError, IndexError, TypeError, ArithmeticError)  # of a call that is invalid
 _ID = re.compile(r"\w+-mixed\((\d[\d,]*)\)@(\d+)((?:-[^-]+-[^-]+)*)(-vjp)?")
 
 

@@ -2,7 +2,7 @@
 
 Each kind of size is crossed with every rank and axis. Each later choice then goes to the word that
 has met the earlier ones least. A call is kept if it holds a pair that no other does. A word that
-stands apart is never chosen freely: it gets calls of its own, which count only for its own pairs.
+stands apart is never chosen freely: it gets calls of its own, once the others are planned.
 """
 
 import functools
@@ -56,7 +56,7 @@ class _Planner:
             idle = 0 if self._adds_a_pair(size, rank, axis, wanted) else idle + 1
             # The tiny calls have already paired what is wanted with the other choices.
             is_done = len(wanted) > (size in TINY) and not idle
-            if is_done or idle > PATIENCE * (1 + (size in TINY)):
+            if is_done or idle > PATIENCE * (1 + (size in TINY) + len(wanted)):
                 return
 
     def _adds_a_pair(self, size: str, rank: int, axis: int, wanted: tuple[Level, ...]) -> bool:
@@ -74,7 +74,9 @@ class _Planner:
             standing_apart.update([(name, word)] * (word in apart))
             return word
 
-        is_round = decide("last axis", ["round", "odd"], ()) == "round"
+        # A tiny row has no whole blocks, so it cannot stand for one that has a tail after them.
+        ends = ["round", "odd"] if size in TINY else ["in blocks", "with a tail"]
+        is_round = decide("last axis", ends, ()) == ends[0]
         shape = shape_of(size, rank, axis, is_round, self.random)
         entry = self.table.entry
         gradient = entry.has_gradient and self.dtype.kind == "f"
@@ -83,7 +85,7 @@ class _Planner:
         except REFUSALS:
             return False
         pairs = {frozenset(pair) for pair in itertools.combinations(levels, 2)}
-        new = {pair for pair in pairs - self.covered if standing_apart <= pair}
+        new = pairs - self.covered
         if not new or standing_apart != {*wanted}:
             return False
         self.covered |= new
@@ -94,5 +96,5 @@ class _Planner:
         """A pair that is often tried and never made cannot be made, so its worth fades."""
         pairs = [frozenset((level, other)) for other in others]
         covered, tried = self.covered, self.tried
-        worths = [(1 if pair in covered else 30) / (1 + tried.get(pair, 0)) for pair in pairs]
+        worths = [1 / (1 + tried[p]) if p in covered else 30 * 0.7 ** tried[p] for p in pairs]
         return math.fsum(worths) + self.random.random() / 10

@@ -63,6 +63,8 @@ def sums(operator: Entry, args: Case, g: Any, totals: list[np.ndarray]) -> list[
         # Errors pile up as log(n) if terms are added in pairs, and as sqrt(n) in a running total.
         # The second is harmless in 32 bits. In 16 bits it would hide a total that stops growing.
         growth = np.log2(np.maximum(terms, 1)) if eps > 1e-4 else np.sqrt(terms) + 1
+        if eps < 1e-4 and g is None and not is_whole:  # one value may be added over and over
+            growth = terms / 2 + 1
         last_rounding = np.abs(_widen(total)) * (can_round | (g is not None))
         worst = terms / 2 if eps > 1e-4 else 0
         tolerance, loose = (

@@ -118,8 +118,9 @@ class OpReport(Report):
     def _extent(self, group: list[Failure]) -> str:
         cases = [failure.case for failure in group]
         only = f" They come only {group[0].shared}." * bool(group[0].shared)
+        only += " A kernel may refuse this call, but not answer it wrongly." * cases[0].may_refuse
         if len(cases) == 1:
-            return "No other case fails in this way. To reproduce it:"
+            return f"No other case fails in this way.{only} To reproduce it:"
         extent = f"The smallest of {len(cases)} such failures, in {_dtypes(cases)}."
         return f"{extent}{only} To reproduce it:"
 

@@ -111,15 +111,16 @@ class _Runner:
         return judge(case, outcome, self.scores if weigh else None)
 
     def narrow_down(self, group: list[Failure]) -> None:
-        """Shrink a group's smallest failure if it is large, and find what the group shares."""
+        """Shrink a group's smallest failure if it is large or mixed. Find what the group shares."""
         first, report = group[0], self.report
         failed = [failure.case for failure in group]
         passed = [case for case in report.passed if case.gradient == first.case.gradient]
         start = next((failure for failure in group if isinstance(failure.case, Mixed)), None)
-        if start and first.case.size > SMALL and not self.deaths:
+        if start and (start is first or first.case.size > SMALL) and not self.deaths:
             shrinker = Shrinker(start, self._examine_while_alive)
-            if (smallest := shrinker.shrink()).case.size < first.case.size:
-                report.failures.append(first := smallest)
+            smallest = shrinker.shrink()
+            if smallest is not start and smallest.case.size <= first.case.size:
+                report.failures.insert(0, first := smallest)
                 report.failures.sort(key=lambda failure: failure.case.size)
             failed, passed = failed + shrinker.failed, passed + shrinker.passed
         first.shared = shared([case.traits for case in failed], [case.traits for case in passed])

@@ -31,13 +31,20 @@ class Shrinker:
             for choice in self.case.choices:
                 self._fails(choices=tuple(other for other in self.case.choices if other != choice))
             for axis in reversed(range(len(self.case.shape))):
-                acted = max(self.case.axis - (axis <= self.case.axis), 0)
-                self._fails(shape=with_size(self.case.shape, axis), axis=acted)
+                self._remove(axis)
             for name, value in self.case.made().mix.numbers.items():
                 self._lower(value, lambda n, name=name: self._with_number(name, n))
             for axis, size in sorted(enumerate(self.case.shape), key=lambda item: item[1]):
                 self._lower(size, lambda n, axis=axis: self._with_size(axis, n))
         return self.smallest
+
+    def _remove(self, axis: int) -> None:
+        """Drop an axis, or else merge it into the one before."""
+        shape, acted = self.case.shape, max(self.case.axis - (axis <= self.case.axis), 0)
+        dropped = with_size(shape, axis)
+        if not self._fails(shape=dropped, axis=acted) and axis:
+            merged = with_size(dropped, axis - 1, shape[axis - 1] * shape[axis])
+            self._fails(shape=merged, axis=acted)
 
     def _with_number(self, name: str, n: int) -> bool:
         return self._fails(choices=(*(dict(self.case.choices) | {name: str(n)}).items(),))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from opatlas.values.nesting import leaves
+from opatlas.values.shapes import Shape
 
 if TYPE_CHECKING:
     from opatlas.checks.kernel.case import Case
@@ -35,49 +36,64 @@ MOST_CONDITIONS = 3
 
 
 def traits_of(case: "Case") -> Traits:
-    operator, named = case.operator, dict(zip(case.operator.parameters, case.args))
-    moved = [named[name] for name in operator.moves if name in named]
-    first = (leaves(moved) or leaves(case.args) or [None])[0]
-    # With no tensor to take it from, the shape is the first argument, or the first two.
-    made = case.args[0] if isinstance(case.args[0], tuple) else case.args[:2]
-    shape = tuple(n for n in (made if first is None else first.shape) if isinstance(n, int))
-    indices = [a for name, a in named.items() if name not in operator.moves and _is_index(a)]
+    named = dict(zip(case.operator.parameters, case.args))
+    moved = [named[name] for name in case.operator.moves if name in named]
+    indices = [a for name, a in named.items() if name not in case.operator.moves and _is_index(a)]
+    shape = _main_shape(leaves(moved) or leaves(case.args), case.args)
     axes = named.get("axis", named.get("axes"))
     axes = [axes] if isinstance(axes, int) else [*(axes or ())]
-    sizes = [
-        *[shape[-1:], [max(shape, default=0)], shape[:1], [(*shape, 0)[axes[0]]] if axes else []],
-        *[[a.size for a in indices], [len(arg) for arg in moved if isinstance(arg, list)]],
-        *[[math.prod(shape[-2:])], [math.prod(shape)]],
-        [case.size - sum(a.size for a in leaves(case.args))],
-    ]
-    traits: Traits = {RANK: len(shape)} | {
-        phrase: max(found, default=0) for phrase, found in zip(THRESHOLDS, sizes, strict=True)
+    lists = [arg for arg in moved if isinstance(arg, list)]
+    layouts = {*case.layouts.values()}
+    traits: Traits = {
+        RANK: len(shape),
+        "with a last axis of {:,} or more": shape[-1] if shape else 0,
+        "with an axis of {:,} or more": max(shape, default=0),
+        "with a first axis of {:,} or more": shape[0] if shape else 0,
+        "with {:,} or more along the axis": (*shape, 0)[axes[0]] if axes else 0,
+        "with {:,} indices or more": indices[0].size if indices else 0,
+        "with {:,} parts or more": len(lists[0]) if lists else 0,
+        "with {:,} elements or more in the last two axes": math.prod(shape[-2:]),
+        "with {:,} elements or more": math.prod(shape),
+        "with a result of {:,} elements or more": case.size - sum(map(np.size, leaves(case.args))),
+        "in {}": case.dtype.name,
+        "with {} indices": indices[0].dtype.name if indices else None,
     }
-    traits |= {"in {}": case.dtype.name, "with {} indices": indices and indices[0].dtype.name}
     for name, arg in named.items():
         if isinstance(arg, str | bool):
             traits[f"with {name} {{}}"] = repr(arg)
         elif name == "padding_idx" or (name == "axis" and arg is None):
             traits[f"with {'no' if arg is None else 'a'} {name}"] = True
     traits |= {f"with {slot} {{}}": layout for slot, layout in case.layouts.items()}
+    traits["with an input that is {}"] = min(layouts) if len(layouts) == 1 else None
     facts = {
-        "with an input that is {}": len({*case.layouts.values()}) == 1
-        and [*case.layouts.values()][0],
-        "with an input that is not plainly contiguous": bool(case.layouts),
+        "with an input that is not plainly contiguous": layouts,
         "with extreme or fractional values": case.is_hard,
+        "with a setting past 32 bits": any(map(_is_far, case.args)),
+        **_facts_of_axes(shape, axes),
+        **{phrase: rule in case.rules for rule, phrase in _OF_RULES.items()},
+    }
+    return traits | {phrase: True for phrase, holds in facts.items() if holds}
+
+
+def _main_shape(arrays: list[np.ndarray], args: tuple[Any, ...]) -> Shape:
+    """With no tensor to take it from, the shape is the first argument, or the first two."""
+    sizes = arrays[0].shape if arrays else args[0] if isinstance(args[0], tuple) else args[:2]
+    return tuple(n for n in sizes if isinstance(n, int))
+
+
+def _facts_of_axes(shape: Shape, axes: list[int]) -> dict[str, Any]:
+    is_first, is_last = {0, -len(shape)} & {*axes}, {-1, len(shape) - 1} & {*axes}
+    return {
         "with an empty tensor": 0 in shape,
         "with a negative axis": any(axis < 0 for axis in axes),
         "with an axis that comes twice": len({*axes}) < len(axes),
-        "along the first axis": bool(shape) and {0, -len(shape)} & {*axes},
-        "along the last axis": {-1, len(shape) - 1} & {*axes},
-        "along an axis that is not the first": axes and not {0, -len(shape)} & {*axes},
-        "along an axis that is not the last": axes and not {-1, len(shape) - 1} & {*axes},
+        "along the first axis": is_first,
+        "along the last axis": is_last,
+        "along an axis that is not the first": axes and not is_first,
+        "along an axis that is not the last": axes and not is_last,
         "with a last axis that is a multiple of 4": shape and not shape[-1] % 4,
         "with a last axis that is no multiple of 4": shape and shape[-1] % 4,
-        "with a setting past 32 bits": any(map(_is_far, case.args)),
-        **{phrase: rule in case.rules for rule, phrase in _OF_RULES.items()},
     }
-    return traits | {phrase: v if "{}" in phrase else True for phrase, v in facts.items() if v}
 
 
 def _is_index(arg: Any) -> bool:
@@ -111,13 +127,13 @@ def shared(failing: Sequence[Traits], passing: Sequence[Traits]) -> str:
 def _conditions(failing: Sequence[Traits]) -> Iterator[tuple[str, str, Any]]:
     """Each condition that every failing case meets: its words, its trait, and the values of it."""
     for phrase in failing[0]:
-        values = [traits.get(phrase) for traits in failing]
+        values: list[Any] = [traits.get(phrase) for traits in failing]
         if phrase == RANK:
-            low, high = min(values), max(values)  # type: ignore[type-var]
+            low, high = min(values), max(values)
             yield f"at rank {low} and above", phrase, range(low, 99)
             yield f"at rank {low}" + f" to {high}" * (high > low), phrase, range(low, high + 1)
         elif phrase in THRESHOLDS:
-            if (low := min(values)) >= THRESHOLDS[phrase]:  # type: ignore[type-var]
+            if (low := min(values)) >= THRESHOLDS[phrase]:
                 yield phrase.format(low), phrase, range(low, 2**62)
         elif all(values) and len(found := sorted({*values})) <= 3:
             yield phrase.format(" or ".join(map(str, found))), phrase, found

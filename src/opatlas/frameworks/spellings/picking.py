@@ -7,9 +7,10 @@ import numpy as np
 from opatlas.frameworks.spellings.table import spell
 
 
-def gather_in_torch(x: Any, index: Any, axis: int) -> Any:
-    # Not torch.gather. torch.index_select serves if index has one axis and no negatives.
-    return x[(slice(None),) * (axis % x.ndim) + (index,)]
+def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
+    # Not torch.gather. index_select refuses a negative index, and keeps the axis of a 0-d one.
+    out = torch.index_select(x, axis, index + (index < 0) * x.shape[axis])
+    return out if index.ndim else out.squeeze(axis)
 
 
 spell(
@@ -117,9 +118,9 @@ def scatter_in_numpy(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
 
 
 def scatter_in_torch(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
-    if not overwrite:  # the old row is still lost, so clear it before adding
-        x = x.index_fill(0, index.long(), 0)
-    return x.index_put((index,), updates, accumulate=not overwrite)
+    i = index.long() + (index < 0) * len(x)  # these refuse a negative index
+    # Without overwrite the old row is still lost, so clear it before adding.
+    return x.index_copy(0, i, updates) if overwrite else x.index_fill(0, i, 0).index_add(0, i, updates)
 
 
 def scatter_in_jax(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:

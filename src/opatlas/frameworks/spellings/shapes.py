@@ -49,8 +49,11 @@ spell(
 
 
 def repeat_interleave_in_jax(x: Any, repeats: Any, axis: Any, *, jnp: Any) -> Any:
-    # Under jit, an array of counts also needs total_repeat_length.
-    return jnp.repeat(x, repeats, axis)
+    counts = np.broadcast_to(repeats, x.size if axis is None else x.shape[axis])
+    return jnp.repeat(x, repeats, axis, total_repeat_length=counts.sum())  # jit needs the total
+
+
+repeat_interleave_in_jax.static = ("repeats",)  # type: ignore[attr-defined]
 
 
 def repeat_interleave_in_onnx(x: Any, repeats: Any, axis: Any, *, op: Any) -> Any:

@@ -2,7 +2,8 @@
 
 A spelling of one line is an expression in a string, and a longer one is a function. Either has the
 operator's parameters under their own names. A function names the modules that it uses after a `*`.
-`xp` stands for both `np` and `jnp`, so that JAX can share NumPy's spelling.
+`xp` stands for both `np` and `jnp`, so that JAX can share NumPy's spelling. A function's attribute
+`static` names the arguments that a compiler must see as values, since they decide a shape.
 """
 
 import functools
@@ -21,6 +22,14 @@ TITLES = {
     "onnx": "ONNX Runtime",
 }
 OWNERS = {"np": "NumPy", "jax": "JAX", "torch": "PyTorch", "F": "PyTorch", "op": "ONNX"}
+_ALSO_OWNERS = {
+    "jnp": "NumPy",
+    "lax": "JAX",
+    "onnx": "ONNX",
+    "Tensor": "PyTorch",
+    "aten": "PyTorch",
+}
+_ALSO_OWNERS |= {"paddle": "Paddle", "opatlas": "opatlas", "oa": "opatlas"}
 
 SPELLINGS: dict[str, dict[str, Spelling]] = {}  # by operator, then by library
 NAMES: dict[str, str] = {}  # the nearest things to each operator, each after a key of OWNERS
@@ -58,19 +67,32 @@ def _source(spelling: Spelling) -> str:
 
 
 def translate(word: str, known: Container[str]) -> str:
-    """The end of an error message, if `word` is another framework's name for a known operator.
+    """The end of an error message, if `word` is a framework's name for a known operator.
+
+    A prefix says whose name it is. Without one, every framework's is tried.
 
     >>> translate("torch.gather", NAMES)
     "PyTorch's gather is 'take_along_axis' here"
     """
-    prefix, last = word.partition(".")[0], word.rpartition(".")[2]
-    asked = OWNERS.get({"numpy": "np", "jnp": "np", "onnx": "op"}.get(prefix, prefix))
-    found = [
-        f"{owner}'s {last} is {name!r} here"
-        for name, others in NAMES.items()
-        for other in others.split()
-        if (owner := OWNERS[other.partition(".")[0]]) == (asked or owner)
-        and other.endswith(f".{last}")
-        and name in known
-    ]
-    return ", and ".join(found)
+    *prefix, last = word.split(".")
+    asked = _owner(prefix)
+    if asked in ("Paddle", "opatlas"):
+        return f"{asked}'s {last} is {last!r} here" if last in known else ""
+    found = []
+    for name, others in NAMES.items():
+        for *modules, its_name in (other.split(".") for other in others.split()):
+            owner = _owner(modules)
+            # A method may be another operator than the function of its name, as with unfold.
+            is_another = "Tensor" in prefix and modules == ["F"]
+            if its_name == last and asked in (None, owner) and name in known and not is_another:
+                found.append(f"{owner}'s {last} is {name!r} here")
+    if not found and asked == "PyTorch" and last == "unfold" and "unfold" in known:
+        return "PyTorch's Tensor.unfold is not here: 'unfold' is its nn.functional.unfold"
+    return ", and ".join(dict.fromkeys(found))
+
+
+def _owner(modules: list[str]) -> str | None:
+    """Whose names stand under these modules. Those of jax.numpy are NumPy's."""
+    if "numpy" in modules:
+        return "NumPy"
+    return (OWNERS | _ALSO_OWNERS).get(modules[0]) if modules else None
