@@ -34,6 +34,14 @@ def segfaults(shape, dtype):
         ctypes.string_at(1)
     return np.ones(shape, dtype)
 
+def forks_and_aborts(shape, dtype):
+    if os.fork() == 0:
+        time.sleep(100)
+    os.abort()
+
+def complains(shape, dtype):
+    raise RuntimeError(chr(0x5F62))
+
 def always_exits(shape, dtype):
     os._exit(7)
 
@@ -125,6 +133,56 @@ def test_a_crash_is_reported_and_the_rest_is_run(opatlas):
     assert "ones((33,), int8): killed the process (SIGSEGV)" in out
 
 
+@needs_posix
+def test_a_crash_is_a_crash_though_a_child_lives_on(opatlas):
+    status, out, _ = opatlas("check ones kernels.py:forks_and_aborts --cases int8-(3,)")
+    assert status == 1 and "killed the process (SIGABRT)" in out
+
+
+def test_each_file_gets_its_own_neighbours(opatlas):
+    bodies = {"a": "np.flip(x, axes)", "b": "x"}
+    for folder, body in bodies.items():
+        Path(folder).mkdir()
+        Path(folder, "impl.py").write_text(f"import numpy as np\nflip = lambda x, axes: {body}\n")
+    Path("a/fw.py").write_text("from impl import flip as k\n")
+    Path("b/bw.py").write_text("import impl\nv = lambda g, x, axes: impl.flip(g, axes)\n")
+    status, out, _ = opatlas("check flip a/fw.py:k --vjp b/bw.py:v --cases float32-x(3,)*")
+    assert status == 1 and "flip vjp(" in out and "\nflip(" not in out
+
+
+def test_a_file_may_end_in_capitals(opatlas):
+    Path("k.PY").write_text("from numpy import ones\n")
+    assert opatlas("check ones k.PY:ones --cases int8-(3,)")[0] == 0
+
+
+@needs_posix
+@pytest.mark.parametrize("is_closed", [False, True], ids=["cp1252", "a closed pipe"])
+def test_the_status_and_the_json_do_not_depend_on_the_terminal(opatlas, is_closed):
+    line = "-m opatlas check ones kernels.py:complains --cases int8-(3,) --json r.json"
+    reader, writer = os.pipe()
+    if is_closed:
+        os.close(reader)
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    run = subprocess.run(
+        [sys.executable, *line.split()], stdout=writer, stderr=subprocess.PIPE, env=environment
+    )
+    os.close(writer)
+    assert (run.returncode, run.stderr) == (1, b"")
+    assert "形" in json.loads(Path("r.json").read_text())["reports"][0]["failures"][0]["message"]
+    if not is_closed:
+        with open(reader) as shown:
+            assert "\\u5f62" in shown.read()
+
+
+def test_a_rule_may_be_waived(opatlas):
+    Path("k.py").write_text("gather = lambda x, index, axis: x.take(index, axis, mode='clip')\n")
+    line = "check gather k.py:gather --dtypes int8 --cases int8-x(3,)*"
+    status, out, _ = opatlas(line)
+    assert status == 1 and "--waive negative-indices" in out
+    status, out, _ = opatlas(f"{line} --waive negative-indices")
+    assert status == 0 and "Waived, so not checked: negative-indices." in out
+
+
 def test_a_kernel_that_always_dies_is_given_up(opatlas):
     status, out, _ = opatlas("check ones kernels.py:always_exits")
     assert status == 1 and "(exit 7)" in out and "fails 3 of 3" in out and "not run" in out
@@ -189,6 +247,10 @@ def test_progress_shows_on_a_terminal():
         ("check ones numpy:ones --vjp numpy:ones", "ones has no gradient"),
         ("check ones numpy:ones --device cuda", "needs a --library or a --backend"),
         ("check ones numpy:ones --backend numpy", "not both"),
+        (f"check ones numpy:ones --json {'r' * 300}.json", "too long"),
+        ("check ones numpy:ones --waive negative-indexes", "did you mean 'negative-indices'?"),
+        ("check ones numpy:ones --library pytorch", "did you mean 'torch'?"),
+        ("check flip numpy:flip --gradients", "needs a --vjp, or a --library"),
         ("check --backend pytorch", "did you mean 'torch'?"),
         ("check split_ids --backend onnx", "no spelling of split_ids"),
         ("check ones --backend numpy --device cuda", "NumPy has no device 'cuda'"),

@@ -122,6 +122,10 @@ def _real_code_targets():
     yield _target("… seconds for a (2, 768) norm", norms, 3)
     ports = [row["seconds"]["check_same"] for row in FIGURES["check_same"]]
     yield _target("check_same: seconds for a small PyTorch function", ports, 5)
+    kernels = FIGURES["check_op"]
+    taken = [row["seconds"]["check_op"] for row in kernels]
+    yield _target("check_op: seconds for one operator", taken, 10)
+    yield _target("… MB", [row["peak bytes"] / 1e6 for row in kernels], 1000)
 
 
 def targets():
@@ -230,6 +234,22 @@ def port_times():
     ]
     header = ["Function", "Cases", "check_same, s", "Over the loop's time"]
     return HTML(_table(header, rows, "The time of a port check"))
+
+
+def kernel_times():
+    rows = [
+        [
+            row["case"],
+            row["cases"],
+            row["seconds"]["check_op"],
+            ratio(row, "check_op"),
+            round(row["peak bytes"] / 1e6),
+        ]
+        for row in FIGURES["check_op"]
+    ]
+    header = ["Operator", "Cases", "check_op, s", "Over the kernel's own time", "Peak MB"]
+    label = "The times of the kernel check"
+    return HTML(details(label, _table(header, rows, label)))
 
 
 def chain_verdicts():

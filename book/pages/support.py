@@ -5,6 +5,7 @@ from pathlib import Path
 
 from IPython.display import HTML
 
+from opatlas.checks.kernel.rules import RULES
 from opatlas.frameworks.recorded import load
 from opatlas.markup import Html, details, join, safe, table, tag
 
@@ -12,19 +13,43 @@ RECORD = load()
 OPERATORS = RECORD["operators"]
 COLUMNS = list(OPERATORS["tile"]["support"])
 GPU = json.loads((Path(__file__).parents[1] / "gpu.json").read_text(encoding="utf-8"))
+MARKS = {"wrong": "✗", "differs": "≈", "no kernel": "○"}  # the gravest first
+REASONS = RULES | {"zero-copies": "a count may be 0", "complex-fills": "a fill may be complex"}
 
 
-def _lacks(column, verdicts):
+def _lacks(column, support):
     """The dtypes without a kernel, and those that have a kernel but no gradient."""
-    found = set(verdicts.get("unsupported", "").split(", ")) - {""}
+    found = set(support["unsupported"].split(", ")) - {""}
     found -= {f"{dtype} vjp" for dtype in found} | ({"complex64"} if "ONNX" in column else set())
     return ", ".join(sorted(found)).replace("vjp", "gradient")
 
 
-def _mark(column, verdicts):
-    if verdicts is None:
+def _mark(name, column, support):
+    if support is None:
         return "–"
-    return tag("b", "✗") if "wrong" in verdicts else "○" if _lacks(column, verdicts) else "✓"
+    verdicts = [finding["verdict"] for finding in support["findings"]]
+    verdicts += ["no kernel"] * bool(_lacks(column, support))
+    if not verdicts:
+        return "✓"
+    verdict = min(verdicts, key=[*MARKS].index)
+    mark = tag("b", MARKS[verdict]) if verdict == "wrong" else MARKS[verdict]
+    return tag("a", mark, href=f"#support-{name}", title=f"{column}: {verdict}")
+
+
+def _note(finding):
+    where, reason = finding["in"].replace("vjp", "gradient"), finding["reason"]
+    if finding["verdict"] == "wrong":
+        said = [tag("b", "✗ wrong"), f" in {where}: ", tag("a", reason, href=finding["link"]), "."]
+    elif finding["verdict"] == "differs":
+        said = [f"≈ differs in {where}. Our rule is that {REASONS[reason]}."]
+    else:
+        said = [f"○ no kernel for some calls in {where}."]
+    return join(said, tag("br"), tag("small", finding["example"]))
+
+
+def rules():
+    rows = [[tag("code", rule), meaning] for rule, meaning in RULES.items()]
+    return HTML(table(["Rule", "Says that"], rows, "Rules that may be waived"))
 
 
 def _wrapping(parts):
@@ -34,10 +59,9 @@ def _wrapping(parts):
 def matrix():
     rows = []
     for name, entry in OPERATORS.items():
-        marks = [_mark(column, entry["support"].get(column)) for column in COLUMNS]
+        marks = [_mark(name, column, entry["support"].get(column)) for column in COLUMNS]
         label = Html(safe(name).replace("_", "_" + tag("wbr")))
-        is_all_right = set(marks) <= {"✓", "–"}
-        rows.append([label if is_all_right else tag("a", label, href=f"#support-{name}"), *marks])
+        rows.append([label, *marks])
     header = ["Operator", *(column.removesuffix(" Runtime") for column in COLUMNS)]
     tried = OPERATORS["tile"]["support"]["NumPy"]["right"]
     versions = ", ".join(f"{who} {version}" for who, version in RECORD["versions"].items())
@@ -45,17 +69,15 @@ def matrix():
     return HTML(join(table(header, rows, "Support matrix", class_="matrix"), note))
 
 
-def missing_or_wrong():
+def findings():
     parts = []
     for name, entry in OPERATORS.items():
         notes = {}  # frameworks that do the same share a line
-        for column, verdicts in entry["support"].items():
-            if missing := _lacks(column, verdicts):
-                notes.setdefault(join(f"no kernel for {missing}."), []).append(column)
-            if wrong := verdicts.get("wrong", "").replace("vjp", "gradient"):
-                faults = [[tag("br"), tag("small", fault)] for fault in entry["faults"][column]]
-                note = join(tag("b", "wrong"), f" in {wrong}.", faults)
-                notes.setdefault(note, []).append(column)
+        for column, support in entry["support"].items():
+            if missing := _lacks(column, support):
+                notes.setdefault(join(f"○ no kernel for {missing}."), []).append(column)
+            for finding in support["findings"]:
+                notes.setdefault(_note(finding), []).append(column)
         if notes:
             items = [tag("li", f"{', '.join(who)}: ", note) for note, who in notes.items()]
             parts += [tag("h3", name, id=f"support-{name}"), tag("ul", items)]

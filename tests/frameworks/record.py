@@ -13,9 +13,12 @@ from importlib.metadata import version
 import torch
 
 import probes
+from frameworks.contracts import finding
 from opatlas.checks.kernel.attempt import attempt
-from opatlas.checks.kernel.cases import checkable, make_cases, read_dtypes
-from opatlas.checks.kernel.check import feature, run
+from opatlas.checks.kernel.cases import in_order, listed_cases, make_cases
+from opatlas.checks.kernel.mixed import Mixed
+from opatlas.checks.kernel.reading import checkable, read_dtypes
+from opatlas.checks.kernel.run import feature, run
 from opatlas.checks.variants import LAYOUTS
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.recorded import RECORD, load
@@ -172,7 +175,8 @@ OWNERS = {"np": "NumPy", "torch": "PyTorch", "jnp": "JAX", "jax": "JAX", "op": "
 # through the other small and large sizes. Static Paddle and JAX compile each shape, JAX slowly.
 EFFORT = defaultdict(lambda: (24, 1, 1), {"Paddle static": (6, 1, 5), "JAX": (0, 3, 20)})
 # jax.jit compiles once for a case, not once for each step, but cannot size a result by its data.
-NO_JIT = ("split_ids", "repeat_interleave")
+NO_JIT = ("split_ids",)
+MIXED_STEP = 7  # the columns that compile nothing run one mixed case in so many
 
 # On several threads, which of two writes to one place stays is a race.
 torch.set_num_threads(1)
@@ -237,8 +241,8 @@ def first_in_each_dtype(cases):
     return [case for case in cases if case.id in ids]
 
 
-def support(name, column, cases, suspect):
-    """The verdict for each dtype and gradient, and the smallest case of each kind of fault.
+def support(name, column, cases, mixed, suspect):
+    """Run some of the listed `cases`, and the `mixed` ones, and give the `verdicts`.
 
     `suspect` holds the sizes of case that have shown a fault, here or in an earlier column. Those
     are run in every dtype.
@@ -270,22 +274,33 @@ def support(name, column, cases, suspect):
             break
         suspect |= found
 
-    verdicts = {feature(case): "right" for case in report.passed}
-    verdicts |= dict.fromkeys(report.unsupported, "unsupported")
-    verdicts |= {feature(failure.case): "wrong" for failure in report.failures}
-    # A fault that has been explained needs no second entry for hiding its cause among hard values.
-    firsts = [group[0] for group in report.groups]
-    explained = {first.case.gradient for first in firsts if first.cause}
-    faults = [
-        re.sub(r" \(at /.*?\)", "", " ".join(first.lines()))
-        for first in firsts
-        if first.cause or first.case.variant != "hard" or first.case.gradient not in explained
+    if column not in ("Paddle static", "JAX"):
+        chosen |= {case for case in mixed if not case.gradient or backend.has_gradients}
+        report = run(operator, [case for case in cases + mixed if case in chosen], outcome)
+    return verdicts(column, report)
+
+
+def verdicts(column, report):
+    """The dtypes that are right or lacking, and the smallest case of each other verdict."""
+    groups = defaultdict(list)
+    for failure in report.failures:
+        groups[finding(column, failure)].append(failure)
+    findings = [
+        {
+            "verdict": verdict,
+            "reason": reason,
+            "link": link,
+            "in": ", ".join(sorted({feature(failure.case) for failure in group})),
+            "example": re.sub(r" \(at /.*?\)", "", group[0].lines()[0]),
+        }
+        for (verdict, reason, link), group in groups.items()
     ]
-    by_verdict = {
-        verdict: ", ".join(sorted(f for f in verdicts if verdicts[f] == verdict))
-        for verdict in sorted(set(verdicts.values()))
+    right = {feature(case) for case in report.passed} - {feature(f.case) for f in report.failures}
+    return {
+        "right": ", ".join(sorted(right)),
+        "unsupported": ", ".join(report.unsupported),
+        "findings": findings,
     }
-    return by_verdict, faults
 
 
 def is_long_sum(case):
@@ -297,13 +312,17 @@ def is_long_sum(case):
 
 def entry(name):
     operator, suspect = checkable()[name], set()
-    cases = make_cases(operator, DTYPES, gradients=operator.has_gradient)
-    found = {column: support(name, column, cases, suspect) for column in columns(name)}
+    cases = sorted(listed_cases(operator, DTYPES, operator.has_gradient), key=in_order)
+    lead = read_dtypes("int64" if name in ("one_hot", "split_ids") else "float32", "lead")
+    mixed = [c for c in make_cases(operator, lead, operator.has_gradient) if isinstance(c, Mixed)]
+    # The listed cases try the rules. With a negative index, Paddle's put_along_axis can hang.
+    mixed = [case for case in mixed[::MIXED_STEP] if not case.rules]
     return {
         "calls": disagreements(name),
         "namesakes": namesakes(name),
-        "support": {column: verdicts for column, (verdicts, _) in found.items()},
-        "faults": {column: faults for column, (_, faults) in found.items() if faults},
+        "support": {
+            column: support(name, column, cases, mixed, suspect) for column in columns(name)
+        },
     }
 
 

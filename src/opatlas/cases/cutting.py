@@ -265,8 +265,9 @@ class Pad(Cases, of=pad):
             "before": (min(1, most), 0),
             "after": (0, min(3, most)),
             "wide": (most, most // 2),
-            "cut": (-1, min(2, most)),
         }
+        if n > 3:  # or too little would be left to copy a border from
+            amounts["cut"] = (-1, 2)
         if mode in ("reflect", "circular") and m.room > 4:
             amounts["again"] = (n, 2 * n + 1)
         pairs = {axis: (0, int(m.shape[axis] > 3)) for axis in axes}

@@ -75,7 +75,12 @@ def in_other_frameworks(name: str) -> Comparison:
         {call: _by_result(results) for call, results in entry[part].items()}
         for part in ("calls", "namesakes")
     )
-    faults = [(who, fault) for who, found in entry["faults"].items() for fault in found]
+    faults = [
+        (who, finding["example"])
+        for who, found in entry["support"].items()
+        for finding in found["findings"]
+        if finding["verdict"] == "wrong"
+    ]
     spellings = [(TITLES[library], sources(library)[name]) for library in SPELLINGS[name]]
     versions = ", ".join(f"{who} {record['versions'][who]}" for who, _ in spellings)
     shown = "".join([*calls, *namesakes, *dict(faults).values()])

@@ -30,7 +30,11 @@ def make_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool) 
     has = {case.dtype for case in listed if dtypes is not None or case.dtype.name in COMMON}
     mixed = _mixed_cases(operator, [d for d in DTYPES.values() if d in has], dtypes is None)
     cases = [*listed, *(case for case in mixed if gradients or not case.gradient)]
-    return sorted(cases, key=lambda case: (case.size, case.dtype != FLOAT32, case.dtype == bool))
+    return sorted(cases, key=in_order)
+
+
+def in_order(case: Case) -> tuple[int, bool, bool]:
+    return case.size, case.dtype != FLOAT32, case.dtype == bool
 
 
 def _mixed_cases(operator: Entry, dtypes: list[np.dtype], are_shared: bool) -> list[Case]:

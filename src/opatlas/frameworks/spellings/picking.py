@@ -65,12 +65,13 @@ spell(
 def put_in_numpy(arr: Any, indices: Any, values: Any, axis: int, reduce: str) -> Any:
     key = list(np.indices(arr.shape, sparse=True))
     key[axis] = indices
-    out = arr.copy()
+    is_half = arr.itemsize == 2 and arr.dtype.kind not in 'iu'  # its running total would stall
+    out = arr.astype('float32' if is_half else arr.dtype)
     if reduce == "add":
         np.add.at(out, tuple(key), values)  # += would lose duplicates
     else:
         np.put_along_axis(out, indices.copy(), values, axis)  # a view may be read backwards
-    return out
+    return out.astype(arr.dtype)
 
 
 def put_in_torch(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, torch: Any) -> Any:

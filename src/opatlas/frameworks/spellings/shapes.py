@@ -49,8 +49,9 @@ spell(
 
 
 def repeat_interleave_in_jax(x: Any, repeats: Any, axis: Any, *, jnp: Any) -> Any:
-    counts = np.broadcast_to(repeats, x.size if axis is None else x.shape[axis])
-    return jnp.repeat(x, repeats, axis, total_repeat_length=counts.sum())  # jit needs the total
+    n = x.size if axis is None else x.shape[axis]  # for an array of counts, jit needs the total
+    total = None if isinstance(repeats, int) else np.broadcast_to(repeats, n).sum()
+    return jnp.repeat(x, repeats, axis, total_repeat_length=total)
 
 
 repeat_interleave_in_jax.static = ("repeats",)  # type: ignore[attr-defined]
