@@ -10,7 +10,11 @@ execute:
   timeout: 180
 
 parse:
-  myst_enable_extensions: [colon_fence, deflist, dollarmath]
+  myst_enable_extensions: [colon_fence, deflist, dollarmath, substitution]
+
+# The site links to this address. If it is empty, GitHub Actions supplies its own.
+repository:
+  url: ""
 
 # Nothing that would fetch from another site: no launch buttons, analytics or comments.
 launch_buttons:
@@ -19,6 +23,7 @@ launch_buttons:
 
 sphinx:
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
+  local_extensions: {extensions.package: book, extensions.live: book}
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]

@@ -1,6 +1,9 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Try it
+    chapters:
+      - file: book/playground
   - caption: Shapes and copies
     chapters:
       - file: notebooks/tile

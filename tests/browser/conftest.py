@@ -6,6 +6,8 @@ from urllib.parse import urlparse
 import pytest
 from playwright.sync_api import sync_playwright
 
+from browser.built import serving
+
 # Playwright's own way to block requests would switch off the cache, and slow every page.
 NO_OTHER_HOST = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
 
@@ -54,3 +56,17 @@ def page(warm_page, note_request):
     warm_page.context.on("request", note_request)
     yield warm_page
     warm_page.context.remove_listener("request", note_request)
+
+
+@pytest.fixture(scope="session")
+def server():
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def site(server):
+    """The book's address. The test fails if it asks for something that is not there."""
+    server.missing = []
+    yield server.address
+    assert not server.missing

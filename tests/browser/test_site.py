@@ -1,11 +1,7 @@
 """The built book, as a reader meets it."""
 
-import re
-import sys
-import threading
+import json
 from html.parser import HTMLParser
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 import numpy as np
@@ -13,46 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import opatlas as oa
-
-ROOT = Path(__file__).resolve().parents[2]
-SITE = ROOT / "_build" / "html"
-AXE = Path(sys.prefix) / "node_modules" / "axe-core" / "axe.min.js"
-PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
-CHAPTERS = [name for name in PAGES if name.startswith("notebooks/")]
-SUB_PATH = "/a/sub-path"  # GitHub Pages serves a book under its repository's name
-
-
-class Handler(SimpleHTTPRequestHandler):
-    def translate_path(self, path):
-        if path == "/axe.js":
-            return str(AXE)
-        if path.startswith(f"{SUB_PATH}/"):
-            self.directory = str(SITE)
-            return super().translate_path(path.removeprefix(SUB_PATH))
-        return ""
-
-    def log_request(self, code, size=None):
-        if code >= 400 and self.path != "/favicon.ico":  # the browser's own guess
-            self.server.missing.append(self.path)
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture(scope="session")
-def server():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def site(server):
-    """The book's address. The test fails if it asks for something that is not there."""
-    server.missing = []
-    yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
-    assert not server.missing
+from browser.built import CHAPTERS, PAGES, ROOT, SERIOUS_VIOLATIONS, SITE
 
 
 def view(page, width, theme):
@@ -179,6 +136,12 @@ def test_formulas_are_set_in_fonts_from_the_site(new_page, site):
     assert {status for name, status in fonts if name.startswith("MJX")} == {"loaded", "unloaded"}
 
 
+def assert_is_the_chapter(download, name):
+    notebook = json.loads(download)
+    assert notebook["cells"].pop(0)["id"] == "needs-opatlas"
+    assert notebook == json.loads((ROOT / f"{name}.ipynb").read_bytes())
+
+
 @pytest.mark.parametrize("width", [1280, 390])
 def test_a_chapter_offers_its_notebook_and_says_how_to_run_it(new_page, site, width):
     page = new_page(width)
@@ -188,7 +151,7 @@ def test_a_chapter_offers_its_notebook_and_says_how_to_run_it(new_page, site, wi
     with page.expect_download() as download:
         link.click()
     assert download.value.suggested_filename == "tile.ipynb"
-    assert download.value.path().read_bytes() == (ROOT / "notebooks/tile.ipynb").read_bytes()
+    assert_is_the_chapter(download.value.path().read_bytes(), "notebooks/tile")
     page.get_by_role("link", name="how to run it").click()
     expect(page.locator(":target")).to_contain_text("[notebook]")
 
@@ -202,14 +165,6 @@ def test_the_phone_menu_opens(new_page, site):
     expect(link).to_be_in_viewport()
 
 
-# Only the failures are sent back, since the whole result is slow to copy out of the browser.
-SERIOUS_VIOLATIONS = """async () => {
-    const {violations} = await axe.run('article.bd-article', {resultTypes: ['violations']});
-    return violations.filter(v => ['serious', 'critical'].includes(v.impact))
-        .map(v => [v.id, v.nodes[0].html.slice(0, 200), v.nodes[0].failureSummary]);
-}"""
-
-
 @pytest.mark.parametrize("name", PAGES)
 def test_every_page(page, site, name):
     visit(page, f"{site}/{name}.html", 390, "dark")
@@ -220,7 +175,7 @@ def test_every_page(page, site, name):
     expect(offered).to_have_count(int(name in CHAPTERS))
     if name in CHAPTERS:
         notebook = page.request.get(offered.evaluate("link => link.href")).body()
-        assert notebook == (ROOT / f"{name}.ipynb").read_bytes()
+        assert_is_the_chapter(notebook, name)
 
     page.add_script_tag(url="/axe.js")
     for width, theme in [(390, "dark"), (1280, "light")]:

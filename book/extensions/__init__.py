@@ -1,0 +1,1 @@
+"""Sphinx extensions of this book, which _config.yml names."""

@@ -1,0 +1,10 @@
+/** An element with these properties. A string among its children is text, and never markup. */
+export function element(name, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(name), properties);
+  made.append(...children);
+  return made;
+}
+
+export function button(label, onclick, className = "") {
+  return element("button", { type: "button", className: `live-button ${className}`, onclick }, label);
+}

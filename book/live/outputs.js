@@ -1,0 +1,25 @@
+// A cell's outputs, in the markup that the book gives to its stored ones.
+import DOMPurify from "dompurify";
+
+import { element } from "./dom.js";
+
+const CLASSES = { stdout: "stream", stderr: "stderr", result: "text_plain", error: "traceback" };
+
+/** A picture keeps its styles, but no output can run a script in the page. */
+export function markup(html) {
+  return DOMPurify.sanitize(html, { FORCE_BODY: true, RETURN_DOM_FRAGMENT: true });
+}
+
+/** Add an output of kernel.py to a cell's area, and return its element. */
+export function appendOutput(area, { kind, text, html }) {
+  if (html !== undefined) {
+    return area.appendChild(element("div", { className: "output text_html" }, markup(html)));
+  }
+  const className = `output ${CLASSES[kind]} highlight-none`;
+  const continuesAStream = kind.startsWith("std") && area.lastChild?.className === className;
+  if (!continuesAStream) {
+    area.append(element("div", { className }, element("div", { className: "highlight" }, element("pre"))));
+  }
+  area.lastChild.querySelector("pre").append(text);
+  return area.lastChild;
+}
