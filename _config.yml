@@ -41,7 +41,7 @@ sphinx:
     nb_ipywidgets_js: {}
     nb_merge_streams: true
     nb_execution_show_tb: true
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     autodoc_member_order: bysource
     autodoc_typehints: none
     napoleon_use_ivar: true

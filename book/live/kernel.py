@@ -48,7 +48,7 @@ class Kernel:
         return self._run(source, filename, lambda *last: playground.views(*last, self._names))
 
     def explore(self, number: int, typed: dict[str, str]) -> str:
-        return self._explorers[number]._draw({k: ast.literal_eval(v.strip()) for k, v in typed.items()})[0]
+        return self._explorers[number]._draw_typed(typed)
 
     def _forget(self) -> None:
         sys.modules["__main__"] = main = types.ModuleType("__main__")

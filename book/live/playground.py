@@ -10,7 +10,7 @@ import numpy as np
 import opatlas as oa
 from opatlas.core.registry import entry_of
 from opatlas.markup import tag
-from opatlas.values.nesting import leaves
+from opatlas.values.nesting import walk
 
 Names = dict[str, Any]
 Call = tuple[Callable[..., Any], list[Any], Names]
@@ -46,7 +46,7 @@ def views(value: Any, expression: ast.expr, names: Names) -> Iterator[Any]:
 
 def _holds_arrays(value: Any) -> bool:
     kinds = np.ndarray | np.number | oa.Tensor | oa.SelectedRows
-    return any(isinstance(leaf, kinds) for leaf in leaves(value))
+    return any(isinstance(leaf, kinds) for _, leaf in walk(value))
 
 
 def _evaluate(node: ast.expr, names: Names) -> Any:

@@ -79,11 +79,21 @@ class Explorer:
         try:
             args = self._arguments(**setting)
             pictures = [show(self._f, *args), show_grad(self._f, *args)]
-        except (TypeError, ValueError, IndexError, OverflowError, MemoryError) as error:
+        except Exception as error:  # a typed setting can make a chapter's own function raise anything
             return _message(f"{type(error).__name__}: {error}"), []
         finally:
             element_limit.reset(before)
         return join(picture.live() for picture in pictures), pictures
+
+    def _draw_typed(self, typed: dict[str, str]) -> Html:
+        setting = {}
+        for name, text in typed.items():
+            try:
+                setting[name] = ast.literal_eval(text.strip())
+            except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+                rule = "must be written as in Python, like 3, [2, 3] or 'int32'"
+                return _message(f"{name} {rule}, got {text}")
+        return self._draw(setting)[0]
 
     def _chooser(self) -> str:
         drawn = [self._draw(setting) for setting in self._settings]
@@ -116,15 +126,7 @@ class Explorer:
         view = ipywidgets.HTML(layout={"width": "auto"})
 
         def redraw(change: Any) -> None:
-            setting = {}
-            for name, field in fields.items():
-                try:
-                    setting[name] = ast.literal_eval(field.value.strip())
-                except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-                    rule = "must be written as in Python, like 3, [2, 3] or 'int32'"
-                    view.value = _message(f"{name} {rule}, got {field.value}")
-                    return
-            view.value = self._draw(setting)[0]
+            view.value = self._draw_typed({name: field.value for name, field in fields.items()})
 
         for field in fields.values():
             field.observe(redraw, "value")
