@@ -17,7 +17,7 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 20
+    timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
@@ -30,7 +30,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make --keep-going test test-install
+      - run: make --keep-going test test-thorough test-install
 
   frameworks:
     runs-on: ubuntu-24.04
@@ -51,7 +51,7 @@ jobs:
 
   book:
     runs-on: ubuntu-24.04
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v5
         with:

@@ -1,17 +1,42 @@
 """Every cell, run by the page's own Python, against the output that its notebook stores."""
 
 import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
 
+import pytest
 from playwright.sync_api import expect
 
-from browser.built import ROOT
+from browser.built import CHAPTERS, ROOT
+
+# How many cells of each chapter need Matplotlib or bfloat16, and so keep their stored output.
+KEPT = {
+    "check_a_port": 4,
+    "eye": 1,
+    "finding_the_wrong_entry": 2,
+    "finite_differences": 6,
+    "higher_orders": 1,
+    "low_precision": 11,
+    "pad": 1,
+    "pairs": 1,
+    "selected_rows": 1,
+    "slice": 1,
+    "split_ids": 1,
+    "tile": 3,
+    "unfold": 3,
+}
 
 # Each output as text. A picture is spelled out element by element, with its styles and attributes.
 READ_CELLS = """stored => {
     const spell = node => {
         if (node.nodeType === Node.TEXT_NODE) return node.data;
         if (node.matches('.live-settings, .live-typed')) return '';
-        const attributes = [...node.attributes].map(a => ` ${a.name}="${a.value.trim()}"`).sort();
+        const attributes = [...node.attributes]
+            .filter(a => !(node.localName === 'pre' && a.name === 'tabindex'))  // the theme's
+            .map(a => ` ${a.name}="${a.value.trim()}"`).sort();
         return `<${node.localName}${attributes.join('')}>${inside(node)}</>`;
     };
     const inside = node => [...node.childNodes].map(spell).join('');
@@ -48,3 +73,40 @@ def run_chapter(page, site, name):
     expect(page.locator(".live-bar").get_by_text("Stop", exact=True)).to_be_disabled(timeout=180_000)
     stored = [[as_shown(output) for output in cell["outputs"]] for cell in code_cells(name)]
     return page.evaluate(READ_CELLS, stored)
+
+
+def lacks_a_package(cell):
+    return cell["state"] == "kept"
+
+
+def without_counts(outputs):
+    """A check of every dtype has one fewer to try in a browser, and says so."""
+    return [re.sub(r"[\d,]+ cases in 1[45] dtypes", "every dtype", output) for output in outputs]
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_each_cell_gives_its_stored_output(page, site, name):
+    cells = run_chapter(page, site, name)
+    kept = [number for number, cell in enumerate(cells, 1) if lacks_a_package(cell)]
+    assert len(kept) == KEPT.get(name.removeprefix("notebooks/"), 0), kept
+    for number, (cell, source) in enumerate(zip(cells, code_cells(name), strict=True), 1):
+        if lacks_a_package(cell):
+            assert re.match("This cell needs (Matplotlib|bfloat16)", cell["note"])
+            assert "exercise_" not in "".join(source["source"]) or name.endswith("low_precision")
+        else:
+            assert cell["state"] == "ran", (number, cell["live"])
+            assert without_counts(cell["live"]) == without_counts(cell["stored"]), number
+
+
+def test_at_least_93_of_100_cells_run():
+    assert sum(KEPT.values()) <= 0.07 * sum(len(code_cells(name)) for name in CHAPTERS)
+
+
+def test_operators_give_the_same_with_32_bit_indices(new_page, site):
+    sweep = Path(__file__).with_name("sweep.py")
+    expected = subprocess.check_output([sys.executable, sweep], text=True)
+    page = new_page()
+    page.goto(f"{site}/book/playground.html#{urlencode({'code': sweep.read_text()})}")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator(".live-controls")).to_contain_text(re.compile("Done|error"), timeout=90_000)
+    assert page.locator(".live-output").text_content().splitlines() == expected.splitlines()

@@ -103,7 +103,7 @@ def add_rows(values: Data, rows: Index, height: Sizes) -> np.ndarray:
 @primitive(shape=lambda shape, first: Spec(tuple(shape), INT64))
 def numbered(shape: Sizes, first: int = 0) -> np.ndarray:
     """A constant in which each element holds its own number, in reading order."""
-    return np.arange(first, first + math.prod(shape)).reshape(shape)
+    return np.arange(first, first + math.prod(shape), dtype=INT64).reshape(shape)
 
 
 @primitive(shape=lambda x, axis: Spec((), INT64))

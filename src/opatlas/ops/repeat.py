@@ -41,7 +41,7 @@ def _vjp(g: Tensor, x: Tensor, repeats: Tensor, axis: int) -> Tensor:
 def _repeat_interleave(x: Data, repeats: Counts, axis: int) -> np.ndarray:
     if not x.size:  # NumPy would count its way through the copies of nothing
         return np.empty(*_shape(x, repeats, axis))
-    return x.repeat(repeats.astype(np.int64), axis)
+    return x.repeat(repeats.astype(np.intp), axis)
 
 
 @composite

@@ -35,7 +35,8 @@ def check_rows(rows: Index, count: Sizes, height: Sizes) -> np.ndarray:
 @primitive(shape=lambda rows: [Spec((UNKNOWN,), rows.dtype), Spec(rows.shape, INT64)])
 def unique(rows: Index) -> list[np.ndarray]:
     """The distinct rows in order, and where each row is among them."""
-    return list(np.unique(rows, return_inverse=True))
+    distinct, places = np.unique(rows, return_inverse=True)
+    return [distinct, places.astype(INT64, copy=False)]
 
 
 class SelectedRows(Sparse):

@@ -36,7 +36,7 @@ def _deal(values: np.ndarray, ids: np.ndarray, num_shards: int) -> list[np.ndarr
 
 def positions_by_shard(ids: np.ndarray, num_shards: int) -> list[np.ndarray]:
     """For each shard, where its ids stand among all the ids, in order."""
-    return _deal(np.arange(ids.size), ids, num_shards)
+    return _deal(np.arange(ids.size, dtype=INT64), ids, num_shards)
 
 
 @primitive(shape=lambda ids, num_shards: [Spec((UNKNOWN,), INT64)] * num_shards)

@@ -86,6 +86,8 @@ def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarr
     except _Ragged:
         raise TypeError(f"{name} must have rows of equal length, got {describe(data)}") from None
     array = np.array(data)
+    if array.dtype.kind in "iu" and kinds <= _NUMBERS and array.dtype.itemsize < 8:
+        array = array.astype(dtypes.INT64)  # in a browser, NumPy's own choice has 32 bits
     if array.dtype.kind not in "fcO":
         return array, array.dtype
     # An integer array has no say in the width of floats, and must not be rounded to one.

@@ -30,6 +30,9 @@ FLOATS = (*_HALVES, FLOAT32, FLOAT64)
 INEXACT = frozenset((*FLOATS, COMPLEX64, COMPLEX128))  # the dtypes that carry gradients
 DTYPES = {dtype.name: dtype for dtype in (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)}
 SUPPORTED = frozenset(DTYPES.values())
+_NAMES = ", ".join(
+    ["bool", *map(str, INTEGERS), "float16, bfloat16, float32, float64, complex64, complex128"]
+)
 
 
 def require_bfloat16(name: str) -> np.dtype:
@@ -46,6 +49,8 @@ def read_dtype(value: Any, name: str, default: np.dtype | None = None) -> np.dty
         return default
     if type(value).__module__.startswith(("torch", "paddle")):
         value = str(value).rpartition(".")[2]
+    if value is int:  # which NumPy takes as int32 in a browser
+        return INT64
     if isinstance(value, str) and value.lower() == "bfloat16":
         return require_bfloat16(name)
     try:
@@ -54,7 +59,7 @@ def read_dtype(value: Any, name: str, default: np.dtype | None = None) -> np.dty
     except (KeyError, TypeError, ValueError):
         pass
     error = ValueError if isinstance(value, str) else TypeError
-    raise error(f"{name} must be one of {', '.join(DTYPES)}, got {brief(value)}")
+    raise error(f"{name} must be one of {_NAMES}, got {brief(value)}")
 
 
 def promote(a: np.dtype, b: np.dtype) -> np.dtype:

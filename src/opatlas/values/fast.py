@@ -139,7 +139,7 @@ def _sort_into_runs(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
 def sort_packed(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With its place in the low bits, a key can take NumPy's fastest sort, which is not stable."""
     bits = len(keys).bit_length()
-    packed = keys << bits | np.arange(len(keys))
+    packed = keys.astype(np.int64, copy=False) << bits | np.arange(len(keys))
     packed.sort()
     return packed & (1 << bits) - 1, packed >> bits
 
