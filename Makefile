@@ -51,7 +51,7 @@ lists: $(READY)
 
 # All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
 BENCHMARKS ?= $(filter-out benchmarks/_%,$(sort $(wildcard benchmarks/*.py)))
-bench: $(FRAMEWORKS_READY)
+bench: $(FRAMEWORKS_READY) book
 	set -e; for script in $(BENCHMARKS); do PYTHONPATH=tests $(FRAMEWORKS_BIN)/python $$script; done
 
 # It serves the whole project, since the chapters link to pages in book/.

@@ -128,6 +128,10 @@ def _real_code_targets():
     yield _target("… MB", [row["peak bytes"] / 1e6 for row in kernels], 1000)
 
 
+def _live_ratios():
+    return [ratio(row, "first picture", "bare Pyodide") for row in FIGURES["live"]]
+
+
 def targets():
     importing = 1e3 * FIGURES["import"][0]["seconds"]["opatlas"]
     rows = [
@@ -137,6 +141,7 @@ def targets():
         _target("Ten times the input: growth in time", growth("seconds"), 15),
         _target("… growth in memory", growth("peak bytes"), 12),
         _target("import opatlas: ms after NumPy's import", [importing], 100),
+        _target("A live page's first picture: time over bare Pyodide's", _live_ratios(), 1.5),
     ]
     return HTML(_table(["Measure", "Target", "Figure", "Verdict"], rows, "Targets"))
 
@@ -234,6 +239,21 @@ def port_times():
     ]
     header = ["Function", "Cases", "check_same, s", "Over the loop's time"]
     return HTML(_table(header, rows, "The time of a port check"))
+
+
+def live_times():
+    rows = [
+        [row["case"], *row["seconds"].values(), over_bare]
+        for row, over_bare in zip(FIGURES["live"], _live_ratios())
+    ]
+    header = [
+        "Chapter",
+        "First picture, s",
+        "Bare Pyodide, s",
+        "The cell again, s",
+        "First over bare",
+    ]
+    return HTML(_table(header, rows, "The times of a live page"))
 
 
 def kernel_times():

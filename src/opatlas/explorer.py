@@ -79,7 +79,7 @@ class Explorer:
         try:
             args = self._arguments(**setting)
             pictures = [show(self._f, *args), show_grad(self._f, *args)]
-        except Exception as error:  # a typed setting can make a chapter's own function raise anything
+        except Exception as error:  # a typed setting can make `arguments` raise anything
             return _message(f"{type(error).__name__}: {error}"), []
         finally:
             element_limit.reset(before)

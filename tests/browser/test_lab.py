@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 import secrets
+import shutil
 import subprocess
 import sys
 import time
@@ -12,14 +14,20 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+from browser.built import ROOT
+
+CHAPTER = "notebooks/tile.ipynb"
 
 
 @pytest.fixture
 def lab(tmp_path):
-    chapter = nbformat.read(NOTEBOOKS / "tile.ipynb", as_version=4)
+    """It serves a copy of one chapter, and of the pages that it links to, as `make lab` does."""
+    chapter = nbformat.read(ROOT / CHAPTER, as_version=4)
     chapter.cells.append(nbformat.v4.new_code_cell("print('reached', 'the end')"))
-    nbformat.write(chapter, tmp_path / "tile.ipynb")
+    (tmp_path / CHAPTER).parent.mkdir()
+    nbformat.write(chapter, tmp_path / CHAPTER)
+    shutil.copytree(ROOT / "book", tmp_path / "book")
+    shutil.copy(ROOT / "conftest.py", tmp_path)
     settings = tmp_path / "settings" / "@jupyterlab" / "notebook-extension"
     settings.mkdir(parents=True)
     # Otherwise only the cells on the screen are in the page.
@@ -29,6 +37,7 @@ def lab(tmp_path):
         for name in ("_CONFIG", "_DATA", "_RUNTIME", "LAB_SETTINGS", "LAB_WORKSPACES")
     }
     options = [
+        *re.search(r"jupyter lab (.*) \$", (ROOT / "Makefile").read_text())[1].split(),
         "--no-browser",
         "--ip=127.0.0.1",
         "--port=0",
@@ -52,12 +61,12 @@ def lab(tmp_path):
                 time.sleep(0.2)
             [found] = (tmp_path / "runtime").glob("jpserver-*.json")
             info = json.loads(found.read_text())
-            yield f"http://127.0.0.1:{info['port']}/lab/tree/tile.ipynb?token={info['token']}"
+            yield f"http://127.0.0.1:{info['port']}/lab/tree/{CHAPTER}?token={info['token']}"
         finally:
             server.terminate()
 
 
-def test_stills_when_opened_and_live_after_run_all(new_page, lab):
+def test_a_chapter_is_opened_run_saved_and_opened_again(new_page, lab, tmp_path):
     page = new_page(height=1000)
     page.goto(lab)
     outputs = page.locator(".jp-OutputArea-output")
@@ -87,3 +96,31 @@ def test_stills_when_opened_and_live_after_run_all(new_page, lab):
     expect(view).to_contain_text("tile: repeat_times must hold integers", timeout=60_000)
     # The unanswered exercises did not stop the run.
     expect(outputs.last).to_contain_text("reached the end", timeout=60_000)
+
+    with page.expect_response(
+        lambda response: response.request.method == "PUT" and "contents" in response.url
+    ):
+        page.keyboard.press("ControlOrMeta+s")
+    assert "widget-view" in (tmp_path / CHAPTER).read_text(encoding="utf-8")
+    page.get_by_role("menuitem", name="Kernel", exact=True).click()
+    page.locator(".lm-Menu").get_by_text("Shut Down Kernel", exact=True).click()
+    expect(page.get_by_text("No Kernel").first).to_be_visible(timeout=60_000)
+    page.close()
+
+    page = new_page(height=1000)
+    page.goto(lab)
+    expect(page.get_by_text("| Idle")).to_be_visible(timeout=90_000)
+    explorer = page.locator(".jp-OutputArea:has(.opatlas-explorer)")
+    expect(explorer.locator(".opatlas:visible")).to_contain_text(["out(2, 6)", "g(2, 6)"])
+    dead_fields = explorer.get_by_text("model not found")
+    expect(dead_fields).to_be_attached(timeout=60_000)
+    expect(dead_fields).to_be_hidden()
+
+    link = page.locator(".jp-RenderedMarkdown a[href*='/book/']").first
+    name = re.search(r"\w+\.md", link.get_attribute("href"))[0]
+    link.click()
+    expect(page.locator(".lm-DockPanel-tabBar").get_by_text(name)).to_be_visible(timeout=30_000)
+
+    command = [sys.executable, "-m", "pytest", "--nbval", CHAPTER]
+    tested = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert tested.returncode == 0, tested.stdout[-2000:]

@@ -70,7 +70,9 @@ def run_chapter(page, site, name):
     page.locator(".live-bar").get_by_text("Run all").click()
     for run in page.locator(".tag_solution .live-controls button").all():
         run.dispatch_event("click")
-    expect(page.locator(".live-bar").get_by_text("Stop", exact=True)).to_be_disabled(timeout=180_000)
+    expect(page.locator(".live-bar").get_by_text("Stop", exact=True)).to_be_disabled(
+        timeout=180_000
+    )
     stored = [[as_shown(output) for output in cell["outputs"]] for cell in code_cells(name)]
     return page.evaluate(READ_CELLS, stored)
 

@@ -1,6 +1,9 @@
 """The built book, as a reader meets it."""
 
 import json
+import shlex
+import subprocess
+import sys
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlparse
 
@@ -154,6 +157,22 @@ def test_a_chapter_offers_its_notebook_and_says_how_to_run_it(new_page, site, wi
     assert_is_the_chapter(download.value.path().read_bytes(), "notebooks/tile")
     page.get_by_role("link", name="how to run it").click()
     expect(page.locator(":target")).to_contain_text("[notebook]")
+
+
+def test_the_command_on_the_site_installs_the_package_from_the_site(page, site, tmp_path):
+    page.goto(f"{site}/book/install.html")
+    command = shlex.split(page.locator(".highlight-sh pre").first.inner_text())
+    assert site in command[-1]
+    alone = ["--no-deps", "--no-index", "--no-compile", "--target", tmp_path]
+    subprocess.run([sys.executable, "-m", *command, *alone], check=True)
+    assert (tmp_path / "opatlas/ops/tile.py").read_bytes() == (
+        ROOT / "src/opatlas/ops/tile.py"
+    ).read_bytes()
+
+    page.goto(f"{site}/notebooks/tile.html")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download this chapter").click()
+    assert command[-1] in download.value.path().read_text(encoding="utf-8")
 
 
 def test_the_phone_menu_opens(new_page, site):

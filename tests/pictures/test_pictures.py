@@ -2,6 +2,7 @@
 
 import html
 import re
+import tracemalloc
 from xml.etree import ElementTree
 
 import numpy as np
@@ -227,3 +228,21 @@ def test_an_explorer_redraws_or_explains():
     assert "must not hold a negative number" in view.value
     field.value = NASTY
     assert html.escape(NASTY) in view.value and "<b>" not in view.value
+
+
+@pytest.mark.parametrize(
+    ("f", "huge"),
+    [
+        (oa.tile, [10_000, 10_000]),
+        (oa.repeat_interleave, 10**7),
+        (lambda x, n: oa.expand(x, [n, *x.shape]), 10**7),
+        (lambda x, n: oa.pad(x, [n, n, n, n]), 5_000),
+    ],
+)
+def test_an_explorer_refuses_a_huge_setting_before_computing_it(f, huge):
+    explorer = Explorer(f, lambda n: (X, n), [{"n": huge}])
+    tracemalloc.start()
+    shown = explorer._repr_mimebundle_()["text/html"]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "250,000" in shown and peak < 20e6
