@@ -1,4 +1,4 @@
-"""A live chapter's first result, beside bare Pyodide with NumPy. It needs `make book` and Chromium."""
+"""A live chapter's first result, beside bare Pyodide with NumPy. It needs the built book."""
 
 from _measure import store  # isort: skip
 

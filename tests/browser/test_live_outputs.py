@@ -40,7 +40,8 @@ READ_CELLS = """stored => {
         return `<${node.localName}${attributes.join('')}>${inside(node)}</>`;
     };
     const inside = node => [...node.childNodes].map(spell).join('');
-    const parse = innerHTML => Object.assign(document.createElement('template'), {innerHTML}).content;
+    const parse = innerHTML =>
+        Object.assign(document.createElement('template'), {innerHTML}).content;
     return [...document.querySelectorAll('article .cell')].map((cell, k) => ({
         state: cell.dataset.state,
         note: cell.querySelector('.live-note').textContent,
