@@ -100,7 +100,7 @@ def test_a_chapter_is_opened_run_saved_and_opened_again(new_page, lab, tmp_path)
     with page.expect_response(
         lambda response: response.request.method == "PUT" and "contents" in response.url
     ):
-        page.keyboard.press("ControlOrMeta+s")
+        page.locator("[data-jp-item-name=save]").click()
     assert "widget-view" in (tmp_path / CHAPTER).read_text(encoding="utf-8")
     page.get_by_role("menuitem", name="Kernel", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Shut Down Kernel", exact=True).click()

@@ -94,6 +94,7 @@ def test_an_edited_plot_does_not_show_the_stored_one_as_its_own(new_page, site):
     page = new_page()
     open_live(page, site, "pad")
     plot = cell_with(page, "matplotlib")
+    plot.locator("summary").first.click()  # its code is folded
     press(plot, "Run")
     expect(plot).to_contain_text("This is the book's stored output", **SLOW)
     expect(plot.locator("img").first).to_be_visible()
