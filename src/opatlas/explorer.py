@@ -26,7 +26,7 @@ border-radius:6px;padding:5px 9px;margin:0;cursor:pointer}
 """.replace("\n", "")
 # A saved notebook keeps the fields' place and loses the fields. JupyterLab puts an error there.
 _HIDE_DEAD_FIELDS = (
-    f'.jp-OutputArea:has(&) [data-mime-type="{_WIDGET_VIEW}"]:not(:has(*)){{display:none}}'
+    ".jp-OutputArea:has(&) .jp-OutputArea-output.jupyter-widgets:not(:has(*)){display:none}"
 )
 
 

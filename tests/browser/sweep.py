@@ -35,8 +35,11 @@ def show(name, tensors):
     print(name, digest.hexdigest()[:12])
 
 
+# Each C library rounds these in its own way, and they use no index.
+ROUNDED = ("exp", "log", "tanh", "sin", "cos")
+
 for name, entry in sorted(OPERATORS.items()):
-    if entry.moves:
+    if entry.moves and name not in ROUNDED:
         cases = entry.cases(np.dtype("float64"))
         show(name, [tensor for case in cases for tensor in results(entry.function, case)])
 
