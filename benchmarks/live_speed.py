@@ -28,6 +28,12 @@ RUN_CELL = """async cell => {
         .observe(cell, {attributes: true}));
 }"""
 
+# Pressed from inside the page, since Playwright's search for a button would be on the clock too.
+OPEN_EDITORS = """async cell => {
+    document.querySelector(".live-offer button").click();
+    await new Promise(opened => new MutationObserver(opened).observe(cell, {attributes: true}));
+}"""
+
 
 def on_the_clock(run):
     start = time.perf_counter()
@@ -36,13 +42,12 @@ def on_the_clock(run):
 
 
 def first_picture(page):
-    return page.locator("article .cell:has(.opatlas)").first
+    return page.query_selector("article .cell:has(.opatlas)")
 
 
-def run_first_picture(page):
-    page.get_by_role("button", name="Edit and run").click()
-    first_picture(page).locator(".cm-content").wait_for()
-    first_picture(page).evaluate(RUN_CELL)
+def open_and_run(cell):
+    cell.evaluate(OPEN_EDITORS)
+    cell.evaluate(RUN_CELL)
 
 
 def visit(browser, site, chapter):
@@ -57,8 +62,9 @@ def one_round(browser, site, chapter):
     with visit(browser, site, chapter) as page:
         bare = on_the_clock(lambda: page.evaluate(BARE, [f"{site}/_static/live/", numpy.name]))
     with visit(browser, site, chapter) as page:
-        first = on_the_clock(lambda: run_first_picture(page))
-        again = on_the_clock(lambda: first_picture(page).evaluate(RUN_CELL))
+        cell = first_picture(page)
+        first = on_the_clock(lambda: open_and_run(cell))
+        again = on_the_clock(lambda: cell.evaluate(RUN_CELL))
     return {"first picture": first, "bare Pyodide": bare, "again": again}
 
 

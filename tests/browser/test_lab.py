@@ -23,6 +23,7 @@ CHAPTER = "notebooks/tile.ipynb"
 def lab(tmp_path):
     """It serves a copy of one chapter, and of the pages that it links to, as `make lab` does."""
     chapter = nbformat.read(ROOT / CHAPTER, as_version=4)
+    chapter.cells.append(nbformat.v4.new_markdown_cell("See [the limits](../book/limits.md)."))
     chapter.cells.append(nbformat.v4.new_code_cell("print('reached', 'the end')"))
     (tmp_path / CHAPTER).parent.mkdir()
     nbformat.write(chapter, tmp_path / CHAPTER)
@@ -116,10 +117,9 @@ def test_a_chapter_is_opened_run_saved_and_opened_again(new_page, lab, tmp_path)
     expect(dead_fields).to_be_attached(timeout=60_000)
     expect(dead_fields).to_be_hidden()
 
-    link = page.locator(".jp-RenderedMarkdown a[href*='/book/']").first
-    name = re.search(r"\w+\.md", link.get_attribute("href"))[0]
-    link.click()
-    expect(page.locator(".lm-DockPanel-tabBar").get_by_text(name)).to_be_visible(timeout=30_000)
+    page.get_by_role("link", name="the limits").click()
+    tabs = page.locator(".lm-DockPanel-tabBar")
+    expect(tabs.get_by_text("limits.md")).to_be_visible(timeout=30_000)
 
     command = [sys.executable, "-m", "pytest", "--nbval", CHAPTER]
     tested = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
