@@ -16,7 +16,7 @@ def poison(dtype: np.dtype) -> Any:
 
 def among_poison(array: np.ndarray, layout: str) -> np.ndarray:
     """`lay_out`, with poison in the gaps and after the end. Only a layout puts any before it."""
-    if not layout:
+    if not layout and array.size:
         buffer = np.full(array.size + OVERHANG, poison(array.dtype), array.dtype)
         buffer[: array.size] = array.ravel()
         return buffer[: array.size].reshape(array.shape)
