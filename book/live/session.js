@@ -100,7 +100,7 @@ export class Session {
     if (python !== this.#python) return;
     this.#progress.hidden = true;
     this.say("Running…");
-    this.say(...((await job(python)) ?? ["Ready. Shift+Enter runs a cell."]));
+    this.say(...((await job(python)) ?? ["Ready."]));
   }
 
   #report(error, python) {
