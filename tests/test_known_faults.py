@@ -85,7 +85,7 @@ def test_repeat_with_a_negative_axis():
             return repeat_vjp(g, x, repeats, axis)
         return g.reshape(*x.shape[:-1], repeats, -1).sum(-2)
 
-    assert "2, -1) in float32: x.grad[0, 0] should" in failure("repeat_interleave", np.repeat, vjp)
+    assert "2, -1) in float32: x.grad[0] should" in failure("repeat_interleave", np.repeat, vjp)
 
 
 def test_leading_axes_stay_in_the_gradient():

@@ -92,7 +92,10 @@ def test_every_operator_has_its_names():
         ("jax.numpy.repeat", "NumPy's repeat is 'repeat_interleave' here"),
         ("torch.Tensor.repeat", "PyTorch's repeat is 'tile' here"),
         ("torch.nn.functional.unfold", "PyTorch's unfold is 'unfold' here"),
-        ("torch.Tensor.unfold", "PyTorch's Tensor.unfold is not here: 'unfold' is its .*"),
+        (
+            "torch.Tensor.unfold",
+            "PyTorch's Tensor.unfold is not here: 'unfold' is its nn.functional.unfold",
+        ),
         ("ScatterElements", "ONNX's ScatterElements is 'put_along_axis' here"),
         ("jnp.broadcast_to", "NumPy's broadcast_to is 'expand' here"),
         (

@@ -27,8 +27,9 @@ def snippet(case: "Case") -> str:
         (name, _, part), code = slot.partition("."), EVERY_LAYOUT[layout]
         if part:
             which = f"{name}[:1]" if part == "first" else f"{name}[1:]"
-            lines.append(f"{which} = [{code.format(a='a')} if a.ndim else a for a in {which}]")
-        elif named[name].ndim:
+            each = f"{code.format(a='a')} if a.ndim and a.size else a"
+            lines.append(f"{which} = [{each} for a in {which}]")
+        elif named[name].ndim and named[name].size:
             lines.append(f"{name} = {code.format(a=name)}  # the same values, {layout}")
     arguments = [name if leaves(arg) else literal(arg) for name, arg in named.items()]
     code = "\n".join([*lines, f"{function}({', '.join(arguments)})"])
