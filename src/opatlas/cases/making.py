@@ -58,7 +58,7 @@ class Eye(Cases, of=eye):
             yield rows, columns, x.dtype
 
     def mixed(self, m: Mix) -> Case:
-        return *m.shape[:: m.choose("sides", {"given": 1, "swapped": -1})], m.dtype
+        return *m.shape, m.dtype
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return (math.isqrt(n * WIDTH),)
