@@ -149,7 +149,8 @@ def targets():
 def method():
     [setting] = FIGURES["setting"]
     versions = ", ".join(f"{name} {version}" for name, version in setting["versions"].items())
-    where = f"Measured on {setting['date']} on {setting['processor']}, under {setting['system']}"
+    when = f"The newest figures were measured on {setting['date']}"
+    where = f"{when} on {setting['processor']}, under {setting['system']}"
     if setting["huge pages"]:
         where += f", with transparent huge pages set to {setting['huge pages']}"
     return HTML(
