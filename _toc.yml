@@ -68,6 +68,19 @@ parts:
       - file: book/install
       - file: book/glossary
       - file: book/api
+        sections:
+          - file: book/api/tensors
+          - file: book/api/shapes
+          - file: book/api/cutting
+          - file: book/api/picking
+          - file: book/api/making
+          - file: book/api/ids
+          - file: book/api/arithmetic
+          - file: book/api/bits
+          - file: book/api/pictures
+          - file: book/api/checks
+          - file: book/api/static
+          - file: book/api/teaching
       - file: book/limits
       - file: book/port-checker
       - file: book/gradient-checker

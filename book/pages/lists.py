@@ -1,6 +1,7 @@
 """The lists that are written from the operators' declarations. `make lists` runs this."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 from opatlas import exported
@@ -38,13 +39,23 @@ def names_page(text):
     return re.sub(r"(^\|.*\n)+", table, text, count=1, flags=re.M)
 
 
-def api_page(text):
-    for title, names in by_part().items():
-        entries = "".join(f".. autofunction:: {name}\n" for name in names)
-        text = re.sub(
-            rf"(^{title}\n-+\n\n)(\.\. autofunction.*\n)*", rf"\1{entries}", text, flags=re.M
-        )
-    return text
+def api_name(family):
+    return f"book/api/{family.__name__.rpartition('.')[2]}"
+
+
+def api_page(title, text):
+    """The reference to one part's operators. The other pages of book/api are written by hand."""
+    entries = "".join(f".. autofunction:: {name}\n" for name in by_part()[title])
+    body = f"```{{eval-rst}}\n.. currentmodule:: opatlas\n\n{entries}```\n"
+    return f"% `make lists` writes this file.\n\n# {title}\n\n{body}"
+
+
+def contents(text):
+    """In _toc.yml, the operators' pages stand between these two."""
+    lines = "".join(f"          - file: {api_name(family)}\n" for family in FAMILIES)
+    return re.sub(
+        r"(?<=book/api/tensors\n).*(?=^ +- file: book/api/bits)", lines, text, flags=re.M | re.S
+    )
 
 
 def type_stub(text):
@@ -55,11 +66,13 @@ def type_stub(text):
 
 WRITERS = {
     "book/names.md": names_page,
-    "book/api.md": api_page,
+    **{f"{api_name(family)}.md": partial(api_page, family.__doc__) for family in FAMILIES},
+    "_toc.yml": contents,
     "src/opatlas/exported.pyi": type_stub,
 }
 
 if __name__ == "__main__":
     for name, rewrite in WRITERS.items():
         path = ROOT / name
+        path.touch()
         path.write_text(rewrite(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -23,7 +23,7 @@ def test_the_gallery_leads_from_every_operator_to_a_chapter_that_uses_it():
 
 
 def test_every_exported_name_is_in_the_api_reference():
-    page = (ROOT / "book" / "api.md").read_text(encoding="utf-8")
+    page = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("book/api/*.md"))
     listed = set(re.findall(r"auto\w+:: (?:opatlas\.static\.)?(\w+)", page))
     assert {*oa.__all__, *oa.static.__all__} - listed == {"static"}
 
