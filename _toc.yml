@@ -42,6 +42,12 @@ parts:
     chapters:
       - file: notebooks/lookalikes
       - file: notebooks/pairs
+  - caption: In real models
+    chapters:
+      - file: notebooks/same_padding
+      - file: notebooks/rotary
+      - file: notebooks/kv_cache
+      - file: notebooks/experts
   - caption: Under the hood
     chapters:
       - file: notebooks/how_backward_works
