@@ -16,26 +16,31 @@ parse:
 repository:
   url: ""
 
-# Nothing that would fetch from another site: no launch buttons, analytics or comments.
-launch_buttons:
-  colab_url: ""
-  binderhub_url: ""
-
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon, sphinx-mathjax-offline]
-  local_extensions: {extensions.package: book, extensions.live: book}
+  local_extensions: {extensions.theme: book}  # this puts book/ on the path
   config:
+    # In place of Jupyter Book's list, which has its theme, and Thebe with its script from another site.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_external_toc
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_design
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx-mathjax-offline
+      - extensions.package
+      - extensions.live
+      - extensions.theme
+      - extensions.reference
+      - extensions.search
+    html_theme: opatlas
     html_static_path: [book/_static]
-    html_css_files: [book.css]
-    html_js_files: [book.js]
-    html_theme_options:
-      # With the default, the phone menu does not open and there are two search boxes.
-      navbar_persistent: []
-      use_download_button: true
-      use_fullscreen_button: false
-      home_page_in_toc: true
-      pygments_light_style: a11y-high-contrast-light
-      pygments_dark_style: a11y-high-contrast-dark
+    html_js_files: [frame.js, fit.js, download.js]
+    myst_update_mathjax: false  # fit.js sets MathJax up
+    copybutton_selector: ":not(.output) > div.highlight > pre"
+    copybutton_exclude: ".gp, .go"
     # The site has no kernel, so an explorer shows its prepared settings and not its widget.
     nb_mime_priority_overrides: [[html, application/vnd.jupyter.widget-view+json, null]]
     nb_ipywidgets_js: {}

@@ -14,7 +14,7 @@ import opatlas
 
 ROOT = Path(__file__).parents[2]
 WHEEL = f"opatlas-{opatlas.__version__}-py3-none-any.whl"
-# Only the reader's browser knows the site's address, and book.js puts it in place of this.
+# Only the reader's browser knows the site's address, and download.js puts it in place of this.
 REQUIREMENT = f"./{WHEEL}[notebook]"
 GUARD = f'''\
 # This chapter needs opatlas, which is not on PyPI. Its wheel is on the book's site.
@@ -51,9 +51,7 @@ def _configure(app: Sphinx, config: Config) -> None:
         "install": f'```sh\npip install "{REQUIREMENT}"\n```',
         "repository": f"[the repository]({address})" if address else "the repository",
     }
-    if address:
-        link = {"name": "Source repository", "url": address, "icon": "fa-solid fa-code-branch"}
-        config.html_theme_options["icon_links"] = [link]
+    config.html_context = config.html_context | {"repository": address}
 
 
 def _build_wheel(app: Sphinx) -> None:

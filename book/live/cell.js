@@ -37,6 +37,7 @@ export class Cell {
 
     this.#stored = box.querySelector(".cell_output");
     (input.closest(".tag_hide-input > details") ?? input).after(this.#note, this.#area);
+    if (box.matches(".tag_opening")) box.prepend(this.#area); // a chapter's first picture comes before its code
     this.#stored
       ?.querySelector(".opatlas-explorer fieldset")
       ?.append(button("Type your own", () => this.run()));

@@ -6,7 +6,7 @@ import { Session } from "./session.js";
 
 /** Make the cells editable, with the reader's earlier edits. Python waits for `start()`. */
 export function openChapter() {
-  const article = document.querySelector("article.bd-article");
+  const article = document.querySelector("article");
   const runAll = () => session.run(session.cells.filter((cell) => !cell.isSolution));
   const session = new Session("run", button("Run all", runAll), button("Reset", reset));
   session.cells = [...article.querySelectorAll(".cell")].map(

@@ -5,6 +5,6 @@ export function element(name, properties = {}, ...children) {
   return made;
 }
 
-export function button(label, onclick, className = "") {
-  return element("button", { type: "button", className: `live-button ${className}`, onclick }, label);
+export function button(label, onclick) {
+  return element("button", { type: "button", className: "live-button", onclick }, label);
 }

@@ -1,7 +1,7 @@
 import { defaultKeymap, history, historyKeymap, indentWithTab } from "@codemirror/commands";
 import { pythonLanguage } from "@codemirror/lang-python";
 import { HighlightStyle, bracketMatching, indentOnInput, indentUnit, syntaxHighlighting } from "@codemirror/language";
-import { EditorView, highlightSpecialChars, keymap } from "@codemirror/view";
+import { Decoration, EditorView, highlightSpecialChars, keymap } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 
 // The classes of Pygments, so that an editor has the book's own colours in both themes.
@@ -15,6 +15,16 @@ const likeTheBook = HighlightStyle.define([
   { tag: tags.comment, class: "c1" },
   { tag: tags.function(tags.definition(tags.variableName)), class: "nf" },
 ]);
+
+// A long line wraps under its own indentation, as it does in the published code.
+const hangingIndent = EditorView.decorations.compute(["doc"], ({ doc }) => {
+  const lines = Array.from({ length: doc.lines }, (_, k) => doc.line(k + 1));
+  const indented = ({ text, from }) => {
+    const style = `--indent:${Math.min(text.search(/[^ ]|$/), 16)}`;
+    return Decoration.line({ attributes: { style } }).range(from);
+  };
+  return Decoration.set(lines.map(indented));
+});
 
 export class Editor {
   #view;
@@ -38,6 +48,7 @@ export class Editor {
         // With these two, no part of the code in a link can be out of sight.
         highlightSpecialChars(),
         EditorView.lineWrapping,
+        hangingIndent,
         EditorView.contentAttributes.of({ "aria-label": label }),
         EditorView.updateListener.of((update) => update.docChanged && onChange()),
       ],

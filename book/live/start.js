@@ -15,7 +15,7 @@ function open() {
 function offer(label, explanation) {
   const words = element("span", { role: "status" }, explanation);
   const line = element("p", { className: "live-offer", tabIndex: -1 });
-  line.append(button(label, () => start(line, words), "live-main"), words);
+  line.append(button(label, () => start(line, words)), words);
   return line;
 }
 
@@ -30,15 +30,15 @@ async function start(line, words) {
     return;
   }
   for (const shown of offers) {
-    shown.replaceChildren("Edit any cell, and press Shift+Enter to run it. Your edits stay in this browser.");
+    shown.replaceChildren("Edit any cell. Your edits stay in this browser.");
   }
   line.focus({ preventScroll: true }); // the keyboard goes on from where the button was
 }
 
 const offers = [
-  offer("Edit and run", `Python runs in your browser, after a download of ${DOWNLOAD_MB} MB.`),
+  offer("Edit and run", `loads ${DOWNLOAD_MB} MB`),
   offer("Answer on this page", `It downloads Python, which is ${DOWNLOAD_MB} MB.`),
 ];
-document.querySelector("article h1").after(offers[0]);
+document.querySelector(".above .part").after(offers[0]);
 document.querySelector("#exercises > h2")?.after(offers[1]);
 if (savedEdits().size) open();

@@ -45,7 +45,7 @@ def serving():
 
 # Only the failures are sent back, since the whole result is slow to copy out of the browser.
 SERIOUS_VIOLATIONS = """async () => {
-    const {violations} = await axe.run('article.bd-article', {resultTypes: ['violations']});
+    const {violations} = await axe.run('article', {resultTypes: ['violations']});
     return violations.filter(v => ['serious', 'critical'].includes(v.impact))
         .map(v => [v.id, v.nodes[0].html.slice(0, 200), v.nodes[0].failureSummary]);
 }"""

@@ -1,0 +1,132 @@
+// The search page. book/extensions/search.py writes INDEX.
+
+// Whose names a prefix asks for. jax.numpy has NumPy's, and opatlas has Paddle's.
+const LIBRARIES = {
+  numpy: /^(np|numpy|jnp|jax|lax|ndarray)$/,
+  torch: /^(torch|pytorch|aten|f|tensor)$/,
+  onnx: /^(onnx|op|ai|onnxruntime)$/,
+  paddle: /^(paddle|paddlepaddle|oa|opatlas)$/,
+};
+const OWNERS = { np: "NumPy", jax: "JAX", torch: "PyTorch", F: "PyTorch", op: "ONNX" };
+
+const libraryOf = (prefix = "") => Object.keys(LIBRARIES).find((name) => LIBRARIES[name].test(prefix.toLowerCase()));
+
+/** The operators that `query` names, best first. It may be written as a call, or as "numpy repeat". */
+function findOperators(query) {
+  const path = query.replace(/\(.*/, "").match(/\w+/g) ?? [];
+  const asked = libraryOf(path[0]);
+  const last = path.pop()?.toLowerCase();
+  if (path.length && !asked && /\w\s+\w/.test(query.replace(/\(.*/, ""))) return []; // a phrase
+  const typed = new Set(query.match(/\w+/g));
+
+  const found = INDEX.operators.flatMap((operator) => {
+    const isOwn = operator.name.toLowerCase() === last;
+    const names = operator.others
+      .map((other) => other.split("."))
+      .filter((parts) => parts.at(-1).toLowerCase() === last && (!asked || libraryOf(parts[0]) === asked));
+    if (!isOwn && !names.length) return [];
+    // GatherElements is not gather, and Tensor.repeat is not repeat: what was typed exactly counts.
+    const exactness = Math.max(0, ...names.map((parts) => parts.filter((part) => typed.has(part)).length));
+    const rank = asked ? 8 * Boolean(names.length) + 2 * exactness + isOwn : 8 * isOwn + exactness;
+    return { operator, names, rank };
+  });
+  // With a prefix, opatlas's own name is a last resort: torch.gather is not gather.
+  const meant = asked && found.some(({ names }) => names.length) ? found.filter(({ names }) => names.length) : found;
+  return meant.sort((a, b) => b.rank - a.rank);
+}
+
+function operatorResult({ operator, names }) {
+  const others = names.filter((parts) => parts.at(-1) !== operator.name);
+  const said = others.flatMap(([prefix, ...rest]) => [
+    `${OWNERS[prefix] ?? prefix}’s `,
+    make("code", (prefix === "F" ? [prefix, ...rest] : rest).join(".")),
+    " is nearest to ",
+    make("code", operator.name),
+    " here. ",
+  ]);
+  const lead = said.length ? said : [make("code", operator.name), ": "];
+  return result(operator.url, operator.title, [...lead, operator.summary], "operator");
+}
+
+/** A pattern for each word that matters. It finds the word's other endings too. */
+function patterns(query) {
+  const words = query.toLowerCase().replace(/^tf\b.*/, "tensorflow").match(/[\p{L}\p{N}_]+/gu) ?? [];
+  if (words[0] === "tensorflow") words.length = 1; // the book has none of its names
+  const telling = words.filter((word) => !/^(a|an|the|of|to|in|is|how|what|do|does|i|my|np|oa)$/.test(word));
+  const stems = (telling.length ? telling : words).map((word) => word.replace(/(?<=\w{4})(ing|ed|es|s)$/, ""));
+  return stems.map((stem) => new RegExp(`(?<![a-z0-9])${stem}[a-z]*`, "gi"));
+}
+
+/** The best place on each page that has all the words, best first. */
+function findPlaces(words) {
+  const count = (text, word) => text.match(word)?.length ?? 0;
+  const score = (place, isTop) => {
+    const prose = place.prose.join(" ");
+    const each = words.map(
+      (word) =>
+        (count(place.heading, word) ? (isTop ? 8 : 4) + 4 / place.heading.split(/[ _.]/).length : 0) +
+        Math.log2(1 + count(prose, word)) +
+        (count(place.code, word) ? 0.3 : 0),
+    );
+    return each.includes(0) ? 0 : each.reduce((a, b) => a + b, 0);
+  };
+  return INDEX.pages
+    .map((page) => {
+      const scores = page.places.map((place, k) => score(place, k === 0));
+      const best = Math.max(...scores);
+      return { page, place: page.places[scores.indexOf(best)], best };
+    })
+    .filter(({ best }) => best)
+    .sort((a, b) => b.best - a.best);
+}
+
+/** From the start of the sentence that has most of the words, with those words marked. */
+function excerpt(prose, words) {
+  const sentences = prose.flatMap((passage) => passage.split(/(?<=[.?!]) (?=[A-Z])/));
+  const hits = sentences.map((sentence) => words.filter((word) => sentence.match(word)).length);
+  const whole = sentences.slice(hits.indexOf(Math.max(...hits))).join(" ");
+  const text = whole.length > 240 ? whole.slice(0, 240).replace(/\W+\w*$/, " …") : whole;
+  const pieces = text.split(new RegExp(`(${words.map((word) => word.source).join("|")})`, "i"));
+  return pieces.map((piece, k) => (k % 2 ? make("mark", piece) : piece));
+}
+
+function placeResult({ page, place }, words) {
+  const [top] = page.places;
+  const url = place === top ? page.url : `${page.url}#${place.anchor}`;
+  const title = place === top ? top.heading : `${top.heading.split(": ")[0]} › ${place.heading}`;
+  return result(url, title, excerpt(place.prose.length ? place.prose : top.prose, words));
+}
+
+/** A string among the children is text, and never markup. */
+function make(name, ...children) {
+  const made = document.createElement(name);
+  made.append(...children);
+  return made;
+}
+
+function result(href, title, context, className = "") {
+  const link = Object.assign(make("a", title), { href });
+  return Object.assign(make("li", link, Object.assign(make("p", ...context), { className: "context" })), { className });
+}
+
+function search(query) {
+  const isTensorFlow = /^\s*(tf|tensorflow)\b/i.test(query);
+  const operators = isTensorFlow ? [] : findOperators(query);
+  const words = patterns(query.trim());
+  const places = findPlaces(words).filter(({ page }) => !operators.some(({ operator }) => operator.url === page.url));
+  const results = [...operators.map(operatorResult), ...places.map((place) => placeResult(place, words))];
+  document.querySelector("#search-results").replaceChildren(...results);
+  const none = "Nothing in the book has all of these words. Try fewer, or the operator’s name alone.";
+  const some = results.length === 1 ? "1 result" : `${results.length} results`;
+  document.querySelector("#search-status").textContent = results.length ? some : query.trim() && none;
+}
+
+document.addEventListener("DOMContentLoaded", () => {
+  const box = document.querySelector("article input");
+  box.value = new URLSearchParams(location.search).get("q") ?? "";
+  search(box.value);
+  box.oninput = () => {
+    search(box.value);
+    history.replaceState(null, "", `?${new URLSearchParams({ q: box.value })}`);
+  };
+});
