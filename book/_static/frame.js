@@ -29,8 +29,8 @@ document.addEventListener("DOMContentLoaded", () => {
   const contents = document.querySelector("#contents");
   contents.addEventListener("click", ({ target }) => target.closest("a") && contents.togglePopover(false));
   const showCurrent = () => {
-    const open = contents.querySelector("[open]");
-    if (open) contents.scrollTop = Math.min(open.offsetTop, open.offsetTop + open.offsetHeight - contents.clientHeight);
+    const current = contents.querySelector("li:has(> [aria-current=page])");
+    if (current) contents.scrollTop = current.offsetTop + current.offsetHeight + 60 - contents.clientHeight;
   };
   showCurrent();
   contents.addEventListener("toggle", showCurrent);

@@ -93,7 +93,8 @@ function excerpt(prose, words) {
 function placeResult({ page, place }, words) {
   const [top] = page.places;
   const url = place === top ? page.url : `${page.url}#${place.anchor}`;
-  const title = place === top ? top.heading : `${top.heading.split(": ")[0]} › ${place.heading}`;
+  const within = page.url.includes("/api/") ? "API reference" : top.heading.split(": ")[0];
+  const title = place.heading.startsWith(within) ? place.heading : `${within} › ${place.heading}`;
   return result(url, title, excerpt(place.prose.length ? place.prose : top.prose, words));
 }
 
@@ -112,7 +113,7 @@ function result(href, title, context, className = "") {
 function search(query) {
   const isTensorFlow = /^\s*(tf|tensorflow)\b/i.test(query);
   const operators = isTensorFlow ? [] : findOperators(query);
-  const words = patterns(query.trim());
+  const words = patterns(operators[0]?.operator.name ?? query.trim());
   const places = findPlaces(words).filter(({ page }) => !operators.some(({ operator }) => operator.url === page.url));
   const results = [...operators.map(operatorResult), ...places.map((place) => placeResult(place, words))];
   document.querySelector("#search-results").replaceChildren(...results);

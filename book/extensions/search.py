@@ -20,7 +20,6 @@ from opatlas.frameworks.spellings import NAMES
 
 
 def operators(app: Sphinx) -> Iterator[dict[str, Any]]:
-    """In the book's order, so that a name with two meanings leads first to the simpler one."""
     documented = app.env.domains["py"].objects
     for name in dict.fromkeys([*CASES, *NAMES]):
         own = "slice" if name == "x[key]" else name
@@ -81,7 +80,10 @@ def page(app: Sphinx, name: str) -> dict[str, Any]:
 
 def _write(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
     pages = [page(app, name) for name in app.env.collect_relations()]
-    index = json.dumps({"operators": [*operators(app)], "pages": pages}, separators=(",", ":"))
+    # In the book's order, so that a name with two meanings leads first to the simpler one.
+    urls = [page["url"] for page in pages]
+    in_order = sorted(operators(app), key=lambda found: urls.index(found["url"].partition("#")[0]))
+    index = json.dumps({"operators": in_order, "pages": pages}, separators=(",", ":"))
     # A script, since a page that is opened as a file may not fetch.
     (app.outdir / "searchindex.js").write_text(f"const INDEX = {index};\n", encoding="utf-8")
     yield (
