@@ -6,14 +6,31 @@ import typing as _typing
 from opatlas import exported as _exported
 from opatlas.core.int_array import IntArray as IntArray
 from opatlas.core.tensor import Tensor as Tensor
-from opatlas.core.tensor import to_tensor as to_tensor
+from opatlas.eager import absent as _absent
+from opatlas.eager.conveniences import cast as cast
+from opatlas.eager.conveniences import clone as clone
+from opatlas.eager.conveniences import expand_as as expand_as
+from opatlas.eager.conveniences import matmul as matmul
+from opatlas.eager.conveniences import numel as numel
+from opatlas.eager.conveniences import shape as shape
+from opatlas.eager.conveniences import to_tensor as to_tensor
 from opatlas.eager.gradients import grad as grad
+from opatlas.eager.modes import no_grad as no_grad
 from opatlas.exported import *  # noqa: F403
 from opatlas.ops.bfloat16 import bfloat16_from_bits as bfloat16_from_bits
 from opatlas.ops.bfloat16 import bfloat16_to_bits as bfloat16_to_bits
 from opatlas.ops.selected_rows import SelectedRows as SelectedRows
+from opatlas.values.dtypes import DTYPES as _DTYPES
 
 __version__ = "0.1.0"
+
+# These are not in __all__, where `bool` would hide Python's.
+bool = _DTYPES["bool"]
+int8, int16, int32, int64 = (_DTYPES[f"int{bits}"] for bits in (8, 16, 32, 64))
+uint8, uint16, uint32, uint64 = (_DTYPES[f"uint{bits}"] for bits in (8, 16, 32, 64))
+float16, float32, float64 = (_DTYPES[f"float{bits}"] for bits in (16, 32, 64))
+complex64, complex128 = _DTYPES["complex64"], _DTYPES["complex128"]
+bfloat16 = _DTYPES.get("bfloat16", "bfloat16")  # without ml_dtypes, using it says what is missing
 
 if _typing.TYPE_CHECKING:
     from opatlas import checks as checks
@@ -45,7 +62,7 @@ else:
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
-            raise AttributeError(f"module 'opatlas' has no attribute {name!r}")
+            raise _absent.error("opatlas", name)
         module = _importlib.import_module(f"opatlas.{_LAZY[name]}")
         globals()[name] = module if name == _LAZY[name] else getattr(module, name)
         return globals()[name]
@@ -54,7 +71,8 @@ else:
         return sorted({*globals(), *_LAZY})
 
     __all__ = sorted(
-        {"IntArray", "SelectedRows", "Tensor", "to_tensor", "grad"}
+        {"IntArray", "SelectedRows", "Tensor", "to_tensor", "grad", "no_grad"}
+        | {"cast", "clone", "expand_as", "matmul", "numel", "shape"}
         | {"bfloat16_from_bits", "bfloat16_to_bits", *_exported.__all__}
         | _LAZY.keys() - {"checks"}
     )

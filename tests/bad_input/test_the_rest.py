@@ -63,6 +63,7 @@ def checked(function):
 
 
 ROUTED = {"f": first, "args": X[:0], "kwargs": 1}
+GRAD = {"outputs": LEAF * 2, "inputs": LEAF, "grad_outputs": X}
 GRADIENT = {"f": oa.sin, "inputs": np.ones(1), "vjp": None, "order": 1, "seed": 0}
 KERNEL = {"name": "tile", "kernel": np.tile, "vjp": None, "dtypes": []}
 KERNEL |= {"gradients": False, "waive": ()}
@@ -73,7 +74,12 @@ REST = {
     "IntArray": ({"value": [1]}, None),
     "bfloat16_from_bits": ({"bits": [1]}, None),
     "bfloat16_to_bits": ({"x": X, "truncate": True}, None),
-    "grad": ({"outputs": LEAF * 2, "inputs": LEAF, "grad_outputs": X, "create_graph": True}, None),
+    "grad": (GRAD | dict.fromkeys(["create_graph", "retain_graph", "allow_unused"], True), None),
+    "no_grad": ({"func": first}, None),
+    "cast": ({"x": X, "dtype": "int8"}, None),
+    **dict.fromkeys(["clone", "numel", "shape"], ({"x": X}, None)),
+    "expand_as": ({"x": X, "y": X}, None),
+    "matmul": ({"x": X, "y": X, "transpose_x": False, "transpose_y": True}, None),
     **{name: (ROUTED, routed(getattr(oa, name))) for name in ("route", "show", "show_grad")},
     "show_difference": (
         {"functions": [first, first], "args": X[:0], "kwargs": 1},
@@ -84,7 +90,7 @@ REST = {
     **{name: (GRADIENT, checked(getattr(oa, name))) for name in ("check_grad", "assert_grad")},
     **dict.fromkeys(["check_same", "assert_same"], (PORT, None)),
     **dict.fromkeys(["check_op", "assert_op"], (KERNEL, None)),
-    "Tensor.backward": ({"grad_tensor": X}, (LEAF * 2).backward),
+    "Tensor.backward": ({"grad_tensor": X, "retain_graph": True}, (LEAF * 2).backward),
     "Tensor.astype": ({"dtype": "int8"}, LEAF.astype),
     "static.data": ({"name": "x", "shape": [1], "dtype": "int8"}, in_a_new_program(oa.static.data)),
     "static.decompose": ({"program": PROGRAM}, None),
@@ -165,7 +171,7 @@ def test_everything_public_is_covered():
         owner, _, method = name.partition(".")
         if name in REST:
             assert set(parameters(function)) - {"name"} <= set(REST[name][0]), name
-        elif owner == "Tensor" and method in CALLS:
+        elif owner == "Tensor" and method in CALLS | REST:
             assert function is getattr(oa, method)
         else:
             is_covered = name in CALLS or name in INSIDE or name in INNER

@@ -149,8 +149,8 @@ def test_an_axis_that_is_fed(use):
     "use",
     [
         lambda api, x: api.put_along_axis(x, x.astype("int64") * 0, 2.0, 0, "mul"),
-        lambda api, x: api.concat([x], dim=0),
-        lambda api, x: api.flip(x, 0, name="flipped"),
+        lambda api, x: api.flip(x, 0, "flipped"),
+        lambda api, x: api.ones([x.size(0)]),
     ],
 )
 def test_what_only_paddle_offers(use):

@@ -14,7 +14,7 @@ from opatlas.values.shapes import Spec, require_within_limits
 
 Share = Tensor | Callable[[], Tensor] | None
 
-# Off while a gradient is worked out, unless that gradient is to be differentiated in its turn.
+# Off under no_grad, and while working out a gradient that will not be differentiated in its turn.
 taping: ContextVar[bool] = ContextVar("taping", default=True)
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.backward import Wanted, pull_back
-from opatlas.core.operator import taping
 from opatlas.core.tensor import Sparse, Tensor, as_tensor
+from opatlas.declare.habits import with_habits
+from opatlas.eager.modes import Taping
 from opatlas.ops.casting import converted, detach, identity, same_shape
 from opatlas.ops.full import ones_like, zeros_like
 from opatlas.ops.reductions import add_n
@@ -19,8 +20,12 @@ from opatlas.values.messages import describe
 _adding_to_grad = threading.Lock()
 
 
-def backward(self: Tensor, grad_tensor: Any = None) -> None:
-    """Send ``grad_tensor`` (ones by default) back along the tape, adding to each ``grad``."""
+def backward(self: Tensor, grad_tensor: Any = None, retain_graph: bool | None = None) -> None:
+    """Send ``grad_tensor`` (ones by default) back along the tape, adding to each ``grad``.
+
+    The tape is always kept, so ``retain_graph`` changes nothing.
+    """
+    _read_option(retain_graph, "backward: retain_graph")
     _require_tracking([self], "backward: the tensor")
     seed = _read_seed(grad_tensor, self, "backward: grad_tensor")
     if seed.program is not None:
@@ -29,6 +34,10 @@ def backward(self: Tensor, grad_tensor: Any = None) -> None:
     with _adding_to_grad:
         for tensor, g in found.items():
             tensor._grad_total = _accumulate(tensor._grad_total, g)
+
+
+def _read_option(value: Any, name: str) -> bool | None:
+    return None if value is None else read_flag(value, name)
 
 
 def _keeps_grad(tensor: Tensor) -> bool:
@@ -63,25 +72,33 @@ def _pull_back(
     is_wanted: Wanted,
     create_graph: bool,
 ) -> dict[Tensor, Any]:
-    token = taping.set(create_graph)
     try:
-        return pull_back(outputs, seeds, is_wanted, _add)
+        with Taping(create_graph):
+            return pull_back(outputs, seeds, is_wanted, _add)
     except ValueError as error:  # it names an operator that the user never called
         error.args = (f"{caller}: a step of the gradient cannot be taken: {error}",)
         raise
-    finally:
-        taping.reset(token)
 
 
+@with_habits
 def grad(
-    outputs: Any, inputs: Any, grad_outputs: Any = None, create_graph: bool = False
+    outputs: Any,
+    inputs: Any,
+    grad_outputs: Any = None,
+    create_graph: bool = False,
+    *,
+    retain_graph: bool | None = None,
+    allow_unused: bool | None = None,
 ) -> list[Tensor]:
     """The gradient of ``outputs`` with respect to each of ``inputs``, leaving ``x.grad`` alone.
 
     Each argument is a tensor or a list of them. ``grad_outputs`` are the gradients that the
-    outputs start from, ones by default. An input that no output depends on gets zeros. With
-    ``create_graph=True`` the results can be differentiated in their turn. A gradient that comes
-    from a sparse :func:`embedding` alone is a :class:`SelectedRows`.
+    outputs start from, ones by default. With ``create_graph=True`` the results can be
+    differentiated in their turn. A gradient that comes from a sparse :func:`embedding` alone is a
+    :class:`SelectedRows`. The tape is always kept, so ``retain_graph`` changes nothing.
+
+    An input that no output depends on gets zeros. As in Paddle, ``allow_unused=True`` gives None
+    for it instead, and ``allow_unused=False`` makes it an error.
 
     >>> x = oa.to_tensor(2.0, stop_gradient=False)
     >>> [slope] = oa.grad(x**3, x, create_graph=True)
@@ -90,18 +107,26 @@ def grad(
     """
     create_graph = read_flag(create_graph, "grad: create_graph")
     names = ("grad: outputs", "grad: inputs", "grad: grad_outputs")
-    return differentiate(outputs, inputs, grad_outputs, create_graph, "grad", names)
+    _read_option(retain_graph, "grad: retain_graph")
+    allow_unused = _read_option(allow_unused, "grad: allow_unused")
+    return differentiate(outputs, inputs, grad_outputs, create_graph, "grad", names, allow_unused)
 
 
 def differentiate(
-    outputs: Any, inputs: Any, seeds: Any, create_graph: bool, caller: str, names: Sequence[str]
-) -> list[Tensor]:
+    outputs: Any,
+    inputs: Any,
+    seeds: Any,
+    create_graph: bool,
+    caller: str,
+    names: Sequence[str],
+    allow_unused: bool | None = None,
+) -> list[Any]:
     """What eager `grad` and static `gradients` share. `names` are their words for the arguments."""
     outputs_name, inputs_name, seeds_name = names
     if seeds is not None and isinstance(outputs, Tensor) and not _holds_tensors(seeds):
         seeds = [seeds]  # nested lists of numbers: one seed, not a list of them
     outputs, inputs = _read_tensors(outputs, outputs_name), _read_tensors(inputs, inputs_name)
-    for x in inputs:
+    for x in () if allow_unused else inputs:
         _require_tracking([x], f"{inputs_name}: each")
     _require_tracking(outputs, f"{outputs_name}: at least one")
     if not isinstance(seeds, (list, tuple)):
@@ -111,6 +136,9 @@ def differentiate(
 
     seeds = [_read_seed(seed, y, seeds_name) for seed, y in zip(seeds, outputs)]
     found = _pull_back(caller, outputs, seeds, set(inputs).__contains__, create_graph)
+    if allow_unused is False and (unused := [k for k, x in enumerate(inputs) if x not in found]):
+        rule = "must each lead to an output, since allow_unused is False"
+        raise ValueError(f"{inputs_name} {rule}, but input {unused[0]} does not")
     results = [found[x] if x in found else zeros_like(x) for x in inputs]
     # The flag set below must not land on the caller's own seed, or on a variable in use.
     shared = {*seeds, *(result for result in results if getattr(result, "used", False))}
@@ -119,7 +147,7 @@ def differentiate(
     for result in results:
         # Even a constant has a next derivative: zero.
         getattr(result, "values", result).stop_gradient = not create_graph
-    return results
+    return [None if allow_unused and x not in found else dx for x, dx in zip(inputs, results)]
 
 
 def _holds_tensors(value: Any) -> bool:

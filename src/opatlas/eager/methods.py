@@ -6,6 +6,7 @@ from typing import Any
 import opatlas.exported  # noqa: F401 (it declares every operator)
 from opatlas.core.registry import OPERATORS
 from opatlas.core.tensor import Tensor
+from opatlas.eager import absent, conveniences
 from opatlas.eager.gradients import backward
 from opatlas.ops import arithmetic, casting
 from opatlas.ops.indexing import subscript
@@ -62,6 +63,7 @@ def _comparing(compare: Method) -> Method:
 def _methods() -> dict[str, Any]:
     found = {"backward": backward, "detach": detach, "astype": astype, "sizes": property(sizes)}
     found |= {"__neg__": arithmetic.negative, "__getitem__": subscript}
+    found |= conveniences.MEMBERS | absent.MEMBERS
     for sign, function in SIGNS.items():
         found |= {f"__{sign}__": function, f"__r{sign}__": _reflected(function)}
     for sign, name in COMPARISONS.items():

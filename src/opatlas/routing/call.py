@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.registry import entry_of
+from opatlas.declare.habits import as_declared
 from opatlas.frameworks.libraries import LIBRARIES, adapter_of, owner_of
 from opatlas.frameworks.marked import Marked
 from opatlas.routing import following
@@ -34,8 +35,11 @@ class Call:
     ) -> None:
         if not callable(f):
             raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
+        self.operator = entry_of(inner := f.function if isinstance(f, Marked) else f)
+        if self.operator and self.operator.kinds:  # the roles go by the declared parameters
+            meant, args, kwargs = as_declared(inner, args, kwargs)
+            f, self.operator = f if meant is inner else meant, entry_of(meant)
         self.caller, self.f, self.keywords = caller, f, list(kwargs)
-        self.operator = entry_of(f.function if isinstance(f, Marked) else f)
         self.args, self._parameters = [*args, *kwargs.values()], parameter_names(f)
         unnamed = [f"x{i}" for i in range(len(self._parameters), len(args))]
         self.names = [*[*self._parameters, *unnamed][: len(args)], *kwargs]

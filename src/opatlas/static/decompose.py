@@ -3,10 +3,12 @@
 from typing import Any
 
 from opatlas.core.tensor import Tensor
+from opatlas.eager.modes import Taping
 from opatlas.static.program import Program, read_program
 from opatlas.static.variable import substitute
 
 
+@Taping(True)  # or under no_grad the new program would have no gradients
 def decompose(program: Program) -> Program:
     """A new program in which each ``tile`` is a ``reshape``, an ``expand`` and a ``reshape``.
 

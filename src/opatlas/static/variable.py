@@ -74,7 +74,7 @@ class Variable(Tensor):
             )
         self._stop_gradient = value
 
-    def backward(self, grad_tensor: Any = None) -> NoReturn:
+    def backward(self, grad_tensor: Any = None, retain_graph: Any = None) -> NoReturn:
         raise TypeError(f"backward: {self} has no value; use opatlas.static.gradients")
 
     def __len__(self) -> int:

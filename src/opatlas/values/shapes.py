@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -47,6 +47,12 @@ class ListLikeShape(tuple[int, ...]):
 
     def __radd__(self, other: Any) -> Any:
         return [*other, *self] if isinstance(other, list) else NotImplemented
+
+    def __setitem__(self, key: Any, size: Any) -> NoReturn:
+        raise TypeError("shape: changing one in place is not offered; use list(x.shape)")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"shape: {name} is not offered, as it is a tuple; use list(x.shape)")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)  # so that it can be unpickled without opatlas

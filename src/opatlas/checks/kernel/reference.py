@@ -8,6 +8,7 @@ import numpy as np
 from opatlas.core.registry import Case, Entry
 from opatlas.core.tensor import Tensor
 from opatlas.eager.gradients import grad
+from opatlas.eager.modes import Taping
 from opatlas.values import dtypes
 from opatlas.values.nesting import each_array, leaves
 
@@ -25,6 +26,7 @@ def forward(operator: Entry, args: Case) -> Any:
     return [y._array for y in out] if isinstance(out, list) else out._array
 
 
+@Taping(True)  # even if the check was called under no_grad
 def backward(operator: Entry, args: Case, g: Any) -> list[np.ndarray]:
     """The gradient of each floating-point array, in 64 bits."""
     inputs = []

@@ -1,0 +1,92 @@
+"""Ordinary lines of Paddle, run in Paddle and in opatlas. None may differ in silence."""
+
+import ast
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import paddle
+import pytest
+
+import opatlas as oa
+
+HERE = Path(__file__).parent
+_, *SECTIONS = re.split(r"^\[([a-z]+)\]$", (HERE / "paddle_lines.txt").read_text(), flags=re.M)
+LINES = {
+    title: [line for line in text.splitlines() if line and not line.startswith("#")]
+    for title, text in zip(SECTIONS[::2], SECTIONS[1::2])
+}
+
+
+def counting(*shape):
+    return np.arange(1, np.prod(shape) + 1, dtype="float32").reshape(shape)
+
+
+ARRAYS = {
+    "v": counting(3),
+    "x": counting(2, 3),
+    "h": counting(2, 3, 4),
+    "img": counting(1, 4, 4, 4),
+}
+ARRAYS |= {
+    "i": np.array([2, 0]),
+    "k": np.array([[2], [0]]),
+    "ids": np.array([[3, 1, 0], [2, 0, 0]]),
+}
+ARRAYS |= {"m": np.array([[True, False, True], [False, False, True]])}
+
+
+def run(api, line):
+    """The value of the line's last expression, or else of `result`."""
+    scope = {name: api.to_tensor(array) for name, array in ARRAYS.items()}
+    scope["w"] = api.to_tensor(counting(2, 3), stop_gradient=False)
+    scope |= {"paddle": api, "F": paddle.nn.functional if api is paddle else oa, "np": np}
+    *before, last = ast.parse(line).body
+    last = f"result = {ast.unparse(last)}" if isinstance(last, ast.Expr) else ast.unparse(last)
+    with warnings.catch_warnings(action="ignore" if api is paddle else "error"):
+        exec("\n".join([*map(ast.unparse, before), last]), scope)
+    return scope.get("result")
+
+
+def is_tensor(value):
+    return isinstance(value, paddle.Tensor | oa.Tensor)
+
+
+def plain(value):
+    if is_tensor(value):
+        return [*plain(value.numpy()), f"stop_gradient={value.stop_gradient}"]
+    if isinstance(value, np.ndarray):
+        is_computed = value.dtype.kind == "f" and (value != value.round()).any()
+        values = [f"{n:.5g}" for n in value.flat] if is_computed else value.tolist()
+        return [str(value.dtype), value.shape, values]
+    return [plain(part) for part in value] if isinstance(value, list | tuple) else value
+
+
+@pytest.mark.parametrize("line", LINES["same"])
+def test_a_line_gives_paddles_values_shape_and_dtype(line):
+    expected = plain(run(paddle, line))
+    assert plain(run(oa, line)) == expected
+
+
+@pytest.mark.parametrize("line", LINES["refused"])
+def test_a_line_that_is_not_offered_says_so_and_names_what_to_use(line):
+    run(paddle, line)
+    with pytest.raises(
+        (AttributeError, TypeError), match=r"is not offered.*\b(use|leave it out)\b"
+    ):
+        run(oa, line)
+
+
+def listed_differences():
+    page = (HERE.parents[1] / "book" / "differences.md").read_text(encoding="utf-8")
+    [table] = re.findall(r"^\| Line .*?\n\n", page, re.M | re.S)
+    return re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", table, re.M)
+
+
+@pytest.mark.parametrize(("line", "theirs", "ours"), listed_differences())
+def test_a_line_that_the_book_lists_as_different(line, theirs, ours):
+    def shown(value):
+        return f"{value.numpy().dtype} {value.tolist()}" if is_tensor(value) else str(value)
+
+    assert shown(run(paddle, line)) == theirs != ours == shown(run(oa, line))
