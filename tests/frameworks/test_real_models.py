@@ -229,3 +229,11 @@ def test_sorting_is_the_round_trip_of_split_ids_and_merge_ids(framework, choice)
     (x, w), choice = normal((5, 2), (3, 2, 4)), np.array(choice)
     out = call(framework, printed("experts", framework).visit, x, choice, w)
     assert close(out, chapter("experts").visit(x, choice, w).numpy())
+
+
+@every_framework
+def test_each_router_takes_the_softmax_before_it_picks(framework):
+    book, [logits] = chapter("experts"), normal((4, 5))
+    gates, choice = printed("experts", framework).route(ARRAY[framework](logits), 2)
+    assert close(np.asarray(gates), book.original(oa.to_tensor(logits), 2).numpy())
+    assert np.array_equal(choice, book.top(oa.to_tensor(logits), 2))
