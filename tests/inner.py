@@ -7,9 +7,19 @@ import numpy as np
 import opatlas as oa
 from opatlas.cases.base import WIDTH, Sample, ones
 from opatlas.core.registry import Entry
-from opatlas.ops import casting, embedding, gather, primitives, reductions, selected_rows, sharding
+from opatlas.ops import (
+    casting,
+    combining,
+    embedding,
+    gather,
+    primitives,
+    reductions,
+    selected_rows,
+    sharding,
+)
 from opatlas.ops.pad import unpad
 from opatlas.ops.slice import unslice
+from opatlas.ops.where import nonzero
 from opatlas.values.samples import ints
 
 ROWS = ints([3, 0, 3, 1])
@@ -54,6 +64,9 @@ for name, sign in COMPARISONS.items():
     inner(name, getattr(operator, sign), two_tensors, NOT_OPERANDS[:1], has_gradient=False)
 inner("floor_divide", operator.floordiv, two_integers, NOT_DIVIDED, has_gradient=False)
 inner("remainder", operator.mod, two_integers, NOT_DIVIDED, has_gradient=False)
+for name in ("and", "or", "xor"):
+    sign = getattr(operator, f"__{name}__")
+    inner(f"bitwise_{name}", sign, two_integers, NOT_DIVIDED[:1], has_gradient=False)
 inner("negative", operator.neg, one_tensor)
 inner(
     "matmul",
@@ -71,6 +84,16 @@ inner(
         (TypeError, (ones(2), 0.5)),
         (ValueError, (ones(2), slice(0, 1, 0))),
     ],
+)
+inner(
+    "pick",
+    lambda x, rows, mask: x[rows, None, :, mask],
+    lambda x: [(x(4, 2, 3), ROWS[:, None] - 1, np.array([True, False, True]))],
+)
+inner(
+    "chain",
+    combining.chain,
+    lambda x: [(*x.each((4,), (4,)), ints([-1, -1, 0, 2]), ints([2, -1, 3, -1]))],
 )
 inner(
     "astype",
@@ -92,6 +115,8 @@ inner("take_rows", primitives.take_rows, lambda x: [(x(5, 2), r) for r in (ROWS 
 inner("add_rows", primitives.add_rows, lambda x: [(x(n, 2), ROWS[:n] - 1, 5) for n in (4, 0)])
 for name, function, cases in [
     ("numbered", primitives.numbered, [((2, 3), 1), ((), 0), ((0, 2), 0)]),
+    ("nonzero", nonzero, [(ROWS.reshape(2, 2) > 0,)]),
+    ("neighbours", combining.neighbours, [(ROWS,), (ROWS[:0],)]),
     ("size", primitives.size, [(ones(2, 3), 1)]),
     ("as_rows", gather.as_rows, [(ints([[2], [-1]], "int32"), 3), (ints(1), 3)]),
     ("count_classes", embedding.count_classes, [(ints([0, 2]),)]),

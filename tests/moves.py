@@ -40,6 +40,68 @@ def expand(x, shape):
     return tuple(shape), lambda i: [(0, stretched(i, x.shape))]
 
 
+broadcast_to = expand
+
+
+def squeeze(x, axes):
+    named = [axis % max(x.ndim, 1) for axis in axes or range(x.ndim)]
+    return reshape(x, [n for axis, n in enumerate(x.shape) if n != 1 or axis not in named])
+
+
+def unsqueeze(x, axes):
+    shape = x.shape
+    for axis in axes:
+        axis %= len(shape) + 1
+        shape = (*shape[:axis], 1, *shape[axis:])
+    return reshape(x, shape)
+
+
+def flatten(x, start, stop):
+    shape = x.shape or (1,)
+    start, end = start % len(shape), stop % len(shape) + 1
+    return reshape(x, (*shape[:start], math.prod(shape[start:end]), *shape[end:]))
+
+
+def meshgrid(lines, indexing="ij"):
+    axes = [1 - k if k < 2 <= len(lines) and indexing == "xy" else k for k in range(len(lines))]
+    shape = tuple(lines[k].size for k in axes)
+    return [(shape, lambda i, k=k: [(k, (i[axes[k]],)[: lines[k].ndim])]) for k in range(len(axes))]
+
+
+def moveaxis(x, source, destination):
+    moved = {to % x.ndim: axis % x.ndim for axis, to in zip(source, destination)}
+    rest = (axis for axis in range(x.ndim) if axis not in moved.values())
+    return transpose(x, [moved[to] if to in moved else next(rest) for to in range(x.ndim)])
+
+
+def _images(x, layout, sizes, source):
+    """An equation that is written for (N, C, H, W), in either layout."""
+
+    def reorder(four, old, new):
+        return tuple(four[old.index(axis)] for axis in new)
+
+    shape = reorder(sizes(*reorder(x.shape, layout, "NCHW")), "NCHW", layout)
+    return shape, lambda i: [(0, reorder(source(*reorder(i, layout, "NCHW")), "NCHW", layout))]
+
+
+def pixel_shuffle(x, r, layout):
+    return _images(
+        x,
+        layout,
+        lambda n, c, h, w: (n, c // r**2, h * r, w * r),
+        lambda n, c, h, w: (n, c * r * r + h % r * r + w % r, h // r, w // r),
+    )
+
+
+def pixel_unshuffle(x, r, layout):
+    return _images(
+        x,
+        layout,
+        lambda n, c, h, w: (n, c * r * r, h // r, w // r),
+        lambda n, c, h, w: (n, c // r**2, h * r + c // r % r, w * r + c % r),
+    )
+
+
 def transpose(x, perm):
     perm = [axis % x.ndim for axis in perm]
     shape = tuple(x.shape[axis] for axis in perm)
@@ -78,6 +140,16 @@ def split(x, sections, axis):
     sizes = [size // sections] * sections if isinstance(sections, int) else list(sections)
     sizes = [size - 1 - sum(sizes) if n == -1 else n for n in sizes]
     return [_pick(x, range(sum(sizes[:k]), sum(sizes[: k + 1])), axis) for k in range(len(sizes))]
+
+
+chunk = split
+
+
+def unstack(x, axis, num=None):
+    return [gather(x, np.array(k), axis) for k in range(x.shape[axis])]
+
+
+unbind = unstack
 
 
 def _per_axis(places):
@@ -136,6 +208,9 @@ def gather(x, index, axis):
     return _pick(x, index.ravel().tolist(), axis)
 
 
+index_select = gather
+
+
 def gather_nd(x, index):
     lead = index.ndim - 1
     shape = index.shape[:-1] + x.shape[index.shape[-1] :]
@@ -150,16 +225,19 @@ def take_along_axis(arr, indices, axis, broadcast):
     ]
 
 
-def put_along_axis(arr, indices, values, axis, reduce):
+def put_along_axis(arr, indices, values, axis, reduce, include_self=True, broadcast=True):
+    """For a product, a least or a greatest, the terms are combined in that way."""
     axis %= arr.ndim
 
     def source(i):
         writes = [at(i, axis, k) for k in range(indices.shape[axis])]
+        writes = [w for w in writes if broadcast or all(np.less(w, indices.shape))]
         hits = [
             w for w in writes if indices[stretched(w, indices.shape)] % arr.shape[axis] == i[axis]
         ]
-        terms = [(0, i), *[(1, stretched(w, values.shape)) for w in hits]]
-        return terms if reduce == "add" else terms[-1:]
+        terms = [(0, i)] * (include_self or not hits)
+        terms += [(1, stretched(w, values.shape)) for w in hits]
+        return terms[-1:] if reduce == "assign" else terms
 
     return arr.shape, source
 
@@ -171,6 +249,30 @@ def scatter(x, index, updates, overwrite):
         return terms[-1:] if overwrite else terms
 
     return x.shape, source
+
+
+def scatter_nd_add(x, index, updates):
+    shape, target = gather_nd(x, index)
+    writes = [(tuple(np.mod(target(j)[0][1], x.shape)), j) for j in np.ndindex(shape)]
+    return x.shape, lambda i: [(0, i), *[(1, j) for place, j in writes if place == i]]
+
+
+def where(mask, x, y):
+    def source(i):
+        k = 0 if mask[stretched(i, mask.shape)] else 1
+        return [(k, stretched(i, (x, y)[k].shape))]
+
+    return np.broadcast_shapes(mask.shape, x.shape, y.shape), source
+
+
+def masked_fill(x, mask, value):
+    return where(mask == 0, x, value)
+
+
+def masked_select(x, mask):
+    every = np.ndindex(np.broadcast_shapes(x.shape, mask.shape))
+    line = [stretched(i, x.shape) for i in every if mask[stretched(i, mask.shape)]]
+    return (len(line),), lambda i: [(0, line[i[0]])]
 
 
 def embedding(ids, weight, padding):
@@ -194,6 +296,18 @@ def diag(x, k, padding):
     return (x.size + abs(k),) * 2, lambda i: [(0, (min(i),)[: x.ndim])] * (i[1] - i[0] == k)
 
 
+def diagonal(x, k, axis1, axis2):
+    axes = axis1 % x.ndim, axis2 % x.ndim
+    line = [(i, i + k) for i in range(x.shape[axis1]) if 0 <= i + k < x.shape[axis2]]
+    others = [axis for axis in range(x.ndim) if axis not in axes]
+
+    def source(i):
+        places = dict(zip([*others, *axes], [*i[:-1], *line[i[-1]]]))
+        return [(0, tuple(places[axis] for axis in range(x.ndim)))]
+
+    return (*(x.shape[axis] for axis in others), len(line)), source
+
+
 def unfold(x, kernel, stride, padding, dilation):
     def corners(k):
         every = range(-padding[k], x.shape[k + 2] + padding[k + 2], stride[k])
@@ -208,3 +322,13 @@ def unfold(x, kernel, stride, padding, dilation):
         return [(0, (index[0], channel, i, j))] * (0 <= i < x.shape[2] and 0 <= j < x.shape[3])
 
     return (len(x), x.shape[1] * kernel[0] * kernel[1], len(stops)), source
+
+
+def fold(x, image, kernel, *spacing):
+    shape = (len(x), x.shape[1] // math.prod(kernel), *image)
+    _, target = unfold(np.broadcast_to(0, shape), kernel, *spacing)
+    terms = {}
+    for j in np.ndindex(x.shape):
+        for _, pixel in target(j):
+            terms.setdefault(pixel, []).append((0, j))
+    return shape, lambda i: terms.get(i, [])

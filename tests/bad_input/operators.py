@@ -1,7 +1,9 @@
 """A valid call of each operator, and the right answer to any call, from plain loops and NumPy."""
 
+import functools
 import inspect
 import math
+from fractions import Fraction
 
 import numpy as np
 
@@ -54,14 +56,14 @@ def plain(kind, value):
     return tuple(array.ravel().tolist()) if kind == "ints" else array.item()
 
 
-def _moved(equation, inputs, fill=0):
+def _moved(equation, inputs, fill=0, combine=lambda a, b: a + b):
     if isinstance(equation, list):
         return [_moved(part, inputs) for part in equation]
     shape, source = equation
     out = np.empty(shape, object)
     for index in np.ndindex(shape):
         terms = [inputs[k].item(*i) for k, i in source(index)]
-        out[index] = sum(terms[1:], terms[0]) if terms else fill
+        out[index] = functools.reduce(combine, terms) if terms else fill
     return out
 
 
@@ -100,6 +102,38 @@ def _unfold(x, kernel, stride, pad, dilation):
     return _copies("unfold")(x, (kernel * 2)[:2], (stride * 2)[:2], (pad * 4)[:4], dilation * 2)
 
 
+def _fold(x, image, kernel, stride, pad, dilation):
+    window = (kernel * 2)[:2], (stride * 2)[:2], (pad * 4)[:4], dilation * 2
+    return _copies("fold")(x, (image * 2)[:2], *window)
+
+
+def _put(arr, indices, values, axis, reduce, *flags):
+    equation = moves.put_along_axis(arr, indices, values, axis, reduce, *flags)
+    combine = {"add": np.add, "amin": np.minimum, "amax": np.maximum}.get(reduce, np.multiply)
+    return _moved(
+        equation, [arr, values], combine=lambda a, b: combine(*np.array([a, b], arr.dtype))
+    )
+
+
+def _arange(start, end, step, dtype):
+    start, end = (0, start) if end is None else (start, end)
+    if dtype is not None and np.dtype(dtype).kind in "iu":
+        return np.array(range(int(start), int(end), int(step)), object)
+    count = max(math.ceil((end - start) / step), 0)
+    return np.array([start + i * step for i in range(count)], object)
+
+
+def _linspace(start, stop, num, dtype):
+    start, stop = (Fraction(int(n) if np.dtype(dtype).kind in "iu" else n) for n in (start, stop))
+    return np.array([start + (stop - start) * i / max(num - 1, 1) for i in range(num)], object)
+
+
+def _shard_index(ids, total, shards, shard, other):
+    size = (total + shards - 1) // shards
+    local = [n - shard * size for n in ids.ravel().tolist()]
+    return np.array([n if 0 <= n < size else other for n in local], object).reshape(ids.shape)
+
+
 def _one_hot(x, classes):
     return x[..., None] == np.arange(int(x.max()) + 1 if classes == -1 else classes)
 
@@ -132,6 +166,13 @@ RIGHT = {
     "tile": loops.tile,
     "reshape": _reshape,
     "expand": _expand,
+    "broadcast_to": _expand,
+    "where": lambda mask, x, y: [*np.nonzero(mask)] if x is None else _copies("where")(mask, x, y),
+    "fold": _fold,
+    "put_along_axis": _put,
+    "arange": _arange,
+    "linspace": _linspace,
+    "shard_index": _shard_index,
     "roll": lambda x, shifts, axes: _copies("roll")(x, shifts, axes or None),
     "pad": _pad,
     "repeat_interleave": _repeat,

@@ -21,7 +21,7 @@ SENSIBLE = {("parts", "ragged"), ("parts", "number beside list"), ("ids", "spars
 
 def tensors_of(result):
     """A SelectedRows gives its rows and its values."""
-    if isinstance(result, list):
+    if isinstance(result, list | tuple):
         return [tensor for part in result for tensor in tensors_of(part)]
     return [result.rows, result.values] if isinstance(result, oa.SelectedRows) else [result]
 
@@ -163,7 +163,9 @@ HUGE = [2**40, 2**53 + 1, 2**62, 2**63 - 1, -(2**40), -(2**63)]
 def random_call(name, random):
     """Arrays often share a shape or a rank, since otherwise few calls would get far."""
     pick = random.choice
-    rank = 4 if name == "unfold" else pick([0, 1, 2, 2, 2, 3, 4])
+    rank = (
+        4 if name in ("unfold", "pixel_shuffle", "pixel_unshuffle") else pick([0, 1, 2, 2, 2, 3, 4])
+    )
     base = pick(BASES) if random.random() < 0.3 else (*random.choices([0, 1, 2, 2, 3, 3], k=rank),)
     dtype = pick(["f8", "f8", "f2", "i1", "?", "c8"])
 
@@ -184,8 +186,8 @@ def random_call(name, random):
             )
         return (np.arange(size) + pick(range(-4, 4)) / 2).astype(dtype).reshape(shape)
 
-    def argument(kind, valid):
-        match kind:
+    def argument(key, valid):
+        match TAKES[name][key]:
             case "ints" | "int" if random.random() < 0.1 * len(CALLS[name]):
                 return valid
             case "ids" if name in ("gather", "scatter") and random.random() < 0.7:
@@ -205,14 +207,14 @@ def random_call(name, random):
                     [valid, some, some, numbers(np.size(valid)), numbers(1)[0], base[:6], every]
                 )
             case "word":
-                return pick([valid, "assign", "reflect", "replicate", "circular"])
+                return pick([valid, *OPERATORS[name].kinds[key].words])
             case "flag":
                 return pick([True, False])
             case "dtype":  # a sum in a narrow dtype has no one right value
                 return valid if name == "sum" else pick([*DTYPES])
         return pick([valid, *numbers(2)])
 
-    return {key: argument(TAKES[name][key], valid) for key, valid in CALLS[name].items()}
+    return {key: argument(key, valid) for key, valid in CALLS[name].items()}
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -55,10 +55,19 @@ def with_gradients(outputs, inputs, differentiate):
 
 def is_sized_by_values(name, case):
     return (
-        name in ("split_ids", "shard_positions", "unique")
+        name in ("split_ids", "shard_positions", "unique", "masked_select", "nonzero", "pick")
         or (name == "repeat_interleave" and isinstance(case[1], np.ndarray))
         or (name == "one_hot" and case[1] == -1)
     )
+
+
+def deciding_axes(name, case, array):
+    """Those whose sizes decide a result's rank, or how many results there are."""
+    if name in ("gather_nd", "scatter_nd_add") and array is case[1]:
+        return [-1]
+    if name == "squeeze":
+        return [k for k, n in enumerate(array.shape) if (n == 1) != (k in (case[1] or ()))]
+    return [case[1]] if name in ("unstack", "unbind") else []
 
 
 @pytest.mark.parametrize("unknown", [False, True], ids=["known", "unknown"])
@@ -73,12 +82,11 @@ def test_static_agrees_with_eager(operator, dtype, unknown):
         )
         feed = {}
 
-        def placeholder(array, feed=feed):
+        def placeholder(array, feed=feed, case=case):
             name = f"x{len(feed)}"
             feed[name] = array
-            shape = [-1] * array.ndim if unknown else [*array.shape]
-            if operator.name == "gather_nd" and name == "x1":  # this size decides the result's rank
-                shape[-1] = array.shape[-1]
+            known = deciding_axes(operator.name, case, array) if unknown else range(array.ndim)
+            shape = [n if {k, k - array.ndim} & {*known} else -1 for k, n in enumerate(array.shape)]
             return oa.static.data(name, shape, array.dtype)
 
         with oa.static.program_guard(oa.static.Program()) as program:

@@ -65,8 +65,10 @@ def assert_gradients(name, args):
 
 def cases(name, dtype):
     found = OPERATORS[name].cases(dtype)
-    if name in ("reshape", "expand"):  # the equations take plain sizes
+    if name in ("reshape", "expand", "broadcast_to"):  # the equations take plain sizes
         return [(x, getattr(oa, name)(x, shape).shape) for x, shape in found]
+    if name == "put_along_axis":  # test_combining.py has the rest
+        return [args for args in found if args[4] in ("assign", "add")]
     return found
 
 
@@ -88,13 +90,13 @@ def test_the_declared_cases(name):
 def test_the_route_and_both_pictures(name):
     for args in cases(name, FLOAT64):
         f, inputs = getattr(oa, name), moved(name, args)
-        route = oa.route(f, *args)
+        route, is_list = oa.route(f, *args), isinstance(f(*args), list)
         for part, (shape, source) in enumerate(equations(name, args)):
             for index in np.ndindex(shape):
-                found = route.sources((part, *index) if name == "split" else index)
+                found = route.sources((part, *index) if is_list else index)
                 assert len(found) == len(source(index))
                 values = [
-                    args[k][i[0]][i[1:]] if name in ("concat", "stack") else args[k][i]
+                    args[k][i[0]][i[1:]] if isinstance(args[k], list) else args[k][i]
                     for k, i in found
                 ]
                 assert sorted(values) == sorted(inputs[k][i] for k, i in source(index))

@@ -38,7 +38,7 @@ def our_vjp(operator):
 )
 def test_every_mistake_in_a_record_is_caught_and_named(name, cause):
     operator = checkable()[name]
-    dtype = "int64" if name in ("split_ids", "one_hot") else FLOAT64
+    dtype = "int64" if name in ("split_ids", "one_hot", "shard_index") else FLOAT64
     if cause in operator.lookalikes:
         functions = [where_it_runs(operator.lookalikes[cause], operator.function)]
     else:

@@ -67,7 +67,7 @@ def is_caught(case, kernel, vjp):
 
 def missed_pairs(name, seed=0):
     operator, random = checkable()[name], Random(seed)
-    dtype = INT64 if name in ("one_hot", "split_ids") else FLOAT32
+    dtype = INT64 if name in ("one_hot", "split_ids", "shard_index") else FLOAT32
     pairs = []
     for _ in range(CALLS):
         held = conditions(operator.parameters, random_case(name, dtype, random).arguments())

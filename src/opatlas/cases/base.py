@@ -13,6 +13,7 @@ from opatlas.values.samples import KERNEL_SIZES, sample, samples
 from opatlas.values.shapes import Shape
 
 Calls = Iterator[Case]
+Rejected = Sequence[tuple[type[Exception], Case]]
 Random = np.random.Generator
 WIDTH = 40  # of the rows in `scaled`
 
@@ -55,7 +56,7 @@ class Cases:
 
     example: Case
     chapter = ""
-    rejected: Sequence[tuple[type[Exception], Case]] = ()
+    rejected: Rejected = ()
     mistakes: Mapping[str, Callable[..., Any]] = {}
     wrong_gradients: Mapping[str, Callable[..., Any]] = {}
     is_checkable = True

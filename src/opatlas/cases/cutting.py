@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Rejected, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
-from opatlas.ops.diagonals import diag, tril, triu
-from opatlas.ops.joining import concat, split, stack
+from opatlas.ops.diagonals import diag, diagonal, tril, triu
+from opatlas.ops.joining import chunk, concat, split, stack, unbind, unstack
 from opatlas.ops.pad import STAND_IN, pad, pairs_of
 from opatlas.ops.reorder import flip, roll
 from opatlas.ops.slice import slice
-from opatlas.ops.unfold import unfold
+from opatlas.ops.unfold import fold, unfold
 from opatlas.values.shapes import Shape, with_size
 
 _diag, _pad, _roll = on_arrays(diag), on_arrays(pad), on_arrays(roll)
-_slice, _unfold = on_arrays(slice), on_arrays(unfold)
+_slice, _unfold, _fold = on_arrays(slice), on_arrays(unfold), on_arrays(fold)
 _END_TO_END = "lays the inputs end to end in memory, which is right only along the first axis"
 _OTHER_WAY = "counts diagonals the other way; a positive one is above"
 
@@ -100,7 +100,7 @@ class Stack(Joining, of=stack):
 
 class Split(Cases, of=split):
     chapter = "concat"
-    example = x(4), (1, 3), 0
+    example: Case = x(4), (1, 3), 0
     rejected = [(ValueError, (ones(6), parts, 0)) for parts in [4, 0, -1, (2, 3), (-1, -1), ()]]
     mistakes = {
         "reads the list as places to cut; it gives the sizes of the parts": np.split,
@@ -139,6 +139,59 @@ class Split(Cases, of=split):
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), 4, 1
+
+
+class Chunk(Split, of=chunk):
+    example = x(2, 4), 2, 1
+    rejected = [(ValueError, (ones(6), count, 0)) for count in [4, 0, -1]]
+    mistakes = dict([*Split.mistakes.items()][1:])
+
+    def valid(self, x: Sample) -> Calls:
+        yield from (call for call in super().valid(x) if isinstance(call[1], int))
+        yield x(2, 6, 2), 3, -2
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(0), 2, 0
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(2, 3 * n), 3, 1
+
+    def mixed(self, m: Mix) -> Case:
+        divisors = [count for count in range(2, 140) if m.length % count == 0] or [1]
+        chunks = m.choose("chunks", {"few": divisors[0], "many": divisors[-1], "one": 1})
+        return m.x(), chunks, m.one_axis()
+
+
+class Unstack(Cases, of=unstack):
+    chapter = "concat"
+    example = x(2, 3), 0
+    rejected = [(IndexError, (ones(2, 3), 2)), (IndexError, (ones(), 0))]
+    mistakes = {
+        "keeps the axis, as split does": lambda x, axis: np.split(x, x.shape[axis], axis),
+        "swaps the axis with the first; the others keep their order": (
+            lambda x, axis: [*x.swapaxes(0, axis)]
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(2), 0
+        yield x(1, 3), 0
+        yield x(2, 3), 0
+        yield x(2, 3), -1
+        yield x(2, 0), 0
+        yield x(2, 3, 2), 1
+        yield x(2, 3, 2), 2
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(n, n if n < 40 else 2), 1
+
+    def mixed(self, m: Mix) -> Case:
+        [parts] = m.data(with_size(m.shape, m.axis, m.length if m.length < 20 else 3))
+        return parts, m.one_axis()
+
+
+class Unbind(Unstack, of=unbind):
+    pass
 
 
 class Slice(Cases, of=slice):
@@ -450,6 +503,43 @@ class Diag(Cases, of=diag):
         return x(n, WIDTH), 0
 
 
+class Diagonal(Cases, of=diagonal):
+    ranks = range(2, 6)
+    chapter = "tril"
+    example = x(3, 3), 0, 0, 1
+    rejected = [(IndexError, (ones(3), 0, 0, 1)), (ValueError, (ones(2, 2), 0, 1, -1))]
+    mistakes = {
+        _OTHER_WAY: lambda x, k, *axes: x.diagonal(-k, *axes),
+        "ignores axis1 and axis2, and reads the last two axes": (
+            lambda x, k, *axes: x.diagonal(k, -2, -1)
+        ),
+        "puts the diagonal first; it comes last": lambda x, *at: np.moveaxis(
+            x.diagonal(*at), -1, 0
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for offset in (0, 1, -1, 3):
+            yield x(2, 3), offset, 0, 1
+        yield x(3, 2), 0, 0, 1
+        yield x(2, 3), 1, 1, 0
+        yield x(2, 2, 3), 0, 0, 1
+        yield x(2, 3, 4), 1, -2, -1
+        yield x(3, 2, 3), -1, 2, 0
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield (x(n, n + 2), 1, 0, 1) if n < 200 else (x(n, 2, 2), 0, 1, 2)
+
+    def mixed(self, m: Mix) -> Case:
+        other = (m.axis + m.choose("axis2", {"next": 1, "previous": -1})) % m.rank
+        offsets = {"main": 0, "above": 1, "below": -1, "right": m.shape[other] // 2}
+        offsets |= {"low": -(m.length // 2), "outside": m.shape[other] + 2}
+        return m.x(), m.choose("offset", offsets, apart=["outside"]), *m.spelled([m.axis, other])
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(n, 4, WIDTH // 4), 0, 1, 2
+
+
 def _channels_last(x: np.ndarray, *window: Shape) -> np.ndarray:
     out = _unfold(x, *window)
     return out.reshape(*x.shape[:2], -1, out.shape[2]).swapaxes(1, 2).reshape(out.shape)
@@ -462,8 +552,8 @@ def _paddings_by_axis(x: np.ndarray, kernel: Shape, stride: Shape, pad: Shape, g
 
 class Unfold(Cases, of=unfold):
     ranks = (4,)
-    example = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
-    rejected = [
+    example: Case = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+    rejected: Rejected = [
         (ValueError, (ones(1, 2, 2), (1, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
         (ValueError, (ones(1, 1, 2, 2), (3, 3), (2, 2), (0, 0, 0, 0), (1, 1))),
         (ValueError, (ones(1, 1, 2, 2), (0, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
@@ -491,10 +581,12 @@ class Unfold(Cases, of=unfold):
             yield x(1, 2, 3, n), (2, 3), (1, 2), (1, 1, 1, 1), (1, 1)
 
     def mixed(self, m: Mix) -> Case:
+        return m.x(), *self.window(m)
+
+    def window(self, m: Mix) -> Case:
         windows = {"square": (2, 2), "wide": (1, 3), "pixel": (1, 1), "three": (3, 3)}
         fits = {word: size for word, size in windows.items() if size[0] * size[1] <= 2 * m.room}
         return (
-            m.x(),
             m.choose("kernel", fits),
             m.choose("strides", {"one": (1, 1), "two": (2, 2), "uneven": (1, 3)}),
             m.choose("paddings", {"none": (0,) * 4, "even": (1, 2, 1, 2), "uneven": (1, 0, 0, 2)}),
@@ -503,3 +595,48 @@ class Unfold(Cases, of=unfold):
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(1, 1, n // 4, WIDTH), 2
+
+
+def _folding(make: Any, image: Shape, *window: Shape) -> Case:
+    """The call that takes back the columns of a call of unfold."""
+    columns = unfold(np.zeros((0, 1, *image[2:])), *window).shape
+    return *make((image[0], image[1] * columns[1], columns[2]), summed=True), image[2:], *window
+
+
+def _fold_averaging(x: np.ndarray, *how: Shape) -> np.ndarray:
+    return (_fold(x, *how) / _fold(np.ones(x.shape), *how).clip(1)).astype(x.dtype)
+
+
+def _fold_channels_last(x: np.ndarray, image: Shape, kernel: Shape, *spacing: Shape) -> np.ndarray:
+    columns = x.reshape(len(x), kernel[0] * kernel[1], -1, x.shape[2]).swapaxes(1, 2)
+    return _fold(columns.reshape(x.shape), image, kernel, *spacing)
+
+
+class Fold(Unfold, of=fold):
+    chapter = "unfold"
+    example = x(1, 2, 3), (1, 4), (1, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+    rejected = [
+        (ValueError, (ones(*shape), (3, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)))
+        for shape in [(4, 4), (1, 3, 4), (1, 4, 5)]
+    ]
+    mistakes = {
+        "takes the average where windows overlap; they are added": _fold_averaging,
+        "takes the channels to be innermost in a column; they are outermost": _fold_channels_last,
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for image, *window in super().valid(x):
+            yield _folding(x.each, image.shape, *window)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        for image, *window in super().sized(x, n, rng):
+            yield _folding(x.each, image.shape, *window)
+
+    def mixed(self, m: Mix) -> Case:
+        return _folding(m.data, m.shape, *self.window(m))
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return _folding(x.each, (1, 1, n // 4, WIDTH), (2, 2))
+
+    def adds(self, *args: Any) -> bool:
+        return True

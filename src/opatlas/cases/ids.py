@@ -9,7 +9,7 @@ from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, o
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Case
 from opatlas.ops.embedding import embedding, one_hot
-from opatlas.ops.sharding import merge_ids, positions_by_shard, split_ids
+from opatlas.ops.sharding import merge_ids, positions_by_shard, shard_index, split_ids
 from opatlas.values.dtypes import INT64
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints
 
@@ -236,3 +236,53 @@ class MergeIds(Sharding, of=merge_ids):
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return _merging(x(n, WIDTH), rng.integers(0, n, n), 8)
+
+
+class ShardIndex(Cases, of=shard_index):
+    chapter = "split_ids"
+    example = ints([5, 0, 3, 2, 4, 1]), 6, 2, 1, -1
+    rejected = [
+        (IndexError, (ints([[6]]), 6, 2, 0, -1)),
+        (IndexError, (ints([[-1]]), 6, 2, 0, -1)),
+        (ValueError, (ints([[0]]), 6, 2, 2, -1)),
+        (ValueError, (ints([[0]]), 6, 0, 0, -1)),
+    ]
+    mistakes = {
+        "deals the ids out in turn, as split_ids does; a shard has a run of them": (
+            lambda ids, total, n, k, other: np.where(ids % n == k, ids // n, other)
+        ),
+        "rounds the size of a shard down; it is rounded up": lambda ids, total, n, k, other: (
+            np.where(ids // (total // n) == k, ids % (total // n), other)
+        ),
+        "leaves an id as it is; a shard counts from 0": lambda ids, total, n, k, other: np.where(
+            ids // -(-total // n) == k, ids, other
+        ),
+    }
+
+    def call(self, ids: Any, dtype: np.dtype, *how: int) -> Case:
+        return np.array(ids, dtype)[..., None], *how, 99 if dtype.kind == "u" else -1
+
+    def valid(self, x: Sample) -> Calls:
+        dtype = _id_dtype(x)
+        yield self.call([], dtype, 4, 2, 0)
+        yield self.call([3, 0, 2], dtype, 4, 1, 0)
+        yield self.call([3, 0, 2, 1], dtype, 4, 2, 1)
+        for shard in range(3):
+            yield self.call([6, 2, 3, 5, 0], dtype, 7, 3, shard)
+        yield np.array([[[4], [1]]], dtype), 5, 2, 1, 7
+        if dtype == INT64:
+            yield self.call([2**32 + 5, 5], dtype, 2**33, 2, 1)
+
+    def rare(self, x: Sample) -> Calls:
+        yield ints([3, 0]), 4, 2, 1, -1
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield self.call(rng.integers(0, 100, n), _id_dtype(x), 100, 3, 1)
+
+    def mixed(self, m: Mix) -> Case:
+        total = min(
+            m.choose("index_num", {"small": 24, "odd": 101, "large": 2**30}), np.iinfo(m.dtype).max
+        )
+        count = m.choose("nshards", {"two": 2, "seven": 7, "one": 1})
+        shard = m.choose("shard_id", {"first": 0, "last": count - 1, "middle": count // 2})
+        return self.call(m.places(m.shape, total, signed=False), m.dtype, total, count, shard)

@@ -11,6 +11,7 @@ from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops import full
 from opatlas.ops.eye import eye
+from opatlas.ops.ranges import arange, linspace
 from opatlas.values import dtypes
 from opatlas.values.dtypes import FLOAT32
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
@@ -165,3 +166,94 @@ class Zeros(Ones, of=full.zeros):
 
 class ZerosLike(OnesLike, of=full.zeros_like):
     mistakes = _like_mistakes(full.zeros_like, is_zero=True)
+
+
+def _real(dtype: np.dtype) -> np.dtype:
+    return FLOAT32 if dtype.kind in "bc" else dtype
+
+
+class Spaced(Cases):
+    """Every number of every case is exact, so any right formula gives the same."""
+
+    chapter = "full"
+    ranks = (1,)
+
+    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+        raise NotImplementedError
+
+    def fitted(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+        if dtype.kind in "iu":
+            start, step = math.ceil(start), math.ceil(step)
+        count = min(count, 33) if dtype.itemsize <= 2 else count
+        lowest = min(start, start + step * count) if dtype.kind == "u" else 0
+        return self.call(start - min(lowest, 0), step, count, _real(dtype))
+
+    def valid(self, x: Sample) -> Calls:
+        for count in (0, 1, 2, 5):
+            yield self.fitted(0, 1, count, x.dtype)
+        for start, step in [(2, 3), (-3, 2), (7, -2), (0.5, 0.25)]:
+            yield self.fitted(start, step, 5, x.dtype)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        if n <= 33 or x.dtype.itemsize > 2:
+            yield self.fitted(1, 1, n, x.dtype)
+
+    def mixed(self, m: Mix) -> Case:
+        start = m.choose("start", {"zero": 0, "above": 5, "below": -7})
+        step = m.choose("step", {"one": 1, "three": 3, "back": -2, "half": 0.5})
+        return self.fitted(start, step, m.length, m.dtype)
+
+
+class Arange(Spaced, of=arange):
+    example = 1, 8, 2, dtypes.INT64
+    rejected = [
+        (ValueError, (0, 3, 0, FLOAT32)),
+        (ValueError, (0, 3, 0.5, dtypes.INT64)),
+        (ValueError, (0, math.inf, 1, FLOAT32)),
+        (ValueError, (0, 300, 1, _UINT8)),
+    ]
+    mistakes = {
+        "includes the end; it stops before it": lambda start, end, step, dtype: np.arange(
+            start, end + step / 64, step
+        ).astype(dtype),
+        "rounds the count down, and so loses the last number": lambda start, end, step, dtype: (
+            start + step * np.arange((end - start) // step)
+        ).astype(dtype),
+    }
+
+    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+        short = int(step / 2) if count else 0  # the end need not be a whole number of steps away
+        return start, start + step * count - short, step, dtype
+
+    def valid(self, x: Sample) -> Calls:
+        yield from super().valid(x)
+        if x.dtype == dtypes.INT64:
+            yield 2**53, 2**53 + 3, 1, x.dtype
+
+    def rare(self, x: Sample) -> Calls:
+        yield 3, None, 1, x.dtype
+        yield 5, 1, 1, x.dtype
+
+
+class Linspace(Spaced, of=linspace):
+    example = 0, 8, 5, FLOAT32
+    rejected = [
+        (ValueError, (0, 1, -1, FLOAT32)),
+        (TypeError, (0, 1, 2.5, FLOAT32)),
+        (ValueError, (0, math.nan, 2, FLOAT32)),
+    ]
+    mistakes = {
+        "divides by num, and so stops short; stop is the last number": (
+            lambda start, stop, num, dtype: np.linspace(start, stop, num, False).astype(dtype)
+        ),
+        "gives stop if num is 1; it gives start": lambda start, stop, num, dtype: np.linspace(
+            stop, start, num
+        )[::-1].astype(dtype),
+    }
+
+    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+        gaps = 2 ** max((count - 1).bit_length() - 1, 0)  # so that even i / gaps is exact
+        return start, start + step * gaps, count if count < 2 else gaps + 1, dtype
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return 0, 1, n * WIDTH

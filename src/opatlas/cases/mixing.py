@@ -34,6 +34,7 @@ class Mix:
         chosen: The word of each choice that is not the plainest.
         numbers: The choices that are numbers, and so can be made smaller.
         may_refuse: Whether the call is beyond what most kernels set out to do.
+        may_repeat: Whether an array may get a stride of 0, which makes its elements equal.
     """
 
     def __init__(
@@ -46,7 +47,7 @@ class Mix:
         self.rng = np.random.default_rng(0)
         self.chosen: dict[str, str] = {}
         self.numbers: dict[str, int] = {}
-        self.may_refuse = False
+        self.may_refuse, self.may_repeat = False, True
 
     def choose(
         self,
@@ -131,6 +132,18 @@ class Mix:
         places = (line.reshape(with_size((1,) * len(shape), axis, -1)) + starts) % size
         return self.typed(_arranged(places, pattern, size, axis))
 
+    def mask(self) -> np.ndarray:
+        """A mask that fits `shape`, or is broadcast to it."""
+        shapes = {"full": self.shape}
+        if self.rank > 1:
+            shapes |= {"row": self.shape[-1:], "stretched": with_size(self.shape, self.axis, 1)}
+        shape = self.choose("mask", shapes)
+        shares = {"half": 0.5, "sparse": 0.02, "dense": 0.98, "none": 0.0, "all": 1.0}
+        share = self.choose("true", shares, apart=["none", "all"])
+        mask = self.rng.random(shape) < share
+        mask.flat[[0, -1]] = share == 1, share > 0
+        return mask
+
     def typed(self, index: Any) -> np.ndarray:
         return np.array(index, self.choose("index_dtype", {"int64": "int64", "int32": "int32"}))
 
@@ -173,7 +186,7 @@ class Mix:
             "tensor": self.x,
             "parts": lambda: self.data(self.shape, self.shape),
             "ids": lambda: self.index((self.indices(math.prod(self.shape)),), self.length),
-            "mask": lambda: self.rng.random(self.shape) < 0.5,
+            "mask": self.mask,
             "ints": lambda: self.shape,
             "int": lambda: self.choose(name, {"one": 1, "two": 2, "zero": 0, "below": -1}),
             "flag": lambda: self.choose(name, {"False": False, "True": True}),

@@ -1,16 +1,19 @@
 """Shapes and copies"""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
+from opatlas.ops.pixel_shuffle import pixel_shuffle, pixel_unshuffle
 from opatlas.ops.repeat import repeat_interleave
-from opatlas.ops.reshape import expand, reshape
+from opatlas.ops.reshape import broadcast_to, expand, meshgrid, reshape
+from opatlas.ops.squeeze import flatten, squeeze, unsqueeze
 from opatlas.ops.tile import tile
-from opatlas.ops.transpose import transpose
+from opatlas.ops.transpose import moveaxis, transpose
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints, random_shape
 from opatlas.values.shapes import Shape, pad_left, with_size
 
@@ -156,6 +159,99 @@ class Reshape(Cases, of=reshape):
         return x(n, WIDTH), (-1, 2)
 
 
+class Squeeze(Cases, of=squeeze):
+    chapter = "reshape"
+    example = x(2, 1, 3), (1,)
+    rejected = [(IndexError, (ones(1, 2), (2,))), (TypeError, (ones(1, 2), (0.5,)))]
+    mistakes = {
+        "ignores axis, and drops every axis of size 1": lambda x, axis: x.squeeze(),
+        "takes an empty axis for one of size 1": (
+            lambda x, axis: x.squeeze(axis) if x.size else x.ravel()
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(1), None
+        yield x(2, 3), None
+        yield x(1, 3, 1), None
+        yield x(1, 3, 1), (0,)
+        yield x(1, 3, 1), (-1,)
+        yield x(1, 2, 1, 3, 1), (4, 0)
+        yield x(2, 1, 0), None
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(), (0,)
+        yield x(1, 3, 1), (0, 1, -3)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(n, 1, 2), (1,)
+
+    def mixed(self, m: Mix) -> Case:
+        [wide] = m.data((*m.shape[: m.axis], 1, *m.shape[m.axis :], 1))
+        axes = m.choose("axes", {"one": (m.axis,), "two": (m.rank + 1, m.axis), "None": None})
+        return wide, axes and m.spelled(axes, m.rank + 2)
+
+
+class Unsqueeze(Cases, of=unsqueeze):
+    chapter = "reshape"
+    example = x(3), (1,)
+    rejected = [(IndexError, (ones(2, 3), axes)) for axes in [(3,), (-4,), (3, 0)]]
+    mistakes = {
+        "counts a negative axis in x; it is an axis of the result": (
+            lambda x, axis: np.expand_dims(x, [k + x.ndim * (k < 0) for k in axis])
+        ),
+        "reads a list as places in the result, as NumPy does; they are put in one after another": (
+            np.expand_dims
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(), (0,)
+        for axes in [(0,), (2,), (-1,), (-3,), (0, 2), (2, 0), (-2, -1)]:
+            yield x(2, 3), axes
+        yield x(2, 0), (1,)
+
+    def rare(self, x: Sample) -> Calls:
+        yield x(2), (0, 0)
+        yield x(2), ()
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(n, 2), (1,)
+
+    def mixed(self, m: Mix) -> Case:
+        axis = m.axis + m.choose("new", {"before": 0, "after": 1})
+        return m.x(), m.spelled([axis], m.rank + 1)
+
+
+class Flatten(Cases, of=flatten):
+    chapter = "reshape"
+    example = x(2, 3), 0, -1
+    rejected = [(ValueError, (ones(2, 3), 1, 0)), (IndexError, (ones(2, 3), 0, 2))]
+    mistakes = {
+        "ignores stop_axis, and merges up to the last axis": (
+            lambda x, start, stop: x.reshape(*x.shape[:start], -1)
+        ),
+        "leaves stop_axis out; it is merged too": (
+            lambda x, start, stop: x.reshape(*x.shape[:start], -1, *x.shape[stop:])
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(), 0, -1
+        yield x(2, 3), 0, -1
+        for start, stop in [(0, 1), (1, -1), (1, 1), (-3, -2)]:
+            yield x(2, 3, 4), start, stop
+        yield x(2, 3, 2, 2), 1, 2
+        yield x(0, 2, 3), 1, 2
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(n, 2), 0, 1
+
+    def mixed(self, m: Mix) -> Case:
+        spans = {"rest": (m.axis, m.rank - 1), "front": (0, m.axis), "alone": (m.axis, m.axis)}
+        return m.x(), *m.spelled(m.choose("span", spans))
+
+
 class Transpose(Cases, of=transpose):
     example = x(2, 3), (1, 0)
     rejected = [
@@ -205,6 +301,39 @@ class Transpose(Cases, of=transpose):
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), (1, 0)
+
+
+class Moveaxis(Cases, of=moveaxis):
+    chapter = "transpose"
+    example = x(2, 3), (0,), (1,)
+    rejected = [
+        (ValueError, (ones(2, 3), (0, 1), (0,))),
+        (ValueError, (ones(2, 3), (0, 1), (0, -2))),
+        (IndexError, (ones(2, 3), (2,), (0,))),
+    ]
+    mistakes = {
+        "swaps the two axes; the ones between them shift along": (
+            lambda x, source, destination: x.swapaxes(*source, *destination)
+        ),
+        "moves from destination to source": (
+            lambda x, source, destination: np.moveaxis(x, destination, source)
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(2, 3), (0,), (1,)
+        yield x(2, 3), (1,), (-1,)
+        yield x(2, 2, 2), (0,), (2,)
+        yield x(2, 3, 4), (-1,), (0,)
+        yield x(2, 3, 2, 4), (0, 1), (-1, 1)
+        yield x(2, 0, 3), (0,), (2,)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield x(n, 2, 2), (0,), (2,)
+
+    def mixed(self, m: Mix) -> Case:
+        source, turn = m.axes(), m.choose("turn", {"back": -1, "on": 1})
+        return m.x(), source, tuple((axis + turn) % m.rank for axis in source)
 
 
 class Expand(Cases, of=expand):
@@ -259,6 +388,40 @@ class Expand(Cases, of=expand):
         return x(n, 1), (n, WIDTH)
 
 
+class BroadcastTo(Expand, of=broadcast_to):
+    chapter = "expand"
+
+
+class Meshgrid(Cases, of=meshgrid):
+    chapter = "expand"
+    ranks = range(1, 5)  # of each result
+    example = (x.each((2,), (3,)),)
+    rejected = [
+        (ValueError, ([],)),
+        (ValueError, ([ones(2, 2), ones(2)],)),
+        (TypeError, ([ones(2), ones(2, dtype="float32")],)),
+    ]
+    mistakes = {
+        "swaps the first two axes, as NumPy does by default": lambda args: [*np.meshgrid(*args)],
+        "does not broadcast the vectors": lambda args: [
+            *np.meshgrid(*args, indexing="ij", sparse=True)
+        ],
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for sizes in [(3,), (2, 2), (2, 3), (3, 1), (2, 0), (2, 3, 4)]:
+            yield (x.each(*zip(sizes)),)
+
+    def rare(self, x: Sample) -> Calls:
+        yield (x.each((), (2,)),)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield (x.each((n,), (2,)),)
+
+    def mixed(self, m: Mix) -> Case:
+        return (m.data(*zip(m.shape)),)
+
+
 class RepeatInterleave(Cases, of=repeat_interleave):
     example = x(2, 2), 2, 1
     rejected = [
@@ -305,3 +468,76 @@ class RepeatInterleave(Cases, of=repeat_interleave):
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n // 2, WIDTH), 2, 0
+
+
+_shuffle, _unshuffle = on_arrays(pixel_shuffle), on_arrays(pixel_unshuffle)
+
+
+def _dealt(x: np.ndarray, groups: int, layout: str) -> np.ndarray:
+    """Cut the channels into groups, and deal them together."""
+    last = np.moveaxis(x, axis := layout.index("C"), -1)
+    dealt = last.reshape(*last.shape[:3], groups, -1).swapaxes(3, 4).reshape(last.shape)
+    return np.moveaxis(dealt, -1, axis)
+
+
+def _pixel_mistakes(right: Any, other_order: Any) -> dict[str, Any]:
+    def turned(x: np.ndarray, layout: str) -> np.ndarray:
+        return x.swapaxes(layout.index("H"), layout.index("W"))
+
+    return {
+        "has the channel innermost in the depth, as TensorFlow does; it is outermost": other_order,
+        "swaps the rows and the columns of each block": (
+            lambda x, r, layout: turned(right(turned(x, layout), r, layout), layout)
+        ),
+        "only changes the shape, as reshape does": lambda x, *how: x.reshape(right(x, *how).shape),
+    }
+
+
+class PixelShuffle(Cases, of=pixel_shuffle):
+    chapter = "pixel_shuffle"
+    ranks = (4,)
+    example = x(1, 4, 1, 2), 2, "NCHW"
+    rejected = [
+        (ValueError, (ones(4, 2, 2), 2, "NCHW")),
+        (ValueError, (ones(1, 6, 3, 2), 2, "NCHW")),
+        (ValueError, (ones(1, 4, 2, 2), 0, "NCHW")),
+        (ValueError, (ones(1, 4, 2, 2), 2, "CHWN")),
+    ]
+    mistakes = _pixel_mistakes(_shuffle, lambda x, r, at: _shuffle(_dealt(x, r * r, at), r, at))
+
+    def shape(self, r: int, n: int, c: int, h: int, w: int) -> Shape:
+        """That of x, if there are h × w blocks in each of c channels."""
+        return n, c * r * r, h, w
+
+    def call(self, x: Any, sizes: Shape, r: int, layout: str) -> Case:
+        shape = self.shape(r, *sizes)
+        return x(*(shape["NCHW".index(axis)] for axis in layout)), r, layout
+
+    def valid(self, x: Sample) -> Calls:
+        for layout in ("NCHW", "NHWC"):
+            yield self.call(x, (1, 1, 1, 1), 2, layout)
+            yield self.call(x, (1, 2, 1, 1), 2, layout)
+            yield self.call(x, (1, 2, 2, 3), 1, layout)
+            yield self.call(x, (2, 2, 2, 3), 2, layout)
+            yield self.call(x, (1, 2, 1, 2), 3, layout)
+        yield self.call(x, (0, 1, 2, 2), 2, "NCHW")
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        yield self.call(x, (1, 1, 1, n), 2, "NCHW")
+
+    def mixed(self, m: Mix) -> Case:
+        r = m.choose("factor", {"two": 2, "three": 3, "four": 4, "one": 1}, apart=["one"])
+        layout, sizes = m.choose("data_format", {"NCHW": "NCHW", "NHWC": "NHWC"}), [*m.shape]
+        while math.prod(sizes) * r * r > math.prod(m.shape) * m.room:
+            sizes[sizes.index(max(sizes))] //= 2
+        return self.call(lambda *shape: m.data(shape)[0], (*sizes,), r, layout)
+
+
+class PixelUnshuffle(PixelShuffle, of=pixel_unshuffle):
+    example = x(1, 1, 2, 4), 2, "NCHW"
+    mistakes = _pixel_mistakes(
+        _unshuffle, lambda x, r, at: _dealt(_unshuffle(x, r, at), x.shape[at.index("C")], at)
+    )
+
+    def shape(self, r: int, n: int, c: int, h: int, w: int) -> Shape:
+        return n, c, h * r, w * r

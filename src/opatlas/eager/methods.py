@@ -26,6 +26,9 @@ SIGNS: dict[str, Method] = {
     "mod": arithmetic.remainder,
     "pow": arithmetic.power,
     "matmul": matmul,
+    "and": arithmetic.bitwise_and,
+    "or": arithmetic.bitwise_or,
+    "xor": arithmetic.bitwise_xor,
 }
 COMPARISONS = {
     "eq": "equal",
@@ -64,6 +67,8 @@ def _methods() -> dict[str, Any]:
     found = {"backward": backward, "detach": detach, "astype": astype, "sizes": property(sizes)}
     found |= {"__neg__": arithmetic.negative, "__getitem__": subscript}
     found |= conveniences.MEMBERS | absent.MEMBERS
+    found["__invert__"] = arithmetic.invert
+    found |= {name: OPERATORS[name].function for name in ("where", "shard_index")}  # as in Paddle
     for sign, function in SIGNS.items():
         found |= {f"__{sign}__": function, f"__r{sign}__": _reflected(function)}
     for sign, name in COMPARISONS.items():

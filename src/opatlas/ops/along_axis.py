@@ -5,15 +5,28 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Axis, Data, Flag, Kind, Updates, one_of, operator
+from opatlas.declare import (
+    Axis,
+    Data,
+    Flag,
+    Index,
+    Kind,
+    Template,
+    Updates,
+    composite,
+    one_of,
+    operator,
+    primitive,
+)
 from opatlas.declare.readers import read_ids
-from opatlas.ops.full import zeros_like
+from opatlas.ops.combining import combine
 from opatlas.ops.origins import send_back
-from opatlas.ops.primitives import sum_like
+from opatlas.ops.primitives import numbered
+from opatlas.ops.reshape import expand, reshape
+from opatlas.ops.slice import slice as box
 from opatlas.values import dtypes, shapes
 from opatlas.values.places import positions
 from opatlas.values.shapes import Shape, Spec, pad_left, require_places, with_size
-from opatlas.values.sums import accumulator, sum_rows
 
 
 def _read_indices(value: Any, name: str, before: list[Any]) -> Tensor:
@@ -25,17 +38,19 @@ def _read_indices(value: Any, name: str, before: list[Any]) -> Tensor:
 
 
 Indices = Annotated[Any, Kind("ids", _read_indices, "steers")]
-Reduce = Annotated[str, one_of("assign", "add")]
+Reduce = Annotated[str, one_of("assign", "add", "mul", "multiply", "amin", "amax")]
 
 
-def _take_shape(arr: Spec | np.ndarray, indices: Spec, axis: int, broadcast: bool) -> Spec:
+def _take_shape(
+    arr: Spec | np.ndarray, indices: Spec, axis: int, broadcast: bool, name: str = "take_along_axis"
+) -> Spec:
     others = with_size(arr.shape, axis, indices.shape[axis])
     if broadcast:
-        name = f"take_along_axis: arr and indices, apart from axis {axis},"
+        name = f"{name}: arr and indices, apart from axis {axis},"
         return Spec(shapes.broadcast(others, indices.shape, name), arr.dtype)
     if any(m > n for m, n in zip(indices.shape, others)):
         rule = f"must be no larger than arr, {arr.shape}, apart from axis {axis}"
-        raise ValueError(f"take_along_axis: indices {rule}, got shape {indices.shape}")
+        raise ValueError(f"{name}: indices {rule}, got shape {indices.shape}")
     return Spec(indices.shape, arr.dtype)
 
 
@@ -67,54 +82,58 @@ def _stretches(shape: Shape, to: Shape) -> bool:
     return len(shape) <= len(to) and not any(m != 1 and m != n for m, n in pairs)
 
 
-def _put_shape(arr: Spec, indices: Spec, values: Spec, axis: int, reduce: str) -> Spec:
-    writes = with_size(arr.shape, axis, indices.shape[axis])
-    for name, shape in [("indices", indices.shape), ("values", values.shape)]:
+def _writes(arr: Spec, indices: Spec, values: Spec, axis: int, broadcast: bool) -> Spec:
+    if broadcast:
+        writes = with_size(arr.shape, axis, indices.shape[axis])
+    else:
+        writes = _take_shape(arr, indices, axis, False, "put_along_axis").shape
+    # Without broadcasting, only a corner of larger values is used.
+    is_cut = not broadcast and len(values.shape) == len(writes)
+    used = (
+        tuple(n if m > n else m for m, n in zip(values.shape, writes)) if is_cut else values.shape
+    )
+    for name, shape in [("indices", indices.shape), ("values", used)]:
         if not _stretches(shape, writes):
             rule = f"must broadcast to {writes}"
             raise ValueError(f"put_along_axis: {name} {rule}, got shape {shape}")
     shapes.require_within_limits(writes, dtypes.INT64, "put_along_axis: indices, once broadcast,")
-    return Spec(arr.shape, arr.dtype)
+    return Spec(writes, dtypes.INT64)
 
 
-def _arr_vjp(
-    g: Tensor, arr: Tensor, indices: Tensor, values: Tensor, axis: int, reduce: str
-) -> Tensor:
-    return g if reduce == "add" else put_along_axis(g, indices, zeros_like(values), axis)
-
-
-def _values_vjp(
-    g: Tensor, arr: Tensor, indices: Tensor, values: Tensor, axis: int, reduce: str
-) -> Tensor:
-    if reduce == "add":
-        return sum_like(take_along_axis(g, indices, axis), values)
-    return send_back(
-        g, values, lambda v: put_along_axis(zeros_like(arr, "int64"), indices, v, axis)
-    )
-
-
-@operator(shape=_put_shape, vjp={"arr": _arr_vjp, "values": _values_vjp})
-def put_along_axis(
-    arr: Data, indices: Indices, values: Updates, axis: Axis, reduce: Reduce = "assign"
+@primitive(shape=_writes)
+def places_of(
+    arr: Template, indices: Index, values: Template, axis: int, broadcast: bool
 ) -> np.ndarray:
+    """The number of the element of arr that each write goes to."""
+    along = positions(indices, arr.shape[axis], "put_along_axis: indices")
+    require_places(arr.size, "put_along_axis")
+    return take_along_axis(numbered(arr.shape), along, axis, broadcast)._array
+
+
+@composite
+def put_along_axis(
+    arr: Data,
+    indices: Indices,
+    values: Updates,
+    axis: Axis,
+    reduce: Reduce = "assign",
+    include_self: Flag = True,
+    broadcast: Flag = True,
+) -> Tensor:
     """A copy of ``arr`` with ``values`` written where :func:`take_along_axis` would read.
 
     Of several writes to one place the last wins, and the others get a gradient of zero. With
-    ``reduce="add"`` all are added to what was there. ``indices`` and ``values`` are broadcast.
+    ``reduce`` as ``"add"``, ``"mul"``, ``"amin"`` or ``"amax"``, the place gets their sum, product,
+    least or greatest, and what was there takes part if ``include_self``. Those that tie for least
+    or greatest share the gradient evenly. ``indices`` and ``values`` are broadcast by default.
 
     >>> oa.put_along_axis([[1, 2, 3], [4, 5, 6]], [[2], [0]], 0, axis=1).tolist()
     [[1, 2, 0], [0, 5, 6]]
     """
-    along = positions(indices, arr.shape[axis], "put_along_axis: indices")
-    if not arr.size:
-        return arr
-    require_places(arr.size, "put_along_axis")
-    places = np.take_along_axis(np.arange(arr.size).reshape(arr.shape), along, axis)
-    values = np.broadcast_to(values, places.shape).ravel()
-    out, places = arr.flatten(), places.ravel()
-    if reduce == "add":
-        wide = accumulator(arr.dtype)
-        totals = sum_rows(dtypes.cast(values, wide), places, arr.size)
-        values = dtypes.cast(dtypes.cast(out[places], wide) + totals[places], arr.dtype)
-    out[places] = values  # NumPy writes in order, so the last of several stays
-    return out.reshape(arr.shape)
+    places = places_of(arr, indices, values, axis, broadcast)
+    if not broadcast and values.ndim == arr.ndim:
+        values = box(values, range(arr.ndim), [0] * arr.ndim, places.sizes)
+    line, at, values = [reshape(part, [-1]) for part in (arr, places, expand(values, places.sizes))]
+    return reshape(
+        combine(line, at, values, reduce.replace("multiply", "mul"), include_self), arr.sizes
+    )

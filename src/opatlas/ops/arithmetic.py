@@ -1,4 +1,4 @@
-"""The signs, `+ - * / // % **` and the comparisons, element by element."""
+"""The signs, `+ - * / // % ** & | ^ ~` and the comparisons, element by element."""
 
 from collections.abc import Callable
 from typing import Any
@@ -23,12 +23,14 @@ def as_number(dtype: np.dtype) -> np.dtype:
     return dtypes.INT64 if dtype == dtypes.BOOL else dtype
 
 
+def read_operand(value: Any, name: str) -> Any:
+    return value if type(value) in _NUMBERS else as_tensor(value, name)
+
+
 def read_operands(name: str, x: Any, y: Any, lift: Lift) -> list[Tensor]:
     """Two tensors of one dtype. A Python number takes the other's, unless it is of a wider kind."""
-    operands = {
-        label: value if type(value) in _NUMBERS else as_tensor(value, label)
-        for label, value in ((f"{name}: x", x), (f"{name}: y", y))
-    }
+    given = {f"{name}: x": x, f"{name}: y": y}
+    operands = {label: read_operand(value, label) for label, value in given.items()}
     dtype = dtypes.BOOL
     for value in sorted(operands.values(), key=lambda value: not isinstance(value, Tensor)):
         own = value.dtype if isinstance(value, Tensor) else _NUMBERS[type(value)]
@@ -93,34 +95,45 @@ power = _binary(
 )
 
 
+def _constant(name: str, forward: Rule, lift: Lift, gives: np.dtype | None = None) -> Rule:
+    """A sign with no gradient. Unless it `gives` a dtype of its own, it takes no floats."""
+
+    def shape(x: Spec, y: Spec) -> Spec:
+        if gives is None and x.dtype in dtypes.INEXACT:
+            raise TypeError(f"{name}: x and y must be integers, got ones that meet in {x.dtype}")
+        return Spec(
+            broadcast(x.shape, y.shape, f"{name}: x and y"), x.dtype if gives is None else gives
+        )
+
+    step = Primitive(name, forward, shape)
+    return lambda x, y: step(*read_operands(name, x, y, lift))
+
+
 def _whole_division(name: str) -> Rule:
     """NumPy's function of this name, for working out sizes."""
 
-    def shape(x: Spec, y: Spec) -> Spec:
-        if x.dtype.kind not in "iu":
-            raise TypeError(f"{name}: x and y must be integers, got ones that meet in {x.dtype}")
-        return Spec(broadcast(x.shape, y.shape, f"{name}: x and y"), x.dtype)
-
-    def forward(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def forward(x: np.ndarray, y: np.ndarray) -> Any:
         if not y.all():
             raise ValueError(f"{name}: y must not be 0, got 0")
         return getattr(np, name)(x, y)
 
-    step = Primitive(name, forward, shape)
-    return lambda x, y: step(*read_operands(name, x, y, as_number))
-
-
-floor_divide, remainder = _whole_division("floor_divide"), _whole_division("remainder")
+    return _constant(name, forward, as_number)
 
 
 def comparison(name: str) -> Rule:
-    """NumPy's function of this name."""
+    return _constant(name, getattr(np, name), np.dtype, gives=dtypes.BOOL)
 
-    def shape(x: Spec, y: Spec) -> Spec:
-        return Spec(broadcast(x.shape, y.shape, f"{name}: x and y"), dtypes.BOOL)
 
-    step = Primitive(name, getattr(np, name), shape)
-    return lambda x, y: step(*read_operands(name, x, y, lambda dtype: dtype))
+floor_divide, remainder = _whole_division("floor_divide"), _whole_division("remainder")
+bitwise_and = _constant("bitwise_and", np.bitwise_and, np.dtype)
+bitwise_or = _constant("bitwise_or", np.bitwise_or, np.dtype)
+bitwise_xor = _constant("bitwise_xor", np.bitwise_xor, np.dtype)
+
+
+def invert(x: Tensor) -> Tensor:
+    if x.dtype in dtypes.INEXACT:
+        raise TypeError(f"invert: x must hold integers or True and False, got {x.dtype}")
+    return bitwise_xor(x, ~np.zeros((), x.dtype))
 
 
 @primitive(shape=same_spec, vjp=lambda g, x: -g)

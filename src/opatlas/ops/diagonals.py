@@ -1,11 +1,11 @@
-"""tril, triu and diag. Diagonal k is where column - row = k, so k > 0 lies above the main one."""
+"""Triangles and diagonals. Diagonal k is where column - row = k, so k > 0 is above the main one."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from opatlas.declare import Data, Int, Number, operator
+from opatlas.declare import Axis, Data, Int, Number, operator
 from opatlas.ops.origins import send_back
 from opatlas.values.dtypes import exact_scalar
 from opatlas.values.shapes import UNKNOWN, Spec
@@ -52,13 +52,31 @@ def triu(x: Data, diagonal: Int = 0) -> np.ndarray:
     return np.triu(x, _within(x, diagonal)) if x.size else x
 
 
+def _diagonal_shape(x: Spec, k: int, axis1: int, axis2: int) -> Spec:
+    if axis1 == axis2:
+        raise ValueError(f"diagonal: axis1 and axis2 must be two axes, got axis {axis1} twice")
+    rows, columns = x.shape[axis1] + min(k, 0), x.shape[axis2] - max(k, 0)
+    length = UNKNOWN if rows + columns is UNKNOWN else max(min(rows, columns), 0)
+    return Spec((*(n for i, n in enumerate(x.shape) if i not in (axis1, axis2)), length), x.dtype)
+
+
+@operator(shape=_diagonal_shape, vjp=lambda g, x, *at: send_back(g, x, lambda x: diagonal(x, *at)))
+def diagonal(x: Data, offset: Int = 0, axis1: Axis = 0, axis2: Axis = 1) -> np.ndarray:
+    """Read diagonal ``offset`` of each matrix on two axes. Both go, and the diagonal comes last.
+
+    >>> oa.diagonal([[1, 2, 3], [4, 5, 6]], offset=1).tolist()
+    [2, 6]
+    """
+    matrices = np.moveaxis(x, (axis1, axis2), (-2, -1))
+    return matrices[..., max(-offset, 0) :, max(offset, 0) :].diagonal(0, -2, -1)
+
+
 def _diag_shape(x: Spec, k: int, padding: Any) -> Spec:
     if len(x.shape) > 2:
         raise ValueError(f"diag: x must have 1 or 2 axes, got shape {x.shape}")
     if len(x.shape) < 2:
         return Spec(((*x.shape, 1)[0] + abs(k),) * 2, x.dtype)
-    rows, columns = x.shape[0] + min(k, 0), x.shape[1] - max(k, 0)
-    return Spec((UNKNOWN if rows + columns is UNKNOWN else max(min(rows, columns), 0),), x.dtype)
+    return _diagonal_shape(x, k, 0, 1)
 
 
 @operator(shape=_diag_shape, vjp=lambda g, x, k, padding: send_back(g, x, lambda x: diag(x, k)))

@@ -1,22 +1,49 @@
-"""Basic indexing, `x[1:, ::2]`: reading the key for the primitive `index`."""
+"""`x[key]`, as in NumPy. Integers and slices cut out a box; arrays and masks pick elements."""
 
 import operator
 from typing import Any
 
-from opatlas.core.tensor import Tensor
-from opatlas.ops.primitives import index
+import numpy as np
+
+from opatlas.core.operator import Primitive
+from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.declare.readers import read_ids
+from opatlas.ops.origins import send_back
+from opatlas.ops.primitives import index, index_shape
+from opatlas.values.arrays import SEQUENCES, shape_of
 from opatlas.values.messages import brief, describe
-from opatlas.values.shapes import require_not_derived
+from opatlas.values.places import positions
+from opatlas.values.shapes import (
+    MAX_RANK,
+    UNKNOWN,
+    Shape,
+    Spec,
+    broadcast,
+    clash,
+    require_not_derived,
+)
 
 
 def subscript(x: Tensor, key: Any) -> Tensor:
     parts = [_read_part(part) for part in (key if isinstance(key, tuple) else (key,))]
-    spare = x.ndim - sum(part is not None and part is not ... for part in parts)
-    if spare < 0 or parts.count(...) > 1:
+    gaps = [k for k, part in enumerate(parts) if part is ...] or [len(parts)]
+    spare = x.ndim - sum(map(_axes_used, parts))
+    if spare < 0 or len(gaps) > 1 or len(parts) > 2 * MAX_RANK:
         rule = f"must name each axis of shape {x.shape} at most once"
         raise IndexError(f"index: the key {rule}, got {brief(key)}")
-    gap = parts.index(...) if ... in parts else len(parts)
-    return index(x, (*parts[:gap], *[slice(None)] * spare, *parts[gap + 1 :]))
+    before, after = [*parts[: gaps[0]], *[slice(None)] * spare], parts[gaps[0] + 1 :]
+    if not any(isinstance(part, Tensor) for part in parts):
+        return index(x, (*before, *after))
+    # Beside an array, an integer is an array too. A `...` keeps two apart even if it is empty.
+    parts = [
+        as_tensor(p, "index: the key") if type(p) is int else p for p in (*before, ..., *after)
+    ]
+    return pick(x, *parts)
+
+
+def _axes_used(part: Any) -> int:
+    is_mask = getattr(part, "dtype", None) == np.bool_
+    return len(part.shape) if is_mask else part is not None and part is not ...
 
 
 def _read_part(part: Any) -> Any:
@@ -25,6 +52,11 @@ def _read_part(part: Any) -> Any:
         if bounds[2] == 0:
             raise ValueError(f"index: a slice's step must not be 0, got {brief(part)}")
         return slice(*bounds)
+    if isinstance(part, (bool, *SEQUENCES)) or hasattr(part, "dtype"):
+        if (array := as_tensor(part, "index: the key")).dtype == bool:
+            return array
+        ids = read_ids(array if array.size else part, "index: the key")
+        return ids if ids.ndim or ids.program is not None else ids.item()
     return part if part is None or part is ... else _read_position(part)
 
 
@@ -32,9 +64,51 @@ def _read_position(value: Any) -> int:
     require_not_derived(value, "index: the key")
     try:
         if not isinstance(value, bool):
-            return operator.index(value)
+            return operator.index(value[0] if shape_of(value) == (1,) else value)  # as in Paddle
     except TypeError:
         pass
-    raise TypeError(
-        f"index: the key must hold integers, slices, None or ..., got {describe(value)}"
-    )
+    rule = "must hold integers, slices of known integers, arrays, masks, None or ..."
+    raise TypeError(f"index: the key {rule}, got {describe(value)}")
+
+
+def _pick_shape(x: Spec, *key: Any) -> Spec:
+    """The arrays are broadcast, and their axes stand where they did, or first if they are apart."""
+    shape: list[int] = []
+    picked: Shape = ()
+    arrays, axis = [], 0
+    for k, part in enumerate(key):
+        used = x.shape[axis : (axis := axis + _axes_used(part))]
+        if hasattr(part, "dtype"):
+            picked = broadcast(picked, _picked_by(part, used), "index: the arrays of the key")
+            arrays.append((k, len(shape)))
+        elif part is not ...:
+            shape += index_shape(Spec(used, x.dtype), (part,)).shape
+    (first, place), (last, _) = arrays[0], arrays[-1]
+    place *= last - first < len(arrays)
+    return Spec((*shape[:place], *picked, *shape[place:]), x.dtype)
+
+
+def _picked_by(part: Any, axes: Shape) -> Shape:
+    if part.dtype != bool:
+        return tuple(part.shape)
+    if clash(part.shape, axes):
+        raise IndexError(f"index: a mask in the key must have shape {axes}, got {part.shape}")
+    return (UNKNOWN if isinstance(part, Spec) else int(np.count_nonzero(part)),)
+
+
+def _pick(x: np.ndarray, *key: Any) -> np.ndarray:
+    checked, axis = [], 0
+    for part in key:
+        if isinstance(part, np.ndarray) and part.dtype != bool:
+            part = positions(part, x.shape[axis], f"index: the key, for axis {axis},")
+        checked.append(part)
+        axis += _axes_used(part)
+    return x[tuple(checked)]
+
+
+pick: Primitive = Primitive(
+    "pick",
+    _pick,
+    _pick_shape,
+    lambda g, out, x, *key: [send_back(g, x, lambda x: pick(x, *key))],
+)

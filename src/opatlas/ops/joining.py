@@ -1,4 +1,4 @@
-"""concat and stack join tensors, and split cuts one apart. A join's gradient is a cut."""
+"""concat and stack join tensors, and split and unstack cut one apart, each the other's gradient."""
 
 import itertools
 from typing import Annotated, Any
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Axis, Data, Kind, Parts, operator
+from opatlas.declare import Axis, Data, Int, Kind, Parts, composite, operator
 from opatlas.declare.readers import read_axis, read_int, read_numbers, require_part_count
 from opatlas.ops.full import zeros_like
 from opatlas.ops.primitives import sizes
@@ -59,10 +59,7 @@ def _stack_shape(parts: list[Spec], axis: int) -> Spec:
     return Spec((*shape[:axis], len(parts), *shape[axis:]), parts[0].dtype)
 
 
-@operator(
-    shape=_stack_shape,
-    vjp=lambda g, parts, axis: [piece[on_axis(axis, 0)] for piece in split(g, len(parts), axis)],
-)
+@operator(shape=_stack_shape, vjp=lambda g, parts, axis: unstack(g, axis, len(parts)))
 def stack(x: Parts, axis: NewAxis = 0) -> np.ndarray:
     """Join a list of tensors of one shape and dtype along a new axis, the result's ``axis``.
 
@@ -121,3 +118,50 @@ def split(x: Data, num_or_sections: Sections, axis: Axis = 0) -> list[np.ndarray
     """
     cuts = itertools.accumulate(_lengths(x.shape[axis], num_or_sections), initial=0)
     return [x[on_axis(axis, slice(*cut))] for cut in itertools.pairwise(cuts)]
+
+
+@composite
+def chunk(x: Data, chunks: Int, axis: Axis = 0) -> list[Tensor]:
+    """Another name for :func:`split` into equal parts. Unlike PyTorch's, none may be short.
+
+    >>> [part.tolist() for part in oa.chunk([1, 2, 3, 4], 2)]
+    [[1, 2], [3, 4]]
+    """
+    require_part_count(chunks, "chunk: chunks")
+    if (size := x.spec.shape[axis]) % chunks != 0:
+        raise ValueError(f"chunk: chunks must divide the size of the axis, {size}, got {chunks}")
+    return split(x, chunks, axis)
+
+
+def _unstack_shapes(x: Spec, axis: int, num: int | None) -> list[Spec]:
+    if (count := x.shape[axis] if num is None else num) is UNKNOWN:
+        raise ValueError(f"unstack: num must be given if axis {axis} has no known size, got None")
+    if count != x.shape[axis]:
+        raise ValueError(f"unstack: num must be the size of the axis, {x.shape[axis]}, got {num}")
+    require_part_count(count or 1, "unstack: the result")
+    return [Spec(with_size(x.shape, axis), x.dtype)] * count
+
+
+def _unstack_vjp(g: dict[int, Tensor], x: Tensor, axis: int, num: int | None) -> Tensor:
+    unused = zeros_like(next(iter(g.values())))
+    return stack([g.get(k, unused) for k in range(num or x.shape[axis])], axis)
+
+
+@operator(shape=_unstack_shapes, vjp=_unstack_vjp)
+def unstack(x: Data, axis: Axis = 0, num: Int | None = None) -> list[np.ndarray]:
+    """Undo :func:`stack`: the slices along ``axis``. ``num`` is their count, if that is unknown.
+
+    >>> [part.tolist() for part in oa.unstack([[1, 2], [3, 4]], axis=1)]
+    [[1, 3], [2, 4]]
+    """
+    return [x[(*on_axis(axis, k), ...)] for k in range(x.shape[axis])]
+
+
+@composite
+def unbind(input: Data, axis: Axis = 0) -> list[Tensor]:
+    """Another name for :func:`unstack`.
+
+    >>> [part.item() for part in oa.unbind([1, 2])]
+    [1, 2]
+    """
+    return unstack(input, axis)

@@ -52,7 +52,7 @@ def is_known_alike(a: Tensor, b: Tensor) -> bool:
     return a.shape == b.shape and -1 not in a.shape
 
 
-def _index_shape(x: Spec, key: Key) -> Spec:
+def index_shape(x: Spec, key: Key) -> Spec:
     shape, axes = [], iter(enumerate(x.shape))
     for part in key:
         if part is None:
@@ -66,7 +66,7 @@ def _index_shape(x: Spec, key: Key) -> Spec:
     return Spec(tuple(shape), x.dtype)
 
 
-@primitive(shape=_index_shape, vjp=lambda g, x, key: place(g, key, sizes(x)))
+@primitive(shape=index_shape, vjp=lambda g, x, key: place(g, key, sizes(x)))
 def index(x: Data, key: Key) -> np.ndarray:
     """Cut a piece out of x."""
     return x[key]

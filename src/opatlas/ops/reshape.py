@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.int_array import IntArray, read_shape
-from opatlas.declare import Data, Kind, Sizes, operator
+from opatlas.core.tensor import Tensor
+from opatlas.declare import Data, Kind, Parts, Sizes, composite, one_of, operator
 from opatlas.ops.primitives import sizes, sum_like
 from opatlas.values.shapes import UNKNOWN, Shape, Spec, pad_left, with_plain_unknowns
 
@@ -85,3 +86,28 @@ def expand(x: Data, shape: Sizes) -> np.ndarray:
             [2, 2, 2]], dtype=int64)
     """
     return np.broadcast_to(x, _expanded(x, shape).shape)
+
+
+@composite
+def broadcast_to(x: Data, shape: Sizes) -> Tensor:
+    """Another name for :func:`expand`.
+
+    >>> oa.broadcast_to([1, 2], [2, 2]).tolist()
+    [[1, 2], [1, 2]]
+    """
+    return expand(x, shape)
+
+
+@composite
+def meshgrid(args: Parts, *, indexing: Annotated[str, one_of("ij", "xy")] = "ij") -> list[Tensor]:
+    """Lay vector k along axis k, and broadcast them all. ``"xy"`` swaps the first two axes.
+
+    >>> [grid.tolist() for grid in oa.meshgrid([[0, 1], [5, 6, 7]])]
+    [[[0, 0, 0], [1, 1, 1]], [[5, 6, 7], [5, 6, 7]]]
+    """
+    if wide := [line.shape for line in args if line.ndim > 1]:
+        raise ValueError(f"meshgrid: args must be vectors, got one of shape {wide[0]}")
+    axes = [1, 0, *range(2, len(args))] if indexing == "xy" and args[1:] else range(len(args))
+    shape = [(*args[k].sizes, 1)[0] for k in axes]
+    columns = (line[(..., *[None] * (len(args) - 1 - k))] for line, k in zip(args, axes))
+    return [expand(column, shape) for column in columns]

@@ -7,13 +7,14 @@ import numpy as np
 
 from opatlas.core.int_array import read_size, require_known
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Index, Kind, composite, operator, primitive
+from opatlas.declare import Index, Int, Kind, composite, operator, primitive
 from opatlas.declare.readers import read_ids, read_parts
 from opatlas.ops.full import zeros_like
 from opatlas.ops.gather import count_ids
 from opatlas.ops.primitives import take_rows
 from opatlas.ops.selected_rows import SelectedRows
-from opatlas.values.dtypes import INT64
+from opatlas.values.dtypes import INT64, exact_scalar
+from opatlas.values.places import positions as valid_ids
 from opatlas.values.places import sort_by_shard
 from opatlas.values.shapes import UNKNOWN, Spec, clash, part_limit
 
@@ -157,3 +158,28 @@ def merge_ids(ids: Index, shards: Shards) -> np.ndarray:
         if len(positions):
             out[positions] = shards[number]
     return out
+
+
+def _local_shape(ids: Spec, total: int, shards: int, shard: int, other: int) -> Spec:
+    if total < 1 or not 0 <= shard < shards:
+        rule = "must be 1 or more, and shard_id from 0 to nshards - 1"
+        raise ValueError(f"shard_index: index_num {rule}, got {total}, and {shard} of {shards}")
+    exact_scalar(other, ids.dtype, "shard_index: ignore_value")
+    return Spec(ids.shape, ids.dtype)
+
+
+@operator(shape=_local_shape, equation="out[i] = input[i] % size if input[i] // size == shard_id")
+def shard_index(
+    input: Index, index_num: Int, nshards: Int, shard_id: Int, ignore_value: Int = -1
+) -> np.ndarray:
+    """Renumber the ids that one shard holds from 0, and put ``ignore_value`` for all the others.
+
+    Where :func:`split_ids` deals ids out in turn, here a shard has a run of them, of size
+    ``ceil(index_num / nshards)``. The result keeps the shape, so it is known before the run.
+
+    >>> oa.shard_index([5, 0, 3, 2], index_num=6, nshards=2, shard_id=1).tolist()
+    [2, -1, 0, -1]
+    """
+    ids = valid_ids(input, index_num, "shard_index: input", from_end=False)
+    shard, place = np.divmod(ids, -(-index_num // nshards))
+    return np.where(shard == shard_id, place, ignore_value).astype(input.dtype)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Axes, Data, operator
+from opatlas.declare import Axes, Data, composite, operator
 from opatlas.values.shapes import Shape, Spec
 
 
@@ -25,6 +25,22 @@ def transpose(x: Data, perm: Axes) -> np.ndarray:
     [[1, 4], [2, 5], [3, 6]]
     """
     return np.transpose(x, perm)
+
+
+@composite
+def moveaxis(x: Data, source: Axes, destination: Axes) -> Tensor:
+    """Move each axis of ``source`` to its place in ``destination``. The others keep their order.
+
+    >>> oa.moveaxis(oa.ones([2, 3, 4]), 0, -1).shape
+    (3, 4, 2)
+    """
+    if len(source) != len(destination):
+        rule = f"must have one entry for each of source, {list(source)}"
+        raise ValueError(f"moveaxis: destination {rule}, got {list(destination)}")
+    perm = [axis for axis in range(x.ndim) if axis not in source]
+    for place, axis in sorted(zip(destination, source)):
+        perm.insert(place, axis)
+    return transpose(x, perm)
 
 
 def swap_axes(x: Tensor, a: int, b: int) -> Tensor:

@@ -117,7 +117,7 @@ def make(name: str, m: Mix, gradient: bool) -> Made:
     named = dict(zip(operator.parameters, CASES[name].mixed(m)))
     is_hard = m.chosen.get("values") == "hard"
     # Adding one fraction over and over rounds the same way each time, past any fair tolerance.
-    may_repeat = not (is_hard and operator.adds(*named.values()))
+    may_repeat = m.may_repeat and not (is_hard and operator.adds(*named.values()))
     indices = [name for name in named if operator.kinds[name].takes == "ids"]
     named = _laid_out(m, named, may_repeat, indices)
     args = (*named.values(),)

@@ -3,6 +3,7 @@
 RULES = {
     "negative-indices": "an index may be negative",
     "duplicate-writes": "of several writes to one place, the last wins",
+    "more-reductions": "writes to one place may be combined by mul, amin or amax",
     "scalar-index": "a 0-d index drops its axis",
     "padding-row": "the id padding_idx gives zeros, whatever its row holds",
     "wide-totals": "a sum of 16-bit floats is no worse than one added in pairs",
