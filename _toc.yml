@@ -45,6 +45,7 @@ parts:
   - caption: In real models
     chapters:
       - file: notebooks/same_padding
+      - file: notebooks/pixel_shuffle
       - file: notebooks/rotary
       - file: notebooks/kv_cache
       - file: notebooks/experts

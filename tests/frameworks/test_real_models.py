@@ -16,6 +16,7 @@ import paddle
 import pytest
 import torch
 import torch.nn.functional as F
+from onnx.reference import ReferenceEvaluator
 
 import opatlas as oa
 
@@ -237,3 +238,56 @@ def test_each_router_takes_the_softmax_before_it_picks(framework):
     gates, choice = printed("experts", framework).route(ARRAY[framework](logits), 2)
     assert close(np.asarray(gates), book.original(oa.to_tensor(logits), 2).numpy())
     assert np.array_equal(choice, book.top(oa.to_tensor(logits), 2))
+
+
+# Pixel shuffle
+
+
+def functional(framework):
+    return F if framework == "PyTorch" else paddle.nn.functional
+
+
+@pytest.mark.parametrize("framework", ["PyTorch", "Paddle"])
+def test_pytorch_and_paddle_have_our_order(framework):
+    [x] = normal((2, 8, 2, 6))
+    for name in ["pixel_shuffle", "pixel_unshuffle"]:
+        theirs = getattr(functional(framework), name)
+        assert close(call(framework, theirs, x, 2), getattr(oa, name)(x, 2).numpy())
+
+
+def test_with_channels_last_paddle_and_the_lines_for_jax_have_it_too():
+    [x] = normal((2, 12, 2, 3))
+    last, wanted = x.transpose(0, 2, 3, 1), oa.pixel_shuffle(x, 2).numpy().transpose(0, 2, 3, 1)
+    assert close(call("Paddle", paddle.nn.functional.pixel_shuffle, last, 2, "NHWC"), wanted)
+    assert close(call("JAX", printed("pixel_shuffle", "JAX").pixel_shuffle, last, 2), wanted)
+
+
+def test_onnx_has_the_other_order_unless_it_is_told():
+    [x] = normal((1, 2, 4, 6))
+    [deep] = run_node(node_of("SpaceToDepth", "x", blocksize=2), x)
+    assert close(deep, chapter("pixel_shuffle").space_to_depth(x, 2))
+    assert close(run_node(node_of("DepthToSpace", "x", blocksize=2), deep)[0], x)
+    [out] = run_node(node_of("DepthToSpace", "x", blocksize=2, mode="CRD"), deep)
+    assert close(out, oa.pixel_shuffle(deep, 2).numpy())
+
+
+def test_space_to_depth_has_a_mode_from_opset_28():
+    assert "mode" not in onnx.defs.get_schema("SpaceToDepth", 27).attributes
+    [x], node = normal((1, 2, 4, 6)), node_of("SpaceToDepth", "x", blocksize=2, mode="CRD")
+    [out] = ReferenceEvaluator(node, opsets={"": 28}).run(None, {"x": x})
+    assert close(out, oa.pixel_unshuffle(x, 2).numpy())
+
+
+@pytest.mark.parametrize("framework", ["PyTorch", "Paddle"])
+def test_reordered_weights_make_up_for_the_other_order(framework):
+    lines, nn = printed("pixel_shuffle", framework), functional(framework)
+    arrays = normal((1, 3, 8, 8), (12, 3, 3, 3), 12, (5, 12, 3, 3))
+    x, before, bias, after = map(ARRAY[framework], arrays)
+
+    deep = nn.conv2d(x, *lines.before_shuffle(before, bias, 2)).numpy()
+    [out] = run_node(node_of("DepthToSpace", "x", blocksize=2), deep)
+    assert close(out, nn.pixel_shuffle(nn.conv2d(x, before, bias), 2).numpy())
+
+    [deep] = run_node(node_of("SpaceToDepth", "x", blocksize=2), x.numpy())
+    out = nn.conv2d(ARRAY[framework](deep), lines.after_unshuffle(after, 2)).numpy()
+    assert close(out, nn.conv2d(nn.pixel_unshuffle(x, 2), after).numpy())
