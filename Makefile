@@ -14,7 +14,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # Hundreds of short processes start here, and each would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test test-browser test-thorough test-install test-frameworks record lists bench lab lint outputs requirements clean
+.PHONY: book test test-browser test-thorough test-install test-frameworks record lists readme-picture bench lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: $(READY)
@@ -48,6 +48,9 @@ record: $(FRAMEWORKS_READY) lists
 # Write the names page, the API lists and the type stub from the operators' declarations.
 lists: $(READY)
 	$(BIN)/python book/pages/lists.py
+
+readme-picture: $(READY)
+	$(BIN)/python book/pages/readme_picture.py
 
 # All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
 BENCHMARKS ?= $(filter-out benchmarks/_%,$(sort $(wildcard benchmarks/*.py)))

@@ -32,6 +32,7 @@ sphinx:
       - sphinx-mathjax-offline
       - extensions.package
       - extensions.live
+      - extensions.player
       - extensions.theme
       - extensions.reference
       - extensions.search

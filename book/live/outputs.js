@@ -5,9 +5,9 @@ import { element } from "./dom.js";
 
 const CLASSES = { stdout: "stream", stderr: "stderr", result: "text_plain", error: "traceback" };
 
-/** A picture keeps its styles, but no output can run a script in the page. */
+/** No output can run a script in the page. A picture needs none, since the page has the player. */
 export function markup(html) {
-  return DOMPurify.sanitize(html, { FORCE_BODY: true, RETURN_DOM_FRAGMENT: true });
+  return DOMPurify.sanitize(html, { ADD_TAGS: ["opatlas-player"], FORCE_BODY: true, RETURN_DOM_FRAGMENT: true });
 }
 
 /** Add an output of kernel.py to a cell's area, and return its element. */

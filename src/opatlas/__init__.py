@@ -46,6 +46,7 @@ if _typing.TYPE_CHECKING:
     from opatlas.pictures.show import show_difference as show_difference
     from opatlas.pictures.show import show_grad as show_grad
     from opatlas.pictures.show import show_steps as show_steps
+    from opatlas.pictures.tape import show_tape as show_tape
     from opatlas.routing.route import route as route
 else:
     # Each is imported on first use, since together they take longer than all the rest.
@@ -56,6 +57,7 @@ else:
         **dict.fromkeys(["assert_op", "check_op"], "checks.kernel"),
         **dict.fromkeys(["assert_same", "check_same"], "checks.same"),
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
+        "show_tape": "pictures.tape",
         "route": "routing.route",
         "using": "frameworks.marked",
     }

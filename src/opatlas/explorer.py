@@ -1,12 +1,13 @@
 """An explorer: change an operator's settings, and watch both of its pictures follow."""
 
 import ast
+import hashlib
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from opatlas.markup import Html, join, style_sheet, tag
-from opatlas.pictures.picture import Picture, class_name, live_or_still
+from opatlas.pictures.player import script
 from opatlas.pictures.show import show, show_grad
 from opatlas.values.messages import brief, describe
 from opatlas.values.shapes import element_limit
@@ -16,12 +17,15 @@ _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 _STYLE = """
 & fieldset{border:0;padding:0;margin:0 0 10px;display:flex;flex-wrap:wrap;gap:6px;min-width:0}
-& legend{font-size:14px;margin-bottom:6px}
-& label{font:13px/1.4 ui-monospace,Menlo,Consolas,monospace;border:1px solid #8a929e;
+& legend{font:14px var(--opatlas-sans,sans-serif);margin-bottom:6px}
+& label{font:13px/1.4 var(--opatlas-mono,ui-monospace,Menlo,Consolas,monospace);
+border:1px solid #8a929e;
 border-radius:6px;padding:5px 9px;margin:0;cursor:pointer}
 & label:has(:checked){border-color:currentColor;box-shadow:0 0 0 1px currentColor}
 & input{margin:0 6px 0 0;vertical-align:-1px}
+&{width:100%}
 &>div{display:none}
+&>div:has(>fieldset){display:block!important}
 & .opatlas{margin-bottom:14px}
 """.replace("\n", "")
 # A saved notebook keeps the fields' place and loses the fields. JupyterLab puts an error there.
@@ -74,16 +78,16 @@ class Explorer:
             words = "Run this cell to type a setting of your own."
             display({_WIDGET_VIEW: view, "text/plain": words}, raw=True)
 
-    def _draw(self, setting: dict[str, Any]) -> tuple[Html, list[Picture]]:
+    def _draw(self, setting: dict[str, Any]) -> Html:
         before = element_limit.set(MAX_ELEMENTS)
         try:
             args = self._arguments(**setting)
             pictures = [show(self._f, *args), show_grad(self._f, *args)]
         except Exception as error:  # a typed setting can make `arguments` raise anything
-            return _message(f"{type(error).__name__}: {error}"), []
+            return _message(f"{type(error).__name__}: {error}")
         finally:
             element_limit.reset(before)
-        return join(picture.live() for picture in pictures), pictures
+        return join(picture.live() for picture in pictures)
 
     def _draw_typed(self, typed: dict[str, str]) -> Html:
         setting = {}
@@ -93,26 +97,31 @@ class Explorer:
             except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
                 rule = "must be written as in Python, like 3, [2, 3] or 'int32'"
                 return _message(f"{name} {rule}, got {text}")
-        return self._draw(setting)[0]
+        return self._draw(setting)
 
     def _chooser(self) -> str:
-        drawn = [self._draw(setting) for setting in self._settings]
-        panes = join(tag("div", html, class_=f"s{k}") for k, (html, _) in enumerate(drawn))
-        name = class_name(panes)
+        """Only the style sheet shows the choices. A viewer that strips it shows the first alone."""
+        hidden = {"hidden": True, "style": "display:none"}  # sanitisers keep one or the other
+        panes = [
+            tag("div", self._draw(setting), class_=f"s{k}", **(hidden if k else {}))
+            for k, setting in enumerate(self._settings)
+        ]
+        # Styles reach the whole page, so each explorer has a class of its own, the same each run.
+        name = "oa" + hashlib.sha256(join(panes).encode()).hexdigest()[:7]
         choices = [
             tag("label", tag("input", type="radio", name=name, value=k, checked=k == 0), words)
             for k, words in enumerate(map(_spell, self._settings))
         ]
-        reveal = ",".join(f'&:has([value="{k}"]:checked)>.s{k}' for k in range(len(drawn)))
-        css = f"{_STYLE}{_HIDE_DEAD_FIELDS}{reveal}{{display:block}}"
-        live = tag(
+        reveal = ",".join(f'&:has([value="{k}"]:checked)>.s{k}' for k in range(len(panes)))
+        css = f"{_STYLE}{_HIDE_DEAD_FIELDS}{reveal}{{display:block!important}}"
+        return tag(
             "div",
             style_sheet(css.replace("&", f".{name}")),
-            tag("fieldset", tag("legend", "Choose a setting"), choices),
+            tag("div", tag("fieldset", tag("legend", "Choose a setting"), choices), **hidden),
             panes,
+            script(),
             class_=f"opatlas-explorer {name}",
         )
-        return live_or_still(live, drawn[0][1])
 
     def _widget(self) -> Any:
         try:

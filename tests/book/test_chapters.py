@@ -6,10 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
-
-import opatlas as oa
 
 ROOT = Path(__file__).parents[2]
 CHAPTERS = sorted((ROOT / "notebooks").glob("*.ipynb"))
@@ -34,9 +31,12 @@ def test_it_is_in_the_book_and_stored_as_one_clean_run(path):
             assert "image/png" not in kinds or cell["metadata"]["mystnb"]["image"]["alt"]
 
 
-def test_the_readmes_picture_is_current():
-    picture = oa.show(oa.tile, np.zeros((2, 3)), [2, 3])
-    assert (ROOT / "book" / "_static" / "tile.svg").read_text(encoding="utf-8") == picture.still()
+@every_chapter
+def test_it_opens_with_a_picture(path):
+    first = code_cells(path)[0]
+    assert "opening" in first["metadata"]["tags"]  # the site shows its output above its code
+    [shown] = [output["data"] for output in first["outputs"]]
+    assert "image/png" in shown or "<opatlas-player" in "".join(shown["text/html"])
 
 
 # Each is the body of a new forward, which may call the right one.

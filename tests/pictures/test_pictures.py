@@ -13,20 +13,11 @@ import opatlas as oa
 from opatlas.exercises import check
 from opatlas.explorer import Explorer
 from opatlas.pictures.difference import draw_difference
+from scenes import cells, still_in, texts
 
 X = np.arange(6.0).reshape(2, 3)
 IDS = [4, 9, 1, 6, 4, 12, 7]
 NASTY = '<b>&"'
-
-
-def cells(picture):
-    """Each cell's title, and the text in it."""
-    found = re.findall(r"<title>([^<]*)</title><rect[^>]*/><text[^>]*>([^<]*)<", picture.live())
-    return [(html.unescape(title), text) for title, text in found]
-
-
-def texts(picture):
-    return [text for _, text in cells(picture)]
 
 
 def test_every_cell_of_tile_has_its_sources_letter():
@@ -46,7 +37,7 @@ def test_the_backward_picture_has_the_true_gradient_and_spells_out_its_sums():
 
 
 def test_gaps_mark_the_copies():
-    lefts = re.findall(r'<rect x="([\d.]+)"', oa.show(oa.tile, [1, 2], [2]).live())[2:]
+    lefts = re.findall(r'<rect x="([\d.]+)"', oa.show(oa.tile, [1, 2], [2]).still())[2:]
     inside, between, inside_again = np.diff([*map(float, lefts)])
     assert inside == inside_again < between
 
@@ -58,7 +49,7 @@ def test_sums_constants_and_dropped_elements():
 
 
 def test_rank_0_and_empty_tensors():
-    assert cells(oa.show(oa.tile, 1.0, [])) == [("x", "a"), ("out = x", "a")]
+    assert cells(oa.show(oa.tile, 1.0, [])) == [("x goes to out", "a"), ("out = x", "a")]
     empty = oa.show_grad(oa.tile, X, [0, 2])
     assert texts(empty) == ["0"] * 6
     assert ">empty<" in empty.still() and "(0, 6)" in empty.still()
@@ -67,8 +58,8 @@ def test_rank_0_and_empty_tensors():
 def test_lanes():
     picture = oa.show(oa.split_ids, [*IDS, -1], 3)
     assert [*map(int, texts(picture))] == [*IDS, -1, 9, 6, 12, -1, 4, 1, 4, 7]
-    assert picture.captions[4] == "4 % 3 = 1: id 4 has place 2 in shard 1"
-    assert picture.captions[7].startswith("(2**64 - 1) % 3 = 0")
+    assert picture.captions["id4"] == "4 % 3 = 1: id 4 has place 2 in shard 1"
+    assert picture.captions["id7"].startswith("(2**64 - 1) % 3 = 0")
     assert picture.still().count(">empty<") == 1
 
 
@@ -76,7 +67,7 @@ def test_rows_travel_with_their_ids():
     forward = oa.show(oa.merge_ids, [1, 0, 3], [[0.5], [1.5, 3.5]])
     assert " ".join(texts(forward)) == "1 1.5 0 0.5 3 3.5 0 0.5 1 1.5 3 3.5"
     backward = oa.show_grad(oa.merge_ids, [1, 0, 3], [[0.5], [1.5, 3.5]])
-    assert " ".join(texts(backward)[6:]) == "0 2 1 1 3 3"
+    assert " ".join(texts(backward)[3:]) == "0 2 1 1 3 3"
 
 
 def test_eye_picks_rows():
@@ -86,7 +77,7 @@ def test_eye_picks_rows():
 
 def test_differences_are_by_route_and_not_by_colour_alone():
     picture = oa.show_difference([np.tile, np.repeat], np.zeros(3), 2)
-    assert "".join(texts(picture)) == "abcabc" + "aabbcc"
+    assert "".join(texts(picture)) == "abc" + "abcabc" + "aabbcc"
     assert picture.still().count("l5 5m0-5l-5 5") == 4  # the crosses
     assert oa.show_difference([np.flip, np.flip], X).notes == [
         "0 of 6 elements differ. Both ran on NumPy."
@@ -104,7 +95,9 @@ def test_differences_are_by_route_and_not_by_colour_alone():
 def test_a_difference_in_the_hidden_middle_is_brought_into_view():
     got = np.zeros((50, 50))
     got[25, 30] = 7
-    assert ("[25, 30]", "7") in cells(draw_difference(np.zeros((50, 50)), got))
+    assert ("at [25, 30], expected has 0.0 and your kernel has 7.0", "7") in cells(
+        draw_difference(np.zeros((50, 50)), got)
+    )
 
 
 def test_a_chain_follows_one_element():
@@ -123,6 +116,8 @@ LARGE = {
     "deep": (oa.tile, np.zeros((2,) * 8 + (1,) * 24), [1]),
     "many copies": (oa.tile, X, [300, 300]),
     "dense sums": (lambda x: np.cumsum(x).reshape(x.shape), np.zeros((13, 13))),
+    "all to all": (lambda x: x @ np.arange(1.0, 22501).reshape(150, 150), np.zeros(150)),
+    "square, all to all": (lambda x: x + x.mean(), np.zeros((13, 13))),
     "many outputs": (np.split, np.zeros((500, 30)), 500),
     "eye": (oa.eye, 1000, 100),
     "ids": (oa.split_ids, np.arange(100_000), 1000),
@@ -135,7 +130,6 @@ def test_a_large_picture_is_small_and_says_what_it_left_out(name, show):
     picture = show(*LARGE[name])
     assert len(picture._repr_html_().encode()) < 300_000
     assert "left out" in " ".join(picture.notes)
-    assert picture.live().count('tabindex="0"') in range(1, 13)
 
 
 def test_elided_cells_keep_their_true_positions():
@@ -154,6 +148,8 @@ def nasty_pictures():
         oa.show_grad(f, X, NASTY),
         oa.show_difference({NASTY: np.flip, "other": np.flip}, X),
         oa.show_steps({NASTY: np.flip}, X),
+        oa.show(np.flip, X).with_axes([NASTY, "c"]),
+        oa.show_tape(result := oa.to_tensor(1.0, stop_gradient=False) * 2, **{NASTY: result}),
         program,
     ]
 
@@ -161,7 +157,7 @@ def nasty_pictures():
 @pytest.mark.parametrize("picture", nasty_pictures())
 def test_users_text_stays_text(picture, tmp_path):
     markup = picture._repr_html_()
-    assert "<b>" not in markup and html.escape(NASTY) in markup
+    assert "<b>" not in markup + still_in(markup) and html.escape(NASTY) in still_in(markup)
     if hasattr(picture, "save"):
         picture.save(tmp_path / "p.svg")
         assert NASTY in "".join(ElementTree.parse(tmp_path / "p.svg").getroot().itertext())
@@ -171,7 +167,7 @@ def test_saving(tmp_path):
     picture = oa.show(oa.tile, X, [2])
     picture.save(str(tmp_path / "p.HTML"))
     page = (tmp_path / "p.HTML").read_text()
-    assert picture.live() in page and "<script" not in page and "http" not in page
+    assert picture.live() in page and not re.search(r'(src|href)="(?!data:)', page)
     with pytest.raises(ValueError, match=r"\.svg or \.html"):
         picture.save(tmp_path / "p.png")
     assert not (tmp_path / "p.png").exists()
@@ -186,11 +182,11 @@ def test_a_program_has_a_shape_on_every_edge():
     with oa.static.program_guard(oa.static.Program()) as program:
         x = oa.static.data("x", [-1, 4])
         oa.tile(x, [2, 2]).sum() + x
-    shown = re.findall(r"<text[^>]*>([^<]*)<", program._repr_html_())
+    shown = re.findall(r"<text[^>]*>([^<]*)<", still := still_in(program._repr_html_()))
     nodes = {"x": "(-1, 4)", "tile_0": "(-1, 8)", "sum_0": "()", "add_0": "(-1, 4)"}
     assert dict(zip(shown[::2], shown[1::2])) == nodes
-    assert program._repr_html_().count("l4 6l4-6") == 4  # arrowheads
-    assert ">empty<" in oa.static.Program()._repr_html_()
+    assert still.count("l4 6l4-6") == 4  # arrowheads
+    assert ">empty<" in still_in(oa.static.Program()._repr_html_())
 
 
 @pytest.mark.parametrize(

@@ -2,19 +2,15 @@
 
 import collections
 import dataclasses
-import re
 
 import numpy as np
 import pytest
 
 import opatlas as oa
+from scenes import texts
 
 MIX = np.array([[0.7, 0.3, 0.0], [0.0, -1.25, 2.0]])
 CAUSAL = np.triu(np.ones((3, 3)), 1)
-
-
-def texts(picture):
-    return re.findall(r'fill="#1f2937">([^<]*)</text>', picture.still())
 
 
 def rotate_half(x):

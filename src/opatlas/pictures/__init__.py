@@ -1,1 +1,1 @@
-"""Drawing only: deterministic SVG and CSS, with no script."""
+"""Drawing only. A picture is a deterministic SVG, which the script in player/ brings to life."""

@@ -1,23 +1,35 @@
 """Several steps in a row, with every element keeping its letter from the first to the last."""
 
-import numpy as np
+from dataclasses import replace
 
 from opatlas.pictures import svg
+from opatlas.pictures.arrow import Arrow
 from opatlas.pictures.grid import Index, draw_grid, elision_note, shares
-from opatlas.pictures.labels import Content, Labels, copy_blocks, names_of
-from opatlas.pictures.picture import Arrow, Picture
-from opatlas.pictures.routes import origins
+from opatlas.pictures.labels import Content, Labels, copy_blocks, names_of, origins
+from opatlas.pictures.motion import MAX_SOURCES, Motion, Move
+from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.routing.ports import name_of
 from opatlas.routing.route import Route
 
 
-def draw_chain(routes: list[Route], steps: list[str], follow: Index | None) -> Picture:
-    """`routes[k]` leads from the input to the result of the first k steps."""
+def draw_chain(
+    routes: list[Route],
+    hops: list[Route | None],
+    steps: list[str],
+    follow: Index | None,
+    view: View,
+) -> Picture:
+    """`routes[k]` leads from the input to the result of k steps, and `hops[k]` on to the next."""
     inputs = routes[0].inputs
-    labels, captions = Labels(inputs), {}
+    labels, captions, moves = Labels(inputs), {}, []
     followed = None if follow is None else inputs[0].number(follow)
     axes = shares([route.outputs[0].values.shape for route in routes])
+    tensors = [
+        (f"step {k}" if k else "x", origins(route, route.outputs[0]))
+        for k, route in enumerate(routes)
+    ]
+    namings = view.axes.namings(tensors)
 
     def journey(source: int) -> str:
         stops = []
@@ -28,24 +40,32 @@ def draw_chain(routes: list[Route], steps: list[str], follow: Index | None) -> P
         return " → ".join([name_of(inputs, source), *stops])
 
     def panel(k: int) -> Drawing:
-        route, port = routes[k], routes[k].outputs[0]
+        route, port, (title, sources) = routes[k], routes[k].outputs[0], tensors[k]
 
         def cell(index: Index) -> Cell:
-            content = Content.of(route, port.number(index))
-            sources = content.sources
-            key = sources[0] if len(sources) == 1 else None
-            if key is not None and key not in captions:
-                captions[key] = journey(key)
-            mark = {"outline": "followed"} if followed in sources else {}
-            fields = {"title": str(list(index)), "key": key, "lit_by": sources[:64], **mark}
-            return labels.cell(content, **fields)
+            number = port.number(index)
+            content, key = Content.of(route, number), f"{k}.{number}"
+            if len(content.sources) == 1:
+                captions[key] = journey(content.sources[0])
+            else:
+                terms = content.spelled(inputs, 4) or f"{svg.number(content.value)}, a constant"
+                captions[key] = f"{svg.element(title, index)} = {terms}"
+            hop = hops[k - 1] if k else None
+            if hop and (before := hop.arriving(number)[:MAX_SOURCES]):
+                moves.append(Move(k - 1, key, [f"{k - 1}.{n}" for n in before]))
+            drawn = labels.cell(content, key, view.values)
+            return replace(drawn, outline="followed") if followed in content.sources else drawn
 
-        blocks = copy_blocks(np.asarray(origins(route, port)))
-        return draw_grid(f"step {k}" if k else "x", port.values.shape, axes[k], cell, blocks)
+        return draw_grid(title, sources.shape, axes[k], cell, copy_blocks(sources), namings[k])
 
     parts: list[Drawing | Arrow] = [panel(0)]
     for k, step in enumerate(steps, 1):
         parts += [Arrow(step), panel(k)]
-    summary = f"x {inputs[0].values.shape} through " + svg.listed(steps, len(steps), ", then ")
-    example = "" if followed is None else journey(followed)
-    return Picture(summary, parts, elision_note(axes) + labels.note(), captions, example)
+    return Picture(
+        f"x {inputs[0].values.shape} through " + svg.listed(steps, len(steps), ", then "),
+        parts,
+        elision_note(axes) + ([] if view.values else labels.note()),
+        captions,
+        "" if followed is None else journey(followed),
+        motion=Motion(moves, steps, "" if followed is None else f"0.{followed}"),
+    )

@@ -8,8 +8,9 @@ import numpy as np
 
 from opatlas.pictures import svg
 from opatlas.pictures.grid import Axis, Index, draw_grid, elision_note, shares
-from opatlas.pictures.labels import Content, Labels
-from opatlas.pictures.picture import Picture
+from opatlas.pictures.labels import Content, Labels, origins
+from opatlas.pictures.motion import MAX_SOURCES, Motion, Move, numbered, reading_turn
+from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.routing.comparison import differences, differs
 from opatlas.routing.ports import Port, name_of
@@ -24,6 +25,7 @@ class Side(NamedTuple):
     name: str
     shape: tuple[int, ...]
     content: Callable[[Index], Content]
+    origins: np.ndarray | int = -1  # the number of each element's source, where that is known
 
 
 # The results that stand side by side, and where the second differs from the first.
@@ -56,15 +58,19 @@ def draw_difference(
 
     if wrong is None and expected.shape == got.shape:
         wrong = differs(expected, got)
-    return _draw(inputs, [(list(map(side, names, (expected, got))), wrong)], list(notes))
+    return _draw(inputs, [(list(map(side, names, (expected, got))), wrong)], list(notes), View())
 
 
-def draw_routes(routes: list[Route], names: list[str], remarks: list[str]) -> Picture:
+def draw_routes(routes: list[Route], names: list[str], remarks: list[str], view: View) -> Picture:
     """Compare by route, so that two elements which happen to be equal are still told apart."""
 
     def side(name: str, route: Route, port: Port) -> Side:
         title = f"{name}: {port.name}" if len(route.outputs) > 1 else name
-        return Side(title, port.values.shape, lambda index: Content.of(route, port.number(index)))
+
+        def at(index: Index) -> Content:
+            return Content.of(route, port.number(index))
+
+        return Side(title, port.values.shape, at, origins(route, port))
 
     def every_result(name: str, route: Route) -> list[Side]:
         return [side(name, route, port) for port in route.outputs[:MAX_RESULTS]]
@@ -74,55 +80,70 @@ def draw_routes(routes: list[Route], names: list[str], remarks: list[str]) -> Pi
         (list(map(side, names, routes, ports)), wrong) for *ports, wrong in pairs[:MAX_RESULTS]
     ]
     groups = groups or [(sides, None) for sides in map(every_result, names, routes)]
-    return _draw(routes[0].inputs, groups, [" ".join(verdict + remarks)])
+    return _draw(routes[0].inputs, groups, [" ".join(verdict + remarks)], view)
 
 
-def _draw(inputs: list[Port], groups: list[Group], notes: list[str]) -> Picture:
-    labels, captions, shown = Labels(inputs), {}, inputs[:4]
-    every_side = [side for sides, _ in groups for side in sides]
-    axes = shares([port.values.shape for port in shown] + [side.shape for side in every_side])
-    keys: dict[object, int] = {}
-    lit_by_source: dict[int, list[int]] = {}
+def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View) -> Picture:
+    labels, shown = Labels(inputs), inputs[:4]
+    sides = [side for group, _ in groups for side in group]
+    tensors = [(port.name, port.numbering()) for port in shown]
+    tensors += [(side.name, np.broadcast_to(side.origins, side.shape)) for side in sides]
+    axes, namings = shares([sources.shape for _, sources in tensors]), view.axes.namings(tensors)
+    captions: dict[str, str] = {}
+    turns: list[tuple[Index, Move]] = []
 
     def account(side: Side, index: Index) -> str:
         content = side.content(index)
         return f"{side.name} has {content.spelled(inputs, 3) or content.value.item()}"
 
-    def result_panel(side: Side, axes: list[Axis], peers: list[Side], wrong: Any) -> Drawing:
+    def result_panel(k: int, peers: dict[int, Side], wrong: Any) -> Drawing:
+        side = peers[k]
+
         def cell(index: Index) -> Cell:
-            key = keys.setdefault((id(peers[0]), index), len(keys))
-            captions[key] = f"at {list(index)}, " + " and ".join(account(s, index) for s in peers)
-            for source in (content := side.content(index)).sources:
-                lit_by_source.setdefault(source, []).append(key)
-            drawn = labels.cell(content, title=str(list(index)), key=key, lit_by=[key])
-            if side is not peers[0] and wrong[index]:
+            key, content = f"{k}{index}", side.content(index)
+            accounts = [account(peer, index) for peer in peers.values()]
+            captions[key] = f"at {list(index)}, {' and '.join(accounts)}"
+            beside = [f"{other}{index}" for other in peers if other != k]
+            move = Move(0, key, [f"s{source}" for source in content.sources[:MAX_SOURCES]], beside)
+            turns.append((reading_turn(index, side.shape), move))
+            drawn = labels.cell(content, key, view.values)
+            if k != min(peers) and wrong[index]:
                 return replace(drawn, outline="wrong")
             return drawn if inputs else replace(drawn, outline="")
 
-        return draw_grid(side.name, side.shape, axes, cell)
+        return draw_grid(side.name, side.shape, axes[k], cell, naming=namings[k])
 
-    def input_cell(number: int) -> Cell:
-        lit_by = lit_by_source.get(number, [])
-        return Cell(
-            labels.letter(number), labels.colour(number), name_of(inputs, number), None, lit_by
-        )
+    def input_panel(k: int, port: Port) -> Drawing:
+        def cell(index: Index) -> Cell:
+            number = port.number(index)
+            captions[f"s{number}"] = name_of(inputs, number)
+            return labels.source(number, f"s{number}", view.values)
 
-    def input_panel(port: Port, axes: list[Axis]) -> Drawing:
-        shape = port.values.shape
-        return draw_grid(port.name, shape, axes, lambda index: input_cell(port.number(index)))
+        return draw_grid(port.name, port.values.shape, axes[k], cell, naming=namings[k])
 
     results: list[Drawing] = []
-    for sides, wrong in groups:
+    for group, wrong in groups:
         first = len(shown) + len(results)
         if wrong is not None:  # one layout for both, which shows the first difference
             layout = _including(axes[first], np.argwhere(wrong)[:1].ravel().tolist())
             axes[first : first + 2] = layout, layout
-        for k, side in enumerate(sides, first):
-            results.append(result_panel(side, axes[k], [side] if wrong is None else sides, wrong))
-    before = [svg.flow([*map(input_panel, shown, axes)], 300, 18)] if inputs else []
-    summary = " beside ".join(f"{side.name} {side.shape}" for side in every_side)
-    notes = notes + elision_note(axes) + labels.note()
-    return Picture(". ".join([summary, *notes[:1]]), before + results, notes, captions)
+            namings[first + 1] = replace(namings[first + 1], order=namings[first].order)
+        placed = dict(enumerate(group, first))
+        for k, side in placed.items():
+            results.append(result_panel(k, {k: side} if wrong is None else placed, wrong))
+    before = [svg.flow([*map(input_panel, range(4), shown)], 300, 18)] if inputs else []
+    summary = " beside ".join(f"{side.name} {side.shape}" for side in sides)
+    notes = notes + elision_note(axes) + ([] if view.values else labels.note())
+    summary, motion = ". ".join([summary, *notes[:1]]), _side_by_side(turns)
+    return Picture(summary, before + results, notes, captions, motion=motion)
+
+
+def _side_by_side(turns: list[tuple[Index, Move]]) -> Motion:
+    """All the results are filled at once, so that they can be watched parting ways."""
+    beats = numbered([turn for turn, _ in turns])
+    moves = [move._replace(beat=beat) for beat, (_, move) in zip(beats, turns)]
+    can_play = any(move.sources for move in moves)
+    return Motion(moves, ["each result takes its next part"] * len(set(beats)) * can_play)
 
 
 def _including(axes: list[Axis], index: list[int]) -> list[Axis]:

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from opatlas.pictures import svg
+from opatlas.pictures.motion import Motion, Move
 from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import CELL, CHAR, PALETTE, Cell, Drawing
 from opatlas.static.listing import call
@@ -39,7 +40,7 @@ def draw_program(program: Program) -> Picture:
             x += widths[key] + _GAP
         layers.append(above)
 
-    captions = {k: f"{v.name} = {call(v)}  # {v.dtype} {v.shape}" for v, k in keys.items()}
+    captions = {str(k): f"{v.name} = {call(v)}  # {v.dtype} {v.shape}" for v, k in keys.items()}
     edges, nodes, half = [], [], 0.0
     for depth, layer in enumerate(layers):
         y = depth * _PITCH
@@ -58,7 +59,7 @@ def draw_program(program: Program) -> Picture:
             edges.append(f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="1.3"/>')
             if is_node:
                 width, fill = svg.cell_width([variable.name[:30]]), PALETTE[bool(variable.step)]
-                cell = Cell(variable.name[:30], fill, captions[key], key, [key, *readers[key]])
+                cell = Cell(variable.name[:30], fill, str(key))
                 nodes.append(cell.draw(round(x - width / 2), y, width))
                 nodes.append(
                     svg.text(round(x) + 6, y + CELL + 16, str(variable.shape), "start", 12)
@@ -66,12 +67,14 @@ def draw_program(program: Program) -> Picture:
 
     graph = Drawing(0, 0, svg.muted("".join(edges)) + "".join(nodes)).at(round(half), 0)
     height = len(layers) * _PITCH - (_PITCH - CELL - _STUB)
+    moves = [Move(0, str(key), [*map(str, sources)]) for key, sources in enumerate(reads)]
     rest = len(program.variables) - len(variables)
     return Picture(
         f"a program of {len(program.variables)} variables",
         [Drawing(2 * half, height, graph) if variables else svg.empty_box()],
         [f"The last {rest:,} variables are left out."] if rest else [],
         captions,
+        motion=Motion(moves, has_own_threads=True),
     )
 
 

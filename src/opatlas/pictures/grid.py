@@ -3,8 +3,10 @@
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from opatlas.pictures import svg
+from opatlas.pictures.naming import Naming
 from opatlas.pictures.svg import CELL, Cell, Drawing
 from opatlas.values.shapes import Shape
 
@@ -52,14 +54,22 @@ def draw_grid(
     axes: Sequence[Axis],
     cell_at: Callable[[Index], Cell],
     blocks: Sequence[int] = (),
+    naming: Naming | None = None,
 ) -> Drawing:
     """A titled tensor. `blocks` gives, for each axis, the spacing of wider gaps, or 0."""
+    naming = naming or Naming.plain(shape)
+    top = [svg.heading(name, naming.spell_shape(shape))]
     if 0 in shape:
-        return svg.column([svg.heading(name, shape), svg.empty_box()], 5)
-    cells = {index: cell_at(index) for index in indices(axes)}
+        return svg.column([*top, svg.empty_box()], 5)
+    top += [svg.small_print(compass)] if (compass := naming.compass()) else []
+
+    def in_drawn_order(items: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(items[axis] for axis in naming.order)
+
+    cells = {in_drawn_order(index): cell_at(index) for index in indices(axes)}
     width = svg.cell_width(cell.text for cell in cells.values())
-    body = _nest((), axes, cells, width, blocks or [0] * len(shape))
-    return svg.column([svg.heading(name, shape), body], 4)
+    gaps = in_drawn_order(blocks or [0] * len(shape))
+    return svg.column([*top, _nest((), in_drawn_order(axes), cells, width, gaps, naming)], 4)
 
 
 def _nest(
@@ -68,10 +78,13 @@ def _nest(
     cells: Mapping[Index, Cell],
     width: int,
     blocks: Sequence[int],
+    naming: Naming,
 ) -> Drawing:
     depth = len(prefix)
     if len(axes) - depth <= 2:
         return _matrix(prefix, axes[depth:], cells, width, blocks[depth:])
+    if axes[depth] == [0] and len(axes) - depth > 3:  # one frame around all would say nothing
+        return _nest((*prefix, 0), axes, cells, width, blocks, naming)
     boxes = []
     for i in axes[depth]:
         if i is None:
@@ -80,9 +93,8 @@ def _nest(
         path = (*prefix, i)
         while len(axes) - len(path) > 2 and axes[len(path)] == [0]:  # needs no frame of its own
             path += (0,)
-        label = svg.element("", path)
-        title = Drawing(len(label) * 7, 12, svg.muted(svg.text(0, 10, label, "start", 11)))
-        inner = svg.column([title, _nest(path, axes, cells, width, blocks)], 2)
+        title = svg.small_print(naming.spell_frame(path))
+        inner = svg.column([title, _nest(path, axes, cells, width, blocks, naming)], 2)
         size = inner.width + 14, inner.height + 13
         boxes.append(Drawing(*size, svg.frame(*size) + inner.at(7, 6)))
     per_row = max(1, int(_ROW_WIDTH // (boxes[0].width + 8)))

@@ -13,7 +13,7 @@ from opatlas.routing.ports import Port, count, name_of, port_of
 from opatlas.routing.route import Route
 
 MAX_TERMS = 12  # spelled out in a caption
-MAX_TEXT = 12  # characters of a sum in a cell
+MAX_TEXT = 14  # characters of a sum in a cell
 
 
 class Content(NamedTuple):
@@ -75,16 +75,20 @@ class Labels:
         channels = bytes.fromhex(PALETTE[row % len(PALETTE)][1:])
         return "#" + bytes(round(c + (255 - c) * paleness) for c in channels).hex()
 
-    def cell(self, content: Content, **fields: Any) -> Cell:
+    def source(self, number: int, key: str, values: bool) -> Cell:
+        text = svg.number(value_of(self.inputs, number)) if values else self.letter(number)
+        return Cell(text, self.colour(number), key)
+
+    def cell(self, content: Content, key: str = "", values: bool = False) -> Cell:
         """The look of an element of a result: a constant, a copy or a sum."""
         sources = content.sources
-        look: dict = {"text": svg.number(content.value), "outline": "dashed"}
+        look: dict = {"text": svg.number(content.value), "outline": "constant"}
         if len(sources) == 1:
             look = {"text": self._text(content), "fill": self.colour(sources[0])}
         elif sources:
             stripes = [self.colour(number) for number in sources[: 4 if self.are_letters else 0]]
-            look = {"text": self._text(content), "fill": svg.GREY, "stripes": stripes}
-        return Cell(**look | fields)
+            look = {"text": self._text(content), "stripes": stripes}
+        return Cell(**look | ({"text": svg.number(content.value)} if values else {}), key=key)
 
     def _text(self, content: Content) -> str:
         """The whole sum if it fits, and otherwise how many terms it has. The caption has it all."""
@@ -98,6 +102,18 @@ class Labels:
         text = spell_sum(letters, weights, offset, times="").replace(" ", "")
         fits = len(letters) == 1 or (is_short and len(text) <= MAX_TEXT)
         return text if fits else f"Σ{len(sources)}"
+
+
+def value_of(ports: list[Port], number: int) -> np.generic:
+    port = port_of(ports, number)
+    return port.values[port.index(number)]
+
+
+def origins(route: Route, port: Port) -> np.ndarray:
+    """For each element of an output, the number of a source. Constants all differ."""
+    found = -1 - np.arange(count(route.outputs))
+    found[route.edge_targets] = route.edge_sources
+    return found[port.numbers].reshape(port.values.shape)
 
 
 def names_of(ports: list[Port], numbers: Sequence[int], joint: str, most: int = 6) -> str:

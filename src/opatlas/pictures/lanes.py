@@ -6,6 +6,7 @@ import numpy as np
 
 from opatlas.ops.sharding import Lanes
 from opatlas.pictures import svg
+from opatlas.pictures.motion import Motion, Move
 from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import CELL, PALETTE, Cell, Drawing
 
@@ -50,16 +51,14 @@ def _draw(
     cargo_width = svg.cell_width(text for texts in cargo for text in texts)
     width = id_width + max(map(len, cargo), default=0) * (cargo_width + 2) + 3 * any(cargo)
 
-    def traveller(k: int, colour: str, x: float, y: float) -> str:
-        first = Cell(str(shown[k]), colour, captions[k], k, [k]).draw(x, y, id_width)
-        return first + "".join(
-            Cell(text, svg.GREY, captions[k], k, [k], stripes=[colour]).draw(
-                x + id_width + 5 + j * (cargo_width + 2), y, cargo_width
-            )
-            for j, text in enumerate(cargo[k])
-        )
+    def traveller(k: int, key: str, colour: str, x: float, y: float) -> str:
+        marks = Cell(str(shown[k]), colour).marks(x, y, id_width)
+        for j, text in enumerate(cargo[k]):
+            left = x + id_width + 5 + j * (cargo_width + 2)
+            marks += Cell(text, stripes=[colour]).marks(left, y, cargo_width)
+        return svg.group(marks, f"{key}{k}")
 
-    captions: dict[int, str] = {}
+    told = [""] * len(shown)
     left, right, threads, y = [""] * len(shown), [], [], 0.0
     lane_x, lane_width = width + (_THREAD if any(cargo) else 2 * _THREAD), width + 2 * _PAD
     lanes = [s for s, positions in enumerate(shards) if positions.size and positions[0] < MAX_IDS]
@@ -72,12 +71,12 @@ def _draw(
         right.append(title.at(lane_x, y))
         y += 21
         for slot, k in enumerate(members):
-            captions[k] = _caption(shown[k], num_shards, s, slot)
+            told[k] = _caption(shown[k], num_shards, s, slot)
             y_id, y_slot = 21 + _PAD + k * _PITCH, y + _PAD + slot * _PITCH
-            left[k] = traveller(k, colour, 0, y_id)
-            right.append(traveller(k, colour, lane_x + _PAD, y_slot))
+            left[k] = traveller(k, "id", colour, 0, y_id)
+            right.append(traveller(k, "lane", colour, lane_x + _PAD, y_slot))
             ends = (width + 3, y_id + CELL / 2), (lane_x + _PAD - 3, y_slot + CELL / 2)
-            threads.append(svg.lightable(_thread(*ends, colour, to_shards), [k]))
+            threads.append(svg.group(_thread(*ends, colour, to_shards)))
         more = len(shards[s]) > len(members)
         height = max(len(members) + more, 1) * _PITCH - 4 + 2 * _PAD
         box = svg.frame(lane_width, height) + svg.text(_PAD + 17, height - 18, "⋮" * more)
@@ -95,7 +94,10 @@ def _draw(
     nothing = "" if shown else svg.empty_box().at(0, 21)
     markup = title.markup + nothing + "".join(threads + left + right)
     bottom = max(y - 10, 21 + _PAD + max(len(shown), 1) * _PITCH)
-    return Picture(summary, [Drawing(right_edge, bottom, markup)], notes, captions)
+    start, end = ("id", "lane") if to_shards else ("lane", "id")
+    captions = {f"{key}{k}": words for k, words in enumerate(told) for key in (start, end)}
+    motion = Motion([Move(k, f"{end}{k}", [f"{start}{k}"]) for k in range(len(shown))], told)
+    return Picture(summary, [Drawing(right_edge, bottom, markup)], notes, captions, motion=motion)
 
 
 def _cargo(row: np.ndarray) -> list[str]:

@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from opatlas.pictures import svg
+from opatlas.pictures.arrow import Arrow
 from opatlas.pictures.grid import Index, draw_grid, elision_note, indices, visible
-from opatlas.pictures.picture import Arrow, Picture
+from opatlas.pictures.motion import Motion, Move
+from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import PALETTE, Cell, Drawing
 
 _WIDTH = 2  # of the matrix that is multiplied
@@ -30,41 +32,40 @@ def draw_selection(
             return f"row {i} has its 1 in column {picks[i][0]}, so it picks {rows}"
         return f"row {i} gives {rows}" if rows else f"row {i} has no 1, so it gives zeros"
 
-    # Row i of the result has key 2i, and a row j that is never picked has key 2j + 1.
-    captions = {2 * i: caption(i) for i in picks}
+    told = {i: caption(i) for i in picks}
+    captions: dict[str, str] = {}
 
-    def carried(j: int, k: int, key: int) -> Cell:
+    def carried(j: int, k: int) -> Cell:
         number = j * _WIDTH + k
-        text = chr(ord("a") + number) if number < 26 else f"#{number}"
-        text = str(number + 1) if backward else text
-        return Cell(text, PALETTE[j % len(PALETTE)], captions[key], key, [key])
+        letter = chr(ord("a") + number) if number < 26 else f"#{number}"
+        return Cell(str(number + 1) if backward else letter, PALETTE[j % len(PALETTE)])
+
+    def keyed(cell: Cell, key: str, words: str) -> Cell:
+        captions[key] = words
+        return replace(cell, key=key)
 
     def matrix_cell(index: Index) -> Cell:
         i, j = index
-        fill = PALETTE[j % len(PALETTE)] if matrix[index] else svg.GREY
-        text = svg.number(matrix[index].real.astype(int))
-        return Cell(text, fill, captions[2 * i], 2 * i, [2 * i])
+        fill = PALETTE[j % len(PALETTE)] if matrix[index] else ""
+        return keyed(Cell(svg.number(matrix[index].real.astype(int)), fill), f"m{i}.{j}", told[i])
 
     def given_cell(index: Index) -> Cell:
         j, k = index
         if (pickers := np.flatnonzero(matrix[:, j])).size:
-            key = 2 * int(pickers[0])
-            captions.setdefault(key, f"row {pickers[0]} picks {given}[{j}]")
-            lit_by = sorted({key, *(2 * i for i in picks if matrix[i, j])})
-            return replace(carried(j, k, key), lit_by=lit_by)
-        captions[2 * j + 1] = f"column {j} has no 1, so {given}[{j}] is dropped"
-        cell = carried(j, k, 2 * j + 1)
-        return Cell(cell.text, svg.WHITE, cell.title, cell.key, cell.lit_by, "dashed")
+            rows = svg.listed([str(i) for i in pickers[:6]], len(pickers), " and ")
+            return keyed(carried(j, k), f"s{j}.{k}", f"{given}[{j}] is picked by row {rows}")
+        dropped = replace(carried(j, k), fill="", outline="dropped")
+        return keyed(dropped, f"s{j}.{k}", f"column {j} has no 1, so {given}[{j}] is dropped")
 
     def result_cell(index: Index) -> Cell:
         i, k = index
+        cell = Cell("0", outline="constant")
         if len(picks[i]) == 1:
-            return carried(picks[i][0], k, 2 * i)
-        if len(picks[i]):  # only backward, where g counts 1, 2, 3, ...
-            total = str((picks[i] * _WIDTH + k + 1).sum())
+            cell = carried(picks[i][0], k)
+        elif len(picks[i]):  # only backward, where g counts 1, 2, 3, ...
             stripes = [PALETTE[j % len(PALETTE)] for j in picks[i][:4]]
-            return Cell(total, svg.GREY, captions[2 * i], 2 * i, [2 * i], stripes=stripes)
-        return Cell("0", svg.GREY, captions[2 * i], 2 * i, [2 * i], "dashed")
+            cell = Cell(str((picks[i] * _WIDTH + k + 1).sum()), stripes=stripes)
+        return keyed(cell, f"t{i}.{k}", told[i])
 
     def beside(name: str, axis: int, cell: Callable[[Index], Cell]) -> Drawing:
         return draw_grid(name, (matrix.shape[axis], _WIDTH), [axes[axis], [*range(_WIDTH)]], cell)
@@ -80,9 +81,17 @@ def draw_selection(
             f"{stem} is a constant and gets no gradient. "
             f"This is the gradient of {table} in {stem} @ {table}."
         ]
+    moves = [
+        Move(beat, f"t{i}.{k}", [f"s{j}.{k}" for j in row], [f"m{i}.{j}" for j in row])
+        for beat, (i, row) in enumerate(picks.items())
+        for k in range(_WIDTH)
+    ]
+    longest = max(picks, key=lambda i: len(picks[i])) if backward and picks else None
     return Picture(
         f"{'the gradient through ' * backward}{label}, picking rows of {given}",
         [*parts, beside(result, 0, result_cell)],
         notes + elision_note([axes]),
         captions,
+        "" if longest is None else told[longest],
+        motion=Motion(moves, list(told.values()), "" if longest is None else f"t{longest}.0"),
     )

@@ -13,12 +13,13 @@ from opatlas.frameworks.marked import Marked
 from opatlas.pictures.chain import draw_chain
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
-from opatlas.pictures.picture import Picture
+from opatlas.pictures.picture import Picture, viewable
 from opatlas.pictures.routes import draw_backward, draw_forward
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
 from opatlas.routing.ports import flatten
-from opatlas.routing.route import route_call
+from opatlas.routing.route import Route, route_call
+from opatlas.routing.steering import find_steering
 from opatlas.values.messages import brief, describe
 
 Function = Callable[..., Any]
@@ -57,9 +58,9 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
         matrix = route.outputs[0].values
         matrix = matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1])
         return draw_selection(matrix, call.operator.name, call.spelled(), notes, backward)
-    if backward:
-        return draw_backward(route, call.spelled(), _unfollowed(call))
-    return draw_forward(route, call.spelled(), notes + _unfollowed(call))
+    draw, notes = (draw_backward, []) if backward else (draw_forward, notes)
+    steering = find_steering(call, route)
+    return viewable(partial(draw, route, steering, call.spelled(), notes + _unfollowed(call)))
 
 
 def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
@@ -110,7 +111,7 @@ def show_difference(
         rule = "must all take the same arguments as data"
         raise ValueError(f"{name} {rule}, but they do not; pass the data as floating-point arrays")
     labels = [label for label, _ in named]
-    return draw_routes(routes, labels, _remarks(labels, calls))
+    return viewable(partial(draw_routes, routes, labels, _remarks(labels, calls)))
 
 
 def show_steps(
@@ -128,8 +129,11 @@ def show_steps(
     if not 1 <= len(named) <= MAX_STEPS:
         raise ValueError(f"{name} must be from 1 to the limit of {MAX_STEPS}, got {len(named)}")
 
+    results: dict[int, Any] = {}  # after each number of steps, an array that the next can take
+
     def through(count: int, x: Any) -> Any:
-        return reduce(lambda value, step: step[1](value), named[:count], x)
+        results[count] = reduce(lambda value, step: step[1](value), named[:count], x)
+        return results[count]
 
     calls = [Call("show_steps", partial(through, k), (x,), {}) for k in range(len(named) + 1)]
     routes = list(map(route_call, calls))
@@ -147,4 +151,13 @@ def show_steps(
                 f"show_steps: follow must be an index of {shape}, got {brief([*follow])}"
             )
         follow = tuple(i % n for i, n in zip(follow, shape))
-    return draw_chain(routes, [label for label, _ in named], follow)
+    hops = [_hop(step, results[k]) for k, (_, step) in enumerate(named)]
+    return viewable(partial(draw_chain, routes, hops, [label for label, _ in named], follow))
+
+
+def _hop(step: Function, x: Any) -> Route | None:
+    """One step's own route. It has none if it is linear only on what the steps before it give."""
+    try:
+        return route_call(Call("show_steps", lambda x: step(x), (x,), {}))
+    except (ValueError, TypeError):
+        return None

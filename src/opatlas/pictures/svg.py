@@ -1,5 +1,6 @@
 """The marks that every picture is made of: text, cells, and boxes placed in rows and columns."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,17 @@ from opatlas.markup import safe
 
 CELL = 34  # a cell's height, and its least width
 CHAR = 7.9  # the width of a character at the font size of 13
-INK, GREY, WHITE, RED = "#1f2937", "#e9ebee", "#ffffff", "#d1242f"
+INK, GREY, RED = "#1f2937", "#e9ebee", "#e0323c"
 # Lightened from Okabe and Ito's colours, which most colour-blind readers can tell apart.
 PALETTE = ("#f3b94d", "#8ccbf0", "#5ccba8", "#f5ec7a", "#e3a6c8", "#f29b6b", "#b5aef0", "#c2dc82")
+_DASHED = ' stroke="#7b8491" stroke-dasharray="3 3"'
+_STROKES = {
+    "": "",
+    "constant": _DASHED,
+    "dropped": _DASHED,
+    "wrong": f' stroke="{RED}" stroke-width="2.5"',
+    "followed": ' stroke="currentColor" stroke-width="3"',
+}
 
 
 @dataclass(frozen=True)
@@ -25,27 +34,24 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Cell:
-    """One element. Pointing at it lights every cell that has its `key` among its `lit_by`."""
+    """One element. With a `key` it can be pointed at, and take part in the picture's motion."""
 
     text: str
-    fill: str = GREY
-    title: str = ""
-    key: int | None = None
-    lit_by: Sequence[int] = ()
-    outline: str = ""  # "dashed" for a constant or a dropped element, "wrong" or "followed"
+    fill: str = ""  # with none, it is a faint shade of the page's text, in any theme
+    key: str = ""
+    outline: str = ""  # "constant", "dropped", "wrong" or "followed"
     stripes: Sequence[str] = ()  # the colours that meet in a sum
 
     def draw(self, x: float, y: float, width: float) -> str:
-        stroke = {
-            "": "",
-            "dashed": ' stroke="#7b8491" stroke-dasharray="3 3" class="o"',
-            "wrong": f' stroke="{RED}" stroke-width="2.5" class="o"',
-            "followed": ' stroke="currentColor" stroke-width="3" class="o"',
-        }[self.outline]
+        return group(self.marks(x, y, width), self.key)
+
+    def marks(self, x: float, y: float, width: float) -> str:
+        shade = "0" if self.outline == "dropped" else ".1"
+        fill = f'class="f" fill="{self.fill}"' if self.fill else f'fill-opacity="{shade}"'
         marks = [
             f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{CELL}" rx="5" '
-            f'fill="{self.fill}"{stroke}/>',
-            text(x + width / 2, y + 21.5, self.text, fill=INK),
+            f"{fill}{_STROKES[self.outline]}/>",
+            text(x + width / 2, y + 21.5, self.text, fill=INK if self.fill else ""),
         ]
         for k, colour in enumerate(self.stripes):
             step = (width - 8) / len(self.stripes)
@@ -53,18 +59,19 @@ class Cell:
             marks.append(f'<path d="{start}h{step:.1f}" stroke="{colour}" stroke-width="5"/>')
         if self.outline == "wrong":
             cross = f"M{x + width - 9:g} {y + 4:g}l5 5m0-5l-5 5"
-            marks.append(f'<path d="{cross}" stroke="#8b0a14" stroke-width="1.6"/>')
-        return lightable("".join(marks), self.lit_by, self.key, self.title)
+            colour = "#8b0a14" if self.fill else RED
+            marks.append(f'<path d="{cross}" stroke="{colour}" stroke-width="1.6"/>')
+        return "".join(marks)
 
 
-def lightable(markup: str, lit_by: Iterable[int], key: int | None = None, title: str = "") -> str:
-    classes = "c" + "".join(f" l{k}" for k in lit_by)
-    if key is None:
-        return f'<g class="{classes}">{markup}</g>'
-    return (
-        f'<g class="{classes} t t{key}" tabindex="-1" role="img">'
-        f"<title>{safe(title)}</title>{markup}</g>"
-    )
+def group(markup: str, key: str = "") -> str:
+    """Marks that light up, fade and travel as one."""
+    return f'<g class="c" data-k="{key}">{markup}</g>' if key else f'<g class="c">{markup}</g>'
+
+
+def width_of(words: str) -> float:
+    """A Chinese or Japanese character takes the room of two."""
+    return CHAR * sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in words)
 
 
 def text(x: float, y: float, words: str, anchor: str = "", size: int = 0, fill: str = "") -> str:
@@ -80,10 +87,12 @@ def muted(markup: str) -> str:
 
 def heading(name: str, shape: Any = "") -> Drawing:
     name = name if len(name) <= 40 else f"{name[:39]}…"
-    markup = text(0, 13, name, "start") + muted(
-        text((len(name) + 1) * CHAR, 13, str(shape), "start")
-    )
-    return Drawing(len(f"{name} {shape}") * CHAR, 17, markup)
+    after = muted(text(width_of(name) + CHAR, 13, str(shape), "start"))
+    return Drawing(width_of(f"{name} {shape}"), 17, text(0, 13, name, "start") + after)
+
+
+def small_print(words: str) -> Drawing:
+    return Drawing(width_of(words) * 11 / 13, 12, muted(text(0, 10, words, "start", 11)))
 
 
 def frame(width: float, height: float, dashed: bool = False) -> str:
@@ -126,7 +135,7 @@ def flow(parts: Sequence[Drawing], width: float, gap: float) -> Drawing:
 
 
 def cell_width(texts: Iterable[str]) -> int:
-    return max(CELL, round(max(map(len, texts), default=0) * CHAR + 9))
+    return max(CELL, round(max(map(width_of, texts), default=0) + 9))
 
 
 def number(value: Any) -> str:

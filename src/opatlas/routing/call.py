@@ -1,5 +1,6 @@
 """One call of a user's function, which can be repeated with other values in its arrays."""
 
+import copy
 import inspect
 import math
 from collections.abc import Callable
@@ -67,6 +68,22 @@ class Call:
             name = self.names[slot]
             position = self._parameters.index(name) if name in self._parameters else slot
             self._add_port(self.inputs, spell_path(name, (*path,)), array, position, (*path,))
+
+    def unfollowed_integers(self, most: int) -> list[Port]:
+        """The small arrays of integers or booleans that f is given as they are. They may steer."""
+        ports: list[Port] = []
+        for (slot, *path), leaf in walk(self.args):
+            is_passed = owner_of(leaf) and (slot, *path) not in self._followed
+            if is_passed and following.is_whole(leaf) and math.prod(leaf.shape) <= most:
+                self._add_port(ports, spell_path(self.names[slot], (*path,)), leaf, slot, (*path,))
+        return ports
+
+    def with_array(self, port: Port, values: np.ndarray) -> "Call":
+        """The same call, with other values in an array that is not followed."""
+        other, path = copy.copy(self), (port.position, *port.path)
+        other.args = replaced(self.args, {path: _like(reduce(getitem, path, self.args), values)})
+        other.choices = [list(self._followed)]
+        return other
 
     @property
     def library(self) -> str:

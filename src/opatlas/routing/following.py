@@ -74,5 +74,9 @@ def is_floating(array: Any) -> bool:
     return any(kind in str(array.dtype).lower() for kind in ("float", "complex"))
 
 
+def is_whole(array: Any) -> bool:
+    return any(kind in str(array.dtype).lower() for kind in ("int", "bool"))
+
+
 def _arrays_in(arg: Any) -> list[Any]:
     return list(filter(owner_of, arg if isinstance(arg, list | tuple) else [arg]))

@@ -23,6 +23,9 @@ class Port:
     def numbers(self) -> slice:
         return slice(self.start, self.start + self.values.size)
 
+    def numbering(self) -> np.ndarray:
+        return np.arange(self.numbers.start, self.numbers.stop).reshape(self.values.shape)
+
     def number(self, index: tuple[int, ...]) -> int:
         flat = 0
         for i, size in zip(index, self.values.shape):

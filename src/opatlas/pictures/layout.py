@@ -1,0 +1,144 @@
+"""The cells of a route's picture, and the beat on which each of its edges is crossed."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from opatlas.pictures import svg
+from opatlas.pictures.grid import draw_grid, elision_note, indices, shares
+from opatlas.pictures.labels import (
+    Labels,
+    copy_blocks,
+    origins,
+    value_of,
+)
+from opatlas.pictures.motion import MAX_BEATS, Move, numbered
+from opatlas.pictures.picture import View
+from opatlas.pictures.svg import Cell, Drawing
+from opatlas.pictures.turns import spell_region, turns
+from opatlas.routing.ports import Port, name_of
+from opatlas.routing.route import Route
+from opatlas.routing.steering import CONSTANT, Edge, Steering
+
+MAX_PANELS = 8  # on each side
+_SIDE_WIDTH = 300  # about what a phone shows
+_DENSE = 2_000  # edges; with more, fewer beats keep the picture small
+
+
+class Layout:
+    """What the forward and the backward picture share.
+
+    A cell's key is its number, after s for a source, t for a target, or i for an index entry.
+    """
+
+    def __init__(self, route: Route, steering: Steering, view: View) -> None:
+        self.route, self.steering, self.labels = route, steering, Labels(route.inputs)
+        self.inputs, self.outputs = route.inputs[:MAX_PANELS], route.outputs[:MAX_PANELS]
+        self.indices = steering.indices[:MAX_PANELS]
+        ports = [*self.inputs, *self.outputs, *self.indices]
+        self.axes = dict(zip(map(id, ports), shares([port.values.shape for port in ports])))
+        self.origins = {id(port): origins(route, port) for port in self.outputs}
+        tensors = [(port.name, self.origins.get(id(port), self._own(port))) for port in ports]
+        self.namings = dict(zip(map(id, ports), view.axes.namings(tensors)))
+
+        self.arriving = {target: route.arriving(target) for target in self._drawn(self.outputs)}
+        self.leaving: dict[int, list[int]] = {source: [] for source in self._drawn(self.inputs)}
+        self.weights: dict[int, list[Any]] = {source: [] for source in self.leaving}
+        wanted = np.isin(route.edge_sources, list(self.leaving))
+        ends = route.edge_sources[wanted].tolist(), route.edge_targets[wanted].tolist()
+        for source, target, weight in zip(*ends, route.weights_of(wanted)):
+            self.leaving[source].append(target)
+            self.weights[source].append(weight)
+        self.beats = self._beats()
+
+    def _own(self, port: Port) -> np.ndarray:
+        is_first = any(port is first for first in self.inputs[:1])
+        return port.numbering() if is_first else np.broadcast_to(-1, port.values.shape)
+
+    def _drawn(self, ports: list[Port]) -> list[int]:
+        return [port.number(index) for port in ports for index in indices(self.axes[id(port)])]
+
+    def _beats(self) -> dict[Edge, int]:
+        """Steered elements go in the order of the index, after those that it leaves alone."""
+        edges = [
+            (source, target)
+            for target, sources in self.arriving.items()
+            for source in [s for s in sources if s in self.leaving] or sources[:1]
+        ]
+        if entries := self.steering.entries:
+            edges += [edge for edge in entries if edge[0] == CONSTANT and edge[1] in self.arriving]
+            order: list[Any] = [tuple(entries.get(edge, ())) for edge in edges]
+        else:
+            order = turns(self.route, edges)
+        return dict(zip(edges, numbered(order, MAX_BEATS if len(edges) < _DENSE else 4)))
+
+    def arrivals(self, backward: bool) -> Iterator[tuple[Move, int, list[int]]]:
+        """Each move, with the number of its target and of all that have reached it by then."""
+        to, start = ("s", "t") if backward else ("t", "s")
+        groups: dict[tuple[int, int, tuple[int, ...]], list[int]] = {}
+        for edge, beat in self.beats.items():
+            origin, target = edge[::-1] if backward else edge
+            guides = tuple(self.steering.entries.get(edge, ()))
+            group = groups.setdefault((beat, target, guides), [])
+            group += [] if origin == CONSTANT else [origin]
+        arrived: dict[int, list[int]] = {}
+        for (beat, target, guides), group in sorted(groups.items()):
+            arrived[target] = [*arrived.get(target, []), *group]
+            sources, entries = [f"{start}{n}" for n in group], [f"i{n}" for n in guides]
+            yield Move(beat, f"{to}{target}", sources, entries), target, arrived[target]
+
+    def narration(self, inputs: list[Port], outputs: list[Port], form: str) -> list[str]:
+        """Words for each beat. In `form`, {0} is the inputs' part in it and {1} the outputs'."""
+        beats: dict[int, list[Edge]] = {}
+        for edge, beat in self.beats.items():
+            beats.setdefault(beat, []).append(edge)
+        return [
+            form.format(
+                spell_region(inputs, (s for s, _ in edges if s != CONSTANT)) or "a constant",
+                spell_region(outputs, (target for _, target in edges)),
+            )
+            for _, edges in sorted(beats.items())
+        ]
+
+    def input_cell(self, source: int, text: str) -> Cell:
+        if self.leaving[source]:
+            return Cell(text, self.labels.colour(source), f"s{source}")
+        return Cell(text, key=f"s{source}", outline="dropped")
+
+    def side(self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]) -> Drawing:
+        """The ports, under the names of `titled`, and with the inputs their indices."""
+        panels = [self._panel(port, title.name, cell) for port, title in zip(ports, titled)]
+        if ports is self.inputs:
+            panels += [self._panel(port, port.name, self._index_cell) for port in self.indices]
+        return svg.flow(panels, _SIDE_WIDTH, 18)
+
+    def _panel(self, port: Port, title: str, cell: Callable[[int], Cell]) -> Drawing:
+        blocks = copy_blocks(self.origins[id(port)]) if id(port) in self.origins else ()
+        shape, axes, naming = port.values.shape, self.axes[id(port)], self.namings[id(port)]
+        return draw_grid(title, shape, axes, lambda i: cell(port.number(i)), blocks, naming)
+
+    def _index_cell(self, entry: int) -> Cell:
+        return Cell(svg.number(value_of(self.indices, entry)), key=f"i{entry}")
+
+    def index_captions(self, inputs: list[Port], outputs: list[Port], form: str) -> dict[str, str]:
+        captions = {}
+        for entry in self._drawn(self.indices):
+            edges = [edge for edge, entries in self.steering.entries.items() if entry in entries]
+            sources = spell_region(inputs, (s for s, _ in edges if s != CONSTANT)) or "a constant"
+            does = form.format(sources, spell_region(outputs, (target for _, target in edges)))
+            says = f"{name_of(self.indices, entry)} is {svg.number(value_of(self.indices, entry))}"
+            captions[f"i{entry}"] = f"{says}: {does}" if edges else says
+        return captions
+
+    def notes(self) -> list[str]:
+        hidden = len(self.route.inputs) + len(self.route.outputs) - len(self.inputs + self.outputs)
+        left_out = [f"{hidden:,} more tensors are left out."] if hidden else []
+        return elision_note(list(self.axes.values())) + left_out
+
+    def summary(self, label: str) -> str:
+        sides = [
+            ", ".join(f"{port.name} {port.values.shape}" for port in ports)
+            for ports in (self.inputs, self.outputs)
+        ]
+        return f"{label}: {' to '.join(filter(None, sides))}"

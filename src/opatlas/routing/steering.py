@@ -1,0 +1,80 @@
+"""Which entry of an index steered which element: change the entry, and see what goes elsewhere."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from opatlas.routing.call import Call
+from opatlas.routing.ports import Port, count, port_of
+from opatlas.routing.route import Route, route_call
+
+# Each entry costs a route of its own, so only a small call is studied.
+MAX_ENTRIES, MAX_ELEMENTS = 64, 2_000
+CONSTANT = -1  # the source of a target that has none
+Edge = tuple[int, int]  # a source and a target
+
+
+@dataclass(frozen=True)
+class Steering:
+    indices: list[Port]
+    entries: dict[Edge, list[int]] = field(default_factory=dict)  # by their numbers in `indices`
+
+
+def find_steering(call: Call, route: Route) -> Steering:
+    indices = call.indices if call.operator else call.unfollowed_integers(MAX_ENTRIES)
+    if count(indices) > MAX_ENTRIES or count(route.inputs) + count(route.outputs) > MAX_ELEMENTS:
+        return Steering(call.indices)
+    entries: dict[Edge, list[int]] = {}
+    for port in indices:
+        for entry, edges in enumerate(_steered_by(port, call, route), port.start):
+            for edge in edges:
+                entries.setdefault(edge, []).append(entry)
+    return Steering(indices if entries else call.indices, entries)
+
+
+def _steered_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
+    """The edges that are lost when each entry of an index is changed."""
+    edges, lost, sent = _edges(route), [], set()
+    for index in np.ndindex(port.values.shape):
+        other = next(_routes_with_another(port, index, call), route)
+        theirs = _edges(other)
+        if _shapes(other) != _shapes(route):  # the entry says how many copies to make
+            ours, changed = (Counter(source for source, _ in e) for e in (edges, theirs))
+            lost.append({edge for edge in edges if ours[edge[0]] != changed[edge[0]]})
+            continue
+        lost.append(edges - theirs)
+        sent |= {source for source, _ in lost[-1]} & {source for source, _ in theirs - edges}
+    if not (sent := sent - {CONSTANT}):
+        return lost
+    # This index sends elements. What they land on is lost too, but was not steered by it.
+    senders = [port_of(route.inputs, source).numbers for source in sent]
+    return [{e for e in edges if any(s.start <= e[0] < s.stop for s in senders)} for edges in lost]
+
+
+def _routes_with_another(port: Port, index: tuple[int, ...], call: Call) -> Iterator[Route]:
+    value = port.values[index].item()
+    if isinstance(value, bool):
+        others: list[int] = [not value]
+    else:  # the user's own kernel may not check its bounds, so stay between 0 and a known entry
+        may_grow = call.operator or value < max(port.values.max(), 0)
+        others = [value - 1] * (value > 0) + [value + 1] * bool(may_grow)
+    for other in others:
+        values = port.values.copy()
+        try:
+            values[index] = other
+            found = route_call(call.with_array(port, values))
+        except Exception:  # f may refuse the new value in any way
+            continue
+        yield found
+
+
+def _edges(route: Route) -> set[Edge]:
+    targets = route.edge_targets.tolist()
+    constants = set(range(count(route.outputs))).difference(targets)
+    return {*zip(route.edge_sources.tolist(), targets), *((CONSTANT, t) for t in constants)}
+
+
+def _shapes(route: Route) -> list[tuple[int, ...]]:
+    return [port.values.shape for port in route.outputs]
