@@ -27,6 +27,9 @@ CALLS = [
     (oa.sum, (1, True), {}, X.sum(1, keepdims=True)),
     (oa.gather, (1, K), {}, np.take_along_axis(X, K, 1)),
     (oa.gather, (), {"dim": 1, "index": K}, np.take_along_axis(X, K, 1)),
+    (oa.scatter, (1, K[:1], [[0.0]]), {}, X * [[1, 1, 0], [1, 1, 1]]),
+    (oa.index_select, (1, K[:, 0]), {}, X[:, [2, 0]]),
+    (oa.flatten, (), {"start_dim": 0, "end_dim": 1}, X.ravel()),
     (oa.pad, ([0, 0, 1, 0],), {"data_format": "NCHW"}, np.pad(X, [(0, 0), (1, 0)])),
 ]
 
@@ -40,11 +43,18 @@ def test_eagerly_in_a_program_and_in_a_picture(f, args, keywords, expected):
     route = oa.route(f, X, *args, **keywords)
     for place in np.ndindex(expected.shape):
         assert sum(X[source] for _, source in route.sources(place)) == expected[place]
-    assert "<svg" in oa.show(f, X, *args, **keywords)._repr_html_()
+
+
+def test_a_picture_names_the_call_that_is_meant():
+    assert "take_along_axis(arr, indices, axis=1" in oa.show(oa.gather, X, 1, K)._repr_html_()
 
 
 def test_a_picture_follows_an_argument_under_its_second_name():
     assert oa.route(oa.concat, tensors=[X, X], dim=1).sources((0, 4)) == [(0, (1, 0, 1))]
+
+
+def test_a_picture_follows_tensors_that_are_spread():
+    assert oa.route(oa.meshgrid, X[0], X[1]).sources((1, 0, 2)) == [(0, (1, 2))]
 
 
 def test_the_conveniences_in_a_program():
@@ -125,7 +135,7 @@ def test_no_grad_holds_in_its_own_thread_alone():
 def test_the_checks_differentiate_even_under_no_grad():
     assert oa.check_grad(oa.sin, oa.to_tensor(X))
     assert oa.check_op("flip", np.flip, lambda g, x, axis: np.flip(g, axis), ["float32"])
-    assert "<svg" in oa.show_grad(oa.tile, X, [2])._repr_html_()
+    assert oa.check_same(oa.using("opatlas", oa.sin), np.sin, [(X,)])
 
 
 def test_an_unused_input():

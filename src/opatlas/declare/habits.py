@@ -38,8 +38,6 @@ LACKING: dict[str, tuple[list[Any], str]] = {
     "out": ([None], "a tensor never changes, so use the one that is returned"),
     "dtype": ([None], "use x.astype(dtype) first"),
     "data_format": ([None, "NCL", "NCHW", "NCDHW"], "use transpose to put the channels on axis 1"),
-    "broadcast": ([True], "use scatter_nd_add, or indices of the shape that they broadcast to"),
-    "include_self": ([True], "first use reduce='assign' to write the reduction's starting value"),
     "max_norm": ([None], "use a weight whose rows are scaled already"),
     "scale_grad_by_freq": ([False], "use np.bincount of the ids to divide the gradient"),
     "output_size": ([None], "it is worked out, so leave it out"),
