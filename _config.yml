@@ -38,7 +38,8 @@ sphinx:
       - extensions.search
     html_theme: opatlas
     html_static_path: [book/_static]
-    html_js_files: [frame.js, fit.js, download.js]
+    html_css_files: [porting.css]
+    html_js_files: [frame.js, fit.js, download.js, porting.js]
     myst_update_mathjax: false  # fit.js sets MathJax up
     copybutton_selector: ":not(.output) > div.highlight > pre"
     copybutton_exclude: ".gp, .go"

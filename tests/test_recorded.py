@@ -1,5 +1,7 @@
 """What can be said of the frameworks' record without the frameworks."""
 
+import html
+import re
 import sys
 
 import pytest
@@ -11,7 +13,7 @@ from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks
 from opatlas.frameworks.recorded import load
-from opatlas.frameworks.spellings import NAMES
+from opatlas.frameworks.spellings import NAMES, TITLES, uses
 
 RECORDED = load()["operators"]
 
@@ -22,7 +24,46 @@ def test_the_book_shows_the_code_that_runs(name):
     shown = in_other_frameworks(name)
     running = [(b.title, b.spellings[name]) for b in BACKENDS.values() if name in b.spellings]
     assert shown.spellings == running and len(running) >= 4
-    assert all(code.splitlines()[-1] in repr(shown) for _, code in running)
+    words = re.sub("<[^>]*>", "", shown._repr_html_())
+    everyday = [code for use in shown.uses for code in use.lines.values()]
+    for code in [*everyday, *(code for _, code in running)]:
+        assert code.replace("\n", "") in html.unescape(words)
+    assert all(code.splitlines()[-1] in repr(shown) for code in everyday)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_first_thing_shown_is_what_a_person_would_type(name):
+    for use in uses(name):
+        assert [*use.lines] == [*TITLES]
+        for code in use.lines.values():
+            assert len(code.splitlines()) <= 3
+            assert not re.search(r"(?<![.\w])(F|np|jnp|xp)\.|slice\(None| if .* else ", code)
+
+
+def test_a_disagreement_is_told_in_sentences():
+    shown = repr(in_other_frameworks("scatter"))
+    given = "x = [1, 2, 3], index = [3, 0] and updates = [10, 20]"
+    assert (
+        "  JAX drops a write whose index is out of range.\n"
+        f"    scatter(x, index, updates), with {given}:\n"
+        "    opatlas, Paddle, NumPy, PyTorch and ONNX Runtime raise an error.\n"
+        "    JAX gives [20, 2, 3].\n"
+    ) in shown
+    assert "Paddle and PyTorch give [1, 0, 1] for x and [1, 1] for updates." in shown
+    both = "numpy.pad(x, (1, 0)) and jax.numpy.pad(x, (1, 0)) give [[0, 0], [0, 1], [0, 2]]."
+    assert both in repr(in_other_frameworks("pad"))
+    assert "NumPy, PyTorch and JAX give [1] in int64." in repr(in_other_frameworks("full"))
+
+
+@pytest.mark.parametrize("name", checkable())
+def test_silent_disagreements_come_first(name):
+    def is_silent(example):
+        _, ours, *theirs = example
+        return "an error" not in ours and any("an error" not in line for line in theirs)
+
+    silent = [is_silent(found.example) for found in in_other_frameworks(name).disagreements()]
+    assert silent == sorted(silent, reverse=True)
+    assert len(silent) == len(RECORDED[name]["calls"]) + len(RECORDED[name]["namesakes"])
 
 
 def test_frameworks_that_agree_share_a_line():
@@ -45,7 +86,7 @@ def test_our_own_results_are_as_recorded_and_as_listed():
 def test_every_recorded_difference_from_paddle_is_listed():
     listed = {call for call, _, _ in probes.listed_differences()}
     for name, entry in RECORDED.items():
-        if BACKENDS["paddle"].spellings[name].startswith((f"paddle.{name}(", f"F.{name}(")):
+        if re.match(rf"paddle\.(nn\.functional\.)?{name}\(", BACKENDS["paddle"].spellings[name]):
             differing = {c for c, r in entry["calls"].items() if r["opatlas"] != r["Paddle"]}
             assert differing <= listed
 
@@ -72,7 +113,7 @@ def test_a_namesake_is_shown_because_it_differs():
     for results in found:
         assert list(results.values()).count(results["opatlas"]) == 1
     shown = in_other_frameworks("split")
-    assert "torch.split(x, 2): [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]]" in repr(shown)
+    assert "torch.split(x, 2) gives the parts [1, 2], [3, 4], [5, 6]." in repr(shown)
     assert "torch.split(x, 2)" in shown._repr_html_()
 
 

@@ -1,11 +1,13 @@
 """support.md: what the kernel check finds in the frameworks."""
 
 import json
+from collections import defaultdict
 from pathlib import Path
 
 from IPython.display import HTML
 
 from opatlas.checks.kernel.rules import RULES
+from opatlas.frameworks.comparison import listed
 from opatlas.frameworks.recorded import load
 from opatlas.markup import Html, details, join, safe, table, tag
 
@@ -13,38 +15,80 @@ RECORD = load()
 OPERATORS = RECORD["operators"]
 COLUMNS = list(OPERATORS["tile"]["support"])
 GPU = json.loads((Path(__file__).parents[1] / "gpu.json").read_text(encoding="utf-8"))
-MARKS = {"wrong": "✗", "differs": "≈", "no kernel": "○"}  # the gravest first
-REASONS = RULES | {"zero-copies": "a count may be 0", "complex-fills": "a fill may be complex"}
+# The gravest come first.
+MARKS = {"wrong": "✗", "differs": "≈", "no kernel": "○", "right": "✓", "no spelling": "–"}
+MEANINGS = {
+    "right": "Right in every dtype.",
+    "no kernel": "It lacks a dtype or a mode, and raises an error that says so.",
+    "differs": "It differs from opatlas, but breaks no promise of its own.",
+    "wrong": "Wrong, by its own documentation.",
+    "no spelling": "Not checked, since there is no code for it that takes every call.",
+}
+# What a framework does, when it does not follow a rule of ours.
+DEPARTURES = {
+    "duplicate-writes": "A value that a later one overwrote still gets a gradient.",
+    "wide-totals": "A long sum is added up in 16 bits, and stops growing too soon.",
+    "signed-zeros": "−0.0 comes back as 0.0.",
+    "zero-copies": "A count of 0 is refused.",
+    "complex-fills": "A complex fill, which is not documented, is not kept exactly.",
+}
+
+
+def _split(features):
+    """The dtypes that are named for the result, and those that are named for the gradient."""
+    names = [name for name in features.split(", ") if name]
+    gradients = [name.removesuffix(" vjp") for name in names if name.endswith(" vjp")]
+    return [name for name in names if not name.endswith(" vjp")], gradients
 
 
 def _lacks(column, support):
-    """The dtypes without a kernel, and those that have a kernel but no gradient."""
-    found = set(support["unsupported"].split(", ")) - {""}
-    found -= {f"{dtype} vjp" for dtype in found} | ({"complex64"} if "ONNX" in column else set())
-    return ", ".join(sorted(found)).replace("vjp", "gradient")
+    results, gradients = _split(support["unsupported"])
+    gradients = [dtype for dtype in gradients if dtype not in results]
+    results = [dtype for dtype in results if dtype != "complex64" or "ONNX" not in column]
+    lacking = {"kernel": results, "gradient": gradients}
+    return " ".join(f"There is no {what} for {_either(d)}." for what, d in lacking.items() if d)
 
 
-def _mark(name, column, support):
+def _either(words):
+    return listed(words).replace(" and ", " or ")
+
+
+def _verdict(column, support):
     if support is None:
-        return "–"
+        return "no spelling"
     verdicts = [finding["verdict"] for finding in support["findings"]]
-    verdicts += ["no kernel"] * bool(_lacks(column, support))
-    if not verdicts:
-        return "✓"
-    verdict = min(verdicts, key=[*MARKS].index)
-    mark = tag("b", MARKS[verdict]) if verdict == "wrong" else MARKS[verdict]
-    return tag("a", mark, href=f"#support-{name}", title=f"{column}: {verdict}")
+    verdicts += ["no kernel" if _lacks(column, support) else "right"]
+    return min(verdicts, key=[*MARKS].index)
+
+
+def _mark(verdict, href=None, label=None):
+    """Colour repeats what the mark says. A screen reader is given the words."""
+    return tag(
+        "a" if href else "span",
+        MARKS[verdict],
+        href=href,
+        role=None if href else "img",
+        aria_label=label or verdict,
+        title=label,
+        class_=f"verdict {verdict.replace(' ', '-')}",
+    )
+
+
+def _cell(name, column):
+    verdict = _verdict(column, OPERATORS[name]["support"].get(column))
+    href = None if verdict in ("right", "no spelling") else f"#support-{name}"
+    return tag("td", _mark(verdict, href, href and f"{name} in {column}: {verdict}"))
 
 
 def _note(finding):
-    where, reason = finding["in"].replace("vjp", "gradient"), finding["reason"]
+    results, gradients = _split(finding["in"])
+    where = f"in {listed(results)}" if results else f"in the gradient in {listed(gradients)}"
     if finding["verdict"] == "wrong":
-        said = [tag("b", "✗ wrong"), f" in {where}: ", tag("a", reason, href=finding["link"]), "."]
-    elif finding["verdict"] == "differs":
-        said = [f"≈ differs in {where}. Our rule is that {REASONS[reason]}."]
-    else:
-        said = [f"○ no kernel for some calls in {where}."]
-    return join(said, tag("br"), tag("small", finding["example"]))
+        promise = tag("a", finding["reason"], href=finding["link"])
+        return join(f"The answer is wrong {where}: ", promise, ".")
+    if finding["verdict"] == "differs":
+        return f"{DEPARTURES[finding['reason']]} This shows {where}."
+    return f"Some calls have no kernel {where}."
 
 
 def rules():
@@ -56,31 +100,47 @@ def _wrapping(parts):
     return HTML(tag("div", parts, style="overflow-wrap:anywhere"))
 
 
+def key():
+    rows = [tag("li", _mark(verdict), tag("div", text)) for verdict, text in MEANINGS.items()]
+    return HTML(tag("ul", rows, class_="verdicts"))
+
+
 def matrix():
     rows = []
-    for name, entry in OPERATORS.items():
-        marks = [_mark(name, column, entry["support"].get(column)) for column in COLUMNS]
+    for name in OPERATORS:
         label = Html(safe(name).replace("_", "_" + tag("wbr")))
-        rows.append([label, *marks])
-    header = ["Operator", *(column.removesuffix(" Runtime") for column in COLUMNS)]
-    tried = OPERATORS["tile"]["support"]["NumPy"]["right"]
-    versions = ", ".join(f"{who} {version}" for who, version in RECORD["versions"].items())
-    note = tag("p", f"The dtypes are {tried}. The versions are {versions}.")
-    return HTML(join(table(header, rows, "Support matrix", class_="matrix"), note))
+        link = tag("th", tag("a", label, href=f"translation.html#op-{name}"), scope="row")
+        rows.append(tag("tr", link, [_cell(name, column) for column in COLUMNS]))
+    titles = ["Operator", *(column.removesuffix(" Runtime") for column in COLUMNS)]
+    head = tag("thead", tag("tr", [tag("th", title, scope="col") for title in titles]))
+    # It has no scrolling box of its own, in which its header could not stay in sight.
+    whole = tag("table", head, tag("tbody", rows), class_="support", aria_label="Support matrix")
+    tried, _ = _split(OPERATORS["tile"]["support"]["NumPy"]["right"])
+    versions = [f"{who} {version}" for who, version in RECORD["versions"].items()]
+    note = tag("p", f"The dtypes are {listed(tried)}. The versions are {listed(versions)}.")
+    return HTML(join(whole, note))
+
+
+def _notes(entry):
+    """An operator's findings, the gravest first. Frameworks that do the same share one."""
+    columns, examples = defaultdict(list), {}
+    for column, support in entry["support"].items():
+        if lacks := _lacks(column, support):
+            columns["no kernel", lacks].append(column)
+        for finding in support["findings"]:
+            columns[finding["verdict"], note := _note(finding)].append(column)
+            example = tag("samp", finding["example"])
+            examples.setdefault(note, details("The smallest such call", example))
+    for verdict, note in sorted(columns, key=lambda pair: [*MARKS].index(pair[0])):
+        who = tag("b", listed(columns[verdict, note]), ". ")
+        yield tag("li", _mark(verdict), tag("div", who, note, examples.get(note, "")))
 
 
 def findings():
     parts = []
     for name, entry in OPERATORS.items():
-        notes = {}  # frameworks that do the same share a line
-        for column, support in entry["support"].items():
-            if missing := _lacks(column, support):
-                notes.setdefault(join(f"○ no kernel for {missing}."), []).append(column)
-            for finding in support["findings"]:
-                notes.setdefault(_note(finding), []).append(column)
-        if notes:
-            items = [tag("li", f"{', '.join(who)}: ", note) for note, who in notes.items()]
-            parts += [tag("h3", name, id=f"support-{name}"), tag("ul", items)]
+        if notes := list(_notes(entry)):
+            parts += [tag("h3", name, id=f"support-{name}"), tag("ul", notes, class_="verdicts")]
     return _wrapping(parts)
 
 

@@ -1,17 +1,85 @@
-"""translation.md: every operator's spellings and disagreements."""
+"""translation.md: a table of every operator's everyday calls. _static/porting.js filters it."""
 
-from IPython.display import HTML, display
+from IPython.display import HTML
 
 from opatlas.frameworks import in_other_frameworks
+from opatlas.frameworks.comparison import SILENT, code_block
 from opatlas.frameworks.recorded import load
-from opatlas.markup import Html, join, tag
+from opatlas.frameworks.spellings import NAMES, TITLES, uses
+from opatlas.markup import Html, safe, tag
+from pages.lists import link
+
+RECORDED = load()["operators"]
+COLUMNS = {library: title.removesuffix(" Runtime") for library, title in TITLES.items()}
+IN_FULL = {"np": "numpy", "F": "torch.nn.functional"}
+
+
+def _names(name):
+    """All that the operator is called, with full module names."""
+    others = [other.partition(".") for other in NAMES[name].split()]
+    names = [f"{IN_FULL.get(module, module)}.{rest}" for module, _, rest in others]
+    in_jax = [f"jax.{n}" for n in names if n.startswith("numpy.") and ".lib." not in n]
+    return [name, f"paddle.{name}", *names, *in_jax]
+
+
+def _page(name):
+    return link(name).rpartition(".")[0] + ".html"
+
+
+def _opener(name, found):
+    silent = sum(disagreement.kind == SILENT for disagreement in found)
+    count = f"{len(found) or 'no'} difference{'s' * (len(found) != 1)}"
+    words = [count, ", ", tag("b", f"{silent}\N{NO-BREAK SPACE}silent")] if silent else count
+    return tag("button", words, type="button", aria_expanded="false", aria_controls=f"more-{name}")
+
+
+def _row(use, title=(), opener=()):
+    about = tag("div", use.about, class_="about") if use.about else ()
+    cells = [
+        tag("td", code_block(use.lines[library]), data_library=library, data_title=column)
+        for library, column in COLUMNS.items()
+    ]
+    return tag("tr", tag("th", title, about, opener, scope="row"), cells)
+
+
+def _operator(name):
+    label = Html(safe(name).replace("_", "_" + tag("wbr")))
+    title = [tag("a", label, href=_page(name)), tag("div", class_="found-as")]
+    opener, more = [], []
+    if name in RECORDED:
+        comparison = in_other_frameworks(name)
+        opener = _opener(name, comparison.disagreements())
+        discussion = tag("td", tag("div", comparison.discussion()), colspan=len(COLUMNS) + 1)
+        more = tag("tr", discussion, id=f"more-{name}", class_="more", hidden=True)
+    first, *others = uses(name)
+    rows = [_row(first, title, opener), *map(_row, others)]
+    return tag("tbody", rows, more, id=f"op-{name}", data_names=" ".join(_names(name)))
+
+
+def _filters():
+    words = tag(
+        "input",
+        type="search",
+        placeholder="torch.gather, np.repeat, Pad, …",
+        autocapitalize="off",
+        spellcheck="false",
+    )
+    boxes = [
+        tag("label", tag("input", type="checkbox", value=library, checked=True), title)
+        for library, title in COLUMNS.items()
+    ]
+    return tag(
+        "div",
+        tag("label", "Find by any name", words, class_="words"),
+        tag("fieldset", tag("legend", "Show"), boxes),
+        tag("p", role="status"),
+        class_="filters needs-script",
+    )
 
 
 def show():
-    names = list(load()["operators"])
-    links = Html(" · ".join(tag("a", name, href=f"#op-{name}") for name in names))
-    display(HTML(tag("p", links, id="operators", style="line-height:2")))
-    back = tag("p", tag("a", "All operators", href="#operators"))
-    for name in names:
-        heading = tag("h2", name, id=f"op-{name}")
-        display(HTML(join(heading, in_other_frameworks(name)._repr_html_(), back)))
+    titles = [tag("th", title, scope="col", data_library=key) for key, title in COLUMNS.items()]
+    head = tag("thead", tag("tr", tag("th", "opatlas", scope="col"), titles))
+    in_order = sorted(NAMES, key=lambda name: (_page(name).startswith("api"), name))
+    table = tag("table", head, map(_operator, in_order), aria_label="Translation table")
+    return HTML(tag("div", _filters(), table, id="operators", class_="translation wide"))

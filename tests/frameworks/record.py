@@ -14,6 +14,8 @@ import torch
 
 import probes
 from frameworks.contracts import finding
+from frameworks.disagreements import CALLS, NAMESAKES, NOT_ONNX
+from frameworks.wording import example, owner
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import in_order, listed_cases, make_cases
 from opatlas.checks.kernel.mixed import Mixed
@@ -26,150 +28,6 @@ from opatlas.values.nesting import leaves
 
 PACKAGES = {"paddle": "paddlepaddle", "onnx": "onnxruntime"}
 DTYPES = read_dtypes("bool,uint8,int32,int64,float16,bfloat16,float32,float64,complex64", "DTYPES")
-
-# Calls on which the frameworks may part ways; the record keeps those on which they do. None may
-# crash a framework, or turn a float that is out of range into an integer, which varies by CPU.
-CALLS = [
-    "tile(x(2), 2)",
-    "tile(x(2), (2.0,))",
-    "tile(x(2), (True,))",
-    "tile(x(0), (-1,))",
-    "tile(x(2), (1, 1, 1, 1, 1, 1, 1, 2))",
-    "eye(1, 2, None)",
-    "eye(1, 2, bool)",
-    "eye(True, 2, float32)",
-    "eye(2.5, 2, float32)",
-    "full((1,), 1, None)",
-    "full((1,), 1.5, None)",
-    "full((1,), 300, uint8)",
-    "full((1,), 2**53 + 1, int64)",
-    "full((1,), 1e40, float32)",
-    "full((2,), x(2), float32)",
-    "full_like(x(1), 300, uint8)",
-    "full_like(x(1), 2**53 + 1, int64)",
-    "full_like(x(1), 0.1, float64)",
-    "full_like(x(1, dtype=int64), 2.5, None)",
-    "ones((2,), None)",
-    "ones(2, float32)",
-    "ones((1,) * 10, float32)",
-    "ones_like(x(2, dtype=int32), None)",
-    "zeros((2,), None)",
-    "zeros(2, float32)",
-    "zeros_like(x(2, dtype=int32), None)",
-    "reshape(x(2, 3), (0, -1))",
-    "reshape(x(2, 0), (0, -1))",
-    "reshape(x(2, 3), (-2, 3))",
-    "expand(x(1, 3), (2, -1))",
-    "expand(x(2, 3), (1, 3))",
-    "expand(x(1, 3), (-2, 3))",
-    "split_ids(tensor([-1, 4]), 3)",
-    "split_ids(tensor([1.5, 4.0]), 2)",
-    "merge_ids(tensor([1, 0]), [x(1), x(1, dtype=float64)])",
-    "transpose(x(2, 3, 2), (1, 0))",
-    "transpose(x(2, 2), None)",
-    "repeat_interleave(x(2), 0, 0)",
-    "repeat_interleave(x(2), tensor([2]), 0)",
-    "repeat_interleave(x(2), [2, 1], 0)",
-    "repeat_interleave(x(3), tensor([1, -1, 2]), 0)",
-    "concat([x(1), x(1, dtype=float64)], 0)",
-    "concat([x(2, 2), x(0)], 0)",
-    "concat([x(1, 2), x(1, 2)], None)",
-    "stack([x(1), x(1, dtype=float64)], 0)",
-    "stack([x(1), x(1, dtype=int32)], 0)",
-    "stack(x(2, 2), 1)",
-    "split(x(5), 2, 0)",
-    "split(x(4), (1, -1), 0)",
-    "split(x(2), (2, -1), 0)",
-    "slice(x(2, 3), (2,), (0,), (1,))",
-    "slice(x(2, 3), (-3,), (0,), (1,))",
-    "slice(x(5), (0, 0), (1, 2), (4, 3))",
-    "flip(x(), (0,))",
-    "flip(x(3), 0)",
-    "flip(x(2, 2), None)",
-    "roll(x(2, 2), 1, (0, 1))",
-    "roll(x(2, 2), (1, 1), None)",
-    "pad(x(3), (-1, 1), 'constant', 0)",
-    "pad(x(3), (1, 1), 'reflect', 0)",
-    "pad(x(1, 1, 3), (3, 0), 'reflect', 0)",
-    "pad(x(1, 1, 3), (4, 0), 'circular', 0)",
-    "gather(x(3), tensor([3]), 0)",
-    "gather(x(3), tensor([[0], [2]]), 0)",
-    "gather(x(3), tensor([[0, 2]]), 0)",
-    "gather_nd(x(2, 2), tensor([[0, 2]]))",
-    "gather_nd(x(2, 2), tensor([[-3, 0]]))",
-    "gather_nd(x(2), x(2, 0, dtype=int64))",
-    "take_along_axis(x(2, 3), tensor([[3], [0]]), 1, True)",
-    "take_along_axis(x(2, 3), tensor([[-4], [0]]), 1, True)",
-    "put_along_axis(x(3), tensor([3]), tensor([9], float32), 0, 'assign')",
-    "put_along_axis(x(3), tensor([0]), tensor([9], float64), 0, 'assign')",
-    "gradient of put_along_axis(x(3), tensor([1, 1]), x(2), 0, 'assign')",
-    "gradient of put_along_axis(x(2, 2), tensor([[0], [-1]]), x(2, 1), 1, 'assign')",
-    "scatter(x(3), tensor([3, 0]), 10 * x(2), True)",
-    "scatter(x(3), tensor([0]), 10 * x(2), True)",
-    "scatter(x(3), tensor([0, 2]), 10 * x(1), True)",
-    "gradient of scatter(x(3), tensor([1, 1]), x(2), True)",
-    "embedding(tensor([3]), x(3, 2), None)",
-    "embedding(tensor([-2]), x(3, 2), None)",
-    "embedding(tensor([1]), x(3), None)",
-    "one_hot(tensor([-1]), 3)",
-    "one_hot(tensor([3]), 3)",
-    "one_hot(tensor([0, 2]), -1)",
-    "tril(x(3), 0)",
-    "tril(x(2, 2), 0.5)",
-    "triu(x(3), 0)",
-    "triu(x(2, 2), 0.5)",
-    "diag(x(), 0, 0)",
-    "diag(x(2, dtype=int64), 0, 2**24 + 1)",
-    "diag(x(1, dtype=float64), 1, 0.1)",
-    "unfold(x(1, 2, 2), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1))",
-]
-# ONNX has no defaults, and in these calls it is the Python round the node that would answer.
-NOT_ONNX = re.compile(
-    r"^(?!embedding).*None|^tile.*True|^eye.True|^(full|repeat_interleave|roll|diag|unfold)"
-    r"|^stack.x|^flip.x.3"
-)
-
-# What a porter gets by trusting a name. Each is run on the call's arguments, and must differ.
-NAMESAKES = {
-    "transpose(x(2, 2), (0, 1))": ["torch.transpose(x, 0, 1)"],
-    "transpose(x(2, 2), (-1, 0))": ["op.Transpose(x, perm=[-1, 0])"],
-    "repeat_interleave(x(2), 2, 0)": ["torch.Tensor.repeat(x, 2)"],
-    "split(x(6), 2, 0)": ["torch.split(x, 2)"],
-    "split(x(6), (2, 4), 0)": ["np.split(x, [2, 4])", "jnp.split(x, [2, 4])"],
-    "pad(x(1, 2), (1, 0, 0, 2), 'constant', 0)": [
-        "torch.nn.functional.pad(x, (1, 0, 0, 2))",
-        "np.pad(x, (1, 0, 0, 2))",
-    ],
-    "pad(x(1, 2), (0, 1, 0, 0), 'constant', 0)": ["op.Pad(x, (0, 1, 0, 0))"],
-    "pad(x(2, 1), (1, 0), 'constant', 0)": ["np.pad(x, (1, 0))", "jnp.pad(x, (1, 0))"],
-    "gather(x(2, 2), tensor([1, 0]), None)": [
-        "np.take(x, index)",
-        "torch.take(x, index)",
-        "torch.gather(x, 0, index)",
-    ],
-    "gather(x(2, 2), tensor([[1], [0]]), 0)": ["torch.gather(x, 0, index)"],
-    "gather(x(3), tensor([-1]), 0)": ["torch.index_select(x, 0, index)"],
-    "gather(x(3), tensor(1), 0)": ["torch.index_select(x, 0, index)"],
-    "take_along_axis(x(2, 3), tensor([[2, 0]]), 1, True)": [
-        "torch.gather(arr, 1, indices)",
-        "op.GatherElements(arr, indices, axis=1)",
-    ],
-    "put_along_axis(x(2, 2), tensor([[1]]), 9 * x(1, 1), 1, 'assign')": [
-        "torch.scatter(arr, 1, indices, values)",
-        "op.ScatterElements(arr, indices, values, axis=1)",
-    ],
-    "scatter(x(3), tensor([1, 1]), 10 * x(2), False)": [
-        "torch.index_add(x, 0, index, updates)",
-        "op.ScatterElements(x, index, updates, reduction='add')",
-    ],
-    "scatter(x(2, 2), tensor([[1]]), 10 * x(1, 2), True)": ["torch.scatter(x, 0, index, updates)"],
-    "embedding(tensor([0, 1]), x(3, 2), 1)": ["torch.nn.functional.embedding(x, weight, 1)"],
-    "one_hot(tensor([1]), 2)": ["torch.nn.functional.one_hot(x, 2)", "jax.nn.one_hot(x, 2)"],
-    "tril(x(2, 2), 0)": ["op.Trilu(x)"],
-    "unfold(x(1, 1, 1, 4), (1, 2), 2, 0, 1)": ["torch.nn.functional.unfold(x, (1, 2), 2)"],
-    "unfold(x(1, 1, 1, 3), (1, 2), 1, 0, 1)": ["torch.Tensor.unfold(x, 3, 2, 1)"],
-}
-OWNERS = {"np": "NumPy", "torch": "PyTorch", "jnp": "JAX", "jax": "JAX", "op": "ONNX Runtime"}
 
 # For each column: the size up to which cases run in every dtype, then the steps by which it goes
 # through the other small and large sizes. Static Paddle and JAX compile each shape, JAX slowly.
@@ -201,7 +59,7 @@ def disagreements(name):
             if call.startswith(probes.GRADIENT):
                 asked = [c for c in asked if c == "opatlas" or probes.backend(c).has_gradients]
             results = {column: probes.result(column, call) for column in asked}
-            if len(set(results.values())) > 1:
+            if CALLS[call] or len(set(results.values())) > 1:
                 found[call] = results
     return found
 
@@ -209,10 +67,18 @@ def disagreements(name):
 def namesakes(name):
     return {
         call: {"opatlas": probes.result("opatlas", call)}
-        | {code: probes.result(OWNERS[code.partition(".")[0]], call, code) for code in codes}
-        for call, codes in NAMESAKES.items()
+        | {code: probes.result(owner(code), call, code) for code in codes}
+        for call, (_, *codes) in NAMESAKES.items()
         if probes.operator_of(call) == name
     }
+
+
+def told(name):
+    """The disagreements, and how the book words each."""
+    calls, others = disagreements(name), namesakes(name)
+    examples = {call: example(call, NAMESAKES[call][0], found) for call, found in others.items()}
+    examples |= {call: example(call, CALLS[call], found) for call, found in calls.items()}
+    return {"calls": calls, "namesakes": others, "examples": examples}
 
 
 def shared_out(cases, small_step, large_step):
@@ -317,9 +183,7 @@ def entry(name):
     mixed = [c for c in make_cases(operator, lead, operator.has_gradient) if isinstance(c, Mixed)]
     # The listed cases try the rules. With a negative index, Paddle's put_along_axis can hang.
     mixed = [case for case in mixed[::MIXED_STEP] if not case.rules]
-    return {
-        "calls": disagreements(name),
-        "namesakes": namesakes(name),
+    return told(name) | {
         "support": {
             column: support(name, column, cases, mixed, suspect) for column in columns(name)
         },

@@ -23,7 +23,7 @@ class Jax(Backend):
 
     def load(self) -> dict[str, Any]:
         self.jax = self.require("jax")
-        return {"jax": self.jax, "jnp": self.jax.numpy, "xp": self.jax.numpy}
+        return {"jax": self.jax, "xp": self.jax.numpy}
 
     def find_device(self, device: str) -> Any:
         platform, _, number = device.partition(":")

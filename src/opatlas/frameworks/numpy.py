@@ -15,7 +15,7 @@ class NumPy(Backend):
     def load(self) -> dict[str, Any]:
         if self.compiled:
             raise ValueError("NumPy has no compiled mode")
-        return {"np": np, "xp": np}
+        return {"numpy": np, "xp": np}
 
     def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
         return tensor.copy(order="K")

@@ -23,7 +23,7 @@ class OnnxRuntime(Backend):
         if self.compiled:
             raise ValueError("ONNX Runtime always runs a graph, and has no separate compiled mode")
         self.session = lru_cache(32)(self._session)
-        return {"op": _Nodes(self._node), "np": np}
+        return {"op": _Nodes(self._node), "numpy": np}
 
     def find_device(self, device: str) -> str:
         providers = self.runtime.get_available_providers()

@@ -29,7 +29,7 @@ class Paddle(Stateful):
 
     def load(self) -> dict[str, Any]:
         self.paddle = self.require("paddle")
-        return {"paddle": self.paddle, "F": self.paddle.nn.functional}
+        return {"paddle": self.paddle}
 
     def find_device(self, device: str) -> Any:
         before = self.paddle.get_device()

@@ -19,7 +19,7 @@ class PyTorch(Stateful):
 
     def load(self) -> dict[str, Any]:
         self.torch = self.require("torch")
-        return {"torch": self.torch, "F": self.torch.nn.functional}
+        return {"torch": self.torch}
 
     def find_device(self, device: str) -> Any:
         try:

@@ -9,13 +9,27 @@ from opatlas.frameworks.spellings import (  # noqa: F401 (each fills in the tabl
     shapes,
 )
 from opatlas.frameworks.spellings.table import (
+    EVERYDAY,
     NAMES,
     SPELLINGS,
     TITLES,
     Spelling,
+    Use,
     as_function,
     sources,
     translate,
+    uses,
 )
 
-__all__ = ["NAMES", "SPELLINGS", "TITLES", "Spelling", "as_function", "sources", "translate"]
+__all__ = [
+    "EVERYDAY",
+    "NAMES",
+    "SPELLINGS",
+    "TITLES",
+    "Spelling",
+    "Use",
+    "as_function",
+    "sources",
+    "translate",
+    "uses",
+]

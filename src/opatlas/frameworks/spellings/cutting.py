@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import numpy as np
+import numpy
 
-from opatlas.frameworks.spellings.table import spell
+from opatlas.frameworks.spellings.table import everyday, spell
 
 spell(
     "concat",
@@ -25,8 +25,8 @@ spell(
 
 
 def split_in_numpy(x: Any, num_or_sections: Any, axis: int) -> Any:
-    n = num_or_sections  # np.split reads a list as places to cut, not as sizes
-    return np.split(x, n if isinstance(n, int) else np.cumsum(n)[:-1], axis)
+    n = num_or_sections  # numpy.split reads a list as places to cut, not as sizes
+    return numpy.split(x, n if isinstance(n, int) else numpy.cumsum(n)[:-1], axis)
 
 
 def split_in_torch(x: Any, num_or_sections: Any, axis: int, *, torch: Any) -> Any:
@@ -34,9 +34,9 @@ def split_in_torch(x: Any, num_or_sections: Any, axis: int, *, torch: Any) -> An
     return torch.split(x, x.shape[axis] // n if isinstance(n, int) else n, axis)
 
 
-def split_in_jax(x: Any, num_or_sections: Any, axis: int, *, jax: Any, jnp: Any) -> Any:
-    n = num_or_sections  # jnp.split reads a list as places to cut, not as sizes
-    return jnp.split(x, n, axis) if isinstance(n, int) else jax.lax.split(x, n, axis)
+def split_in_jax(x: Any, num_or_sections: Any, axis: int, *, jax: Any) -> Any:
+    n = num_or_sections  # jax.numpy.split reads a list as places to cut, not as sizes
+    return jax.numpy.split(x, n, axis) if isinstance(n, int) else jax.lax.split(x, n, axis)
 
 
 def split_in_onnx(x: Any, num_or_sections: Any, axis: int, *, op: Any) -> Any:
@@ -52,6 +52,21 @@ spell(
     torch=split_in_torch,
     jax=split_in_jax,
     onnx=split_in_onnx,
+)
+everyday(
+    "split(x, n, axis)",
+    "into n equal parts",
+    numpy="xp.split(x, n, axis)",
+    torch="torch.chunk(x, n, axis)",
+    onnx="op.Split(x, axis=axis, num_outputs=n)",
+)
+everyday(
+    "split(x, sizes, axis)",
+    "into parts of given sizes",
+    numpy="numpy.split(x, numpy.cumsum(sizes)[:-1], axis)",
+    torch="torch.split(x, sizes, axis)",
+    jax="jax.lax.split(x, sizes, axis)",
+    onnx="op.Split(x, sizes, axis=axis)",
 )
 
 
@@ -70,7 +85,21 @@ spell(
     torch=slice_by_indexing,
     onnx="op.Slice(input, starts, ends, axes)",
 )
+everyday(
+    "slice(x, [1], [start], [end])",
+    "along axis 1",
+    numpy="x[:, start:end]",
+    torch="x[:, start:end]",
+    onnx="op.Slice(x, [start], [end], [1])",
+)
 spell("x[key]", "np.ndarray.__getitem__ torch.Tensor.__getitem__ torch.select op.Slice")
+everyday(
+    "x[i, start:end:step]",
+    "part of row i",
+    **dict.fromkeys(["paddle", "numpy"], "x[i, start:end:step]"),
+    torch="x[i, start:end:step]  # step > 0",
+    onnx="op.Slice(op.Gather(x, i), [start], [end], [0], [step])",
+)
 
 
 def pad_in_numpy(x: Any, pad: Any, mode: str, value: Any, *, xp: Any) -> Any:
@@ -82,10 +111,10 @@ def pad_in_numpy(x: Any, pad: Any, mode: str, value: Any, *, xp: Any) -> Any:
     return xp.pad(x, pairs, constant_values=value) if mode == "constant" else xp.pad(x, pairs, mode)
 
 
-def pad_in_torch(x: Any, pad: Any, mode: str, value: Any, *, F: Any) -> Any:
-    if len(pad) == 2 * x.ndim:  # F.pad starts even a full list from the last axis
+def pad_in_torch(x: Any, pad: Any, mode: str, value: Any, *, torch: Any) -> Any:
+    if len(pad) == 2 * x.ndim:  # PyTorch starts even a full list from the last axis
         pad = sum(zip(pad[-2::-2], pad[::-2]), ())
-    return F.pad(x, pad, mode, value)
+    return torch.nn.functional.pad(x, pad, mode, value)
 
 
 def pad_in_onnx(x: Any, pad: Any, mode: str, value: Any, *, op: Any) -> Any:
@@ -95,16 +124,23 @@ def pad_in_onnx(x: Any, pad: Any, mode: str, value: Any, *, op: Any) -> Any:
         pairs = [(0, 0)] * (x.ndim - len(pairs)) + pairs[::-1]
     mode = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
     before, after = zip(*pairs)  # Pad takes all the starts, then all the ends
-    return op.Pad(x, before + after, np.array(value, x.dtype), mode=mode)
+    return op.Pad(x, before + after, numpy.array(value, x.dtype), mode=mode)
 
 
 spell(
     "pad",
     "np.pad F.pad op.Pad",
-    paddle="F.pad(x, pad, mode, value)",
+    paddle="paddle.nn.functional.pad(x, pad, mode, value)",
     numpy=pad_in_numpy,
     torch=pad_in_torch,
     onnx=pad_in_onnx,
+)
+everyday(
+    "pad(x, [left, right, top, bottom])",
+    "a border of zeros, on NCHW images",
+    numpy="xp.pad(x, [(0, 0), (0, 0), (top, bottom), (left, right)])",
+    torch="torch.nn.functional.pad(x, [left, right, top, bottom])",
+    onnx="op.Pad(x, [0, 0, top, left, 0, 0, bottom, right])",
 )
 
 
@@ -121,12 +157,19 @@ spell(
     torch="torch.flip(x, axis)",
     onnx=flip_in_onnx,
 )
+everyday(
+    "flip(x, axis)",
+    "along one axis",
+    numpy="xp.flip(x, axis)",
+    torch="torch.flip(x, [axis])",
+    onnx="op.Slice(x, [-1], [-2**63], [axis], [-1])",
+)
 
 
 def roll_in_onnx(x: Any, shifts: Any, axis: Any, *, op: Any) -> Any:
     out = op.Reshape(x, [-1]) if axis is None else x
     for shift, a in zip(shifts, axis or [0]):
-        out = op.Gather(out, np.roll(np.arange(out.shape[a]), shift), axis=a)
+        out = op.Gather(out, numpy.roll(numpy.arange(out.shape[a]), shift), axis=a)
     return op.Reshape(out, x.shape, allowzero=1)
 
 
@@ -137,6 +180,13 @@ spell(
     numpy="xp.roll(x, shifts, axis)",
     torch="torch.roll(x, shifts, axis)",
     onnx=roll_in_onnx,
+)
+everyday(
+    "roll(x, shift, axis)",
+    "along one axis",
+    numpy="xp.roll(x, shift, axis)",
+    torch="torch.roll(x, shift, axis)",
+    onnx="op.Gather(x, numpy.roll(range(x.shape[axis]), shift), axis=axis)",
 )
 spell(
     "tril",
@@ -172,10 +222,10 @@ def diag_in_torch(x: Any, offset: int, padding_value: Any, *, torch: Any) -> Any
     return out
 
 
-def diag_in_onnx(x: Any, offset: Any, padding_value: Any, *, op: Any, np: Any) -> Any:
+def diag_in_onnx(x: Any, offset: Any, padding_value: Any, *, op: Any) -> Any:
     shape = x.shape if x.ndim == 2 else (len(x) + abs(offset),) * 2
-    at = np.argwhere(np.eye(*shape, offset))
-    fill = np.full(shape, padding_value, x.dtype)
+    at = numpy.argwhere(numpy.eye(shape[0], shape[1], offset))
+    fill = numpy.full(shape, padding_value, x.dtype)
     return op.GatherND(x, at) if x.ndim == 2 else op.ScatterND(fill, at, x)
 
 
@@ -186,6 +236,13 @@ spell(
     numpy=diag_in_numpy,
     torch=diag_in_torch,
     onnx=diag_in_onnx,
+)
+everyday(
+    "diag(x)",
+    "a matrix from a vector",
+    numpy="xp.diag(x)",
+    torch="torch.diag(x)",
+    onnx="op.Where(numpy.eye(len(x), dtype=bool), x, numpy.zeros_like(x))",
 )
 
 
@@ -202,11 +259,11 @@ def unfold_in_numpy(
 
 
 def unfold_in_torch(
-    x: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, F: Any
+    x: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, torch: Any
 ) -> Any:
-    top, left, bottom, right = paddings  # F.unfold pads opposite sides alike
-    x = F.pad(x, (left, right, top, bottom))
-    return F.unfold(x, kernel_sizes, dilation=dilations, stride=strides)
+    top, left, bottom, right = paddings  # its unfold pads opposite sides alike
+    x = torch.nn.functional.pad(x, (left, right, top, bottom))
+    return torch.nn.functional.unfold(x, kernel_sizes, dilation=dilations, stride=strides)
 
 
 def unfold_in_onnx(
@@ -214,7 +271,7 @@ def unfold_in_onnx(
 ) -> Any:
     x = op.Pad(x, (0, 0, *paddings[:2], 0, 0, *paddings[2:]))
     n, c, *image = x.shape
-    i, j = [np.arange(k)[:, None] * d + np.arange(0, size - (k - 1) * d, s)
+    i, j = [numpy.arange(k)[:, None] * d + numpy.arange(0, size - (k - 1) * d, s)
             for size, k, s, d in zip(image, kernel_sizes, strides, dilations)]
     at = (i[:, None, :, None] * image[1] + j[:, None]).reshape(len(i) * len(j), -1)
     flat, shape = (n, c, image[0] * image[1]), (n, c * len(at), at.shape[1])
@@ -224,8 +281,19 @@ def unfold_in_onnx(
 spell(
     "unfold",
     "np.lib.stride_tricks.sliding_window_view jax.lax.conv_general_dilated_patches F.unfold",
-    paddle="F.unfold(x, kernel_sizes, strides, paddings, dilations)",
+    paddle="paddle.nn.functional.unfold(x, kernel_sizes, strides, paddings, dilations)",
     numpy=unfold_in_numpy,
     torch=unfold_in_torch,
     onnx=unfold_in_onnx,
+)
+everyday(
+    "unfold(x, k, s)",
+    "k × k windows at stride s, where x has shape (n, c, h, w)",
+    numpy="""windows = numpy.lib.stride_tricks.sliding_window_view(x, (k, k), (2, 3))
+        windows[:, :, ::s, ::s].transpose(0, 1, 4, 5, 2, 3).reshape(n, c * k * k, -1)""",
+    torch="torch.nn.functional.unfold(x, k, stride=s)",
+    jax="""windows = jax.lax.conv_general_dilated_patches(x, (k, k), (s, s), "VALID")
+        windows.reshape(n, c * k * k, -1)""",
+    onnx="""picks = numpy.eye(c * k * k, dtype=x.dtype).reshape(-1, c, k, k)
+        op.Reshape(op.Conv(x, picks, strides=[s, s]), [n, c * k * k, -1])""",
 )

@@ -6,24 +6,29 @@ negative id has 2**64 added modulo n.
 
 from typing import Any
 
-import numpy as np
+import numpy
 
-from opatlas.frameworks.spellings.table import spell
+from opatlas.frameworks.spellings.table import everyday, spell
 
 
-def one_hot_in_onnx(x: Any, num_classes: int, *, op: Any, np: Any) -> Any:
-    ids = op.Cast(op.Unsqueeze(x, [0]), to=np.dtype("int64"))  # OneHot refuses a 0-d x
-    return op.Squeeze(op.OneHot(ids, num_classes, np.float32([0, 1])), [0])
+def one_hot_in_onnx(x: Any, num_classes: int, *, op: Any) -> Any:
+    ids = op.Cast(op.Unsqueeze(x, [0]), to=numpy.dtype("int64"))  # OneHot refuses a 0-d x
+    return op.Squeeze(op.OneHot(ids, num_classes, numpy.array([0, 1], "float32")), [0])
 
 
 spell(
     "one_hot",
     "jax.nn.one_hot F.one_hot op.OneHot",
-    paddle="F.one_hot(x, num_classes)",
-    numpy='(x[..., None] == np.arange(num_classes)).astype("float32")',
-    torch="F.one_hot(x.long(), num_classes).float()",
+    paddle="paddle.nn.functional.one_hot(x, num_classes)",
+    numpy='(x[..., None] == numpy.arange(num_classes)).astype("float32")',
+    torch="torch.nn.functional.one_hot(x.long(), num_classes).float()",
     jax='jax.nn.one_hot(x, num_classes, dtype="float32")',
     onnx=one_hot_in_onnx,
+)
+everyday(
+    "one_hot",
+    torch="torch.nn.functional.one_hot(x, num_classes).float()",
+    onnx="op.OneHot(x, num_classes, numpy.float32([0, 1]))",
 )
 
 
@@ -34,8 +39,8 @@ def embedding_in_numpy(x: Any, weight: Any, padding_idx: Any, *, xp: Any) -> Any
     return out
 
 
-def embedding_in_torch(x: Any, weight: Any, padding_idx: Any, *, F: Any) -> Any:
-    out = F.embedding(x, weight)
+def embedding_in_torch(x: Any, weight: Any, padding_idx: Any, *, torch: Any) -> Any:
+    out = torch.nn.functional.embedding(x, weight)
     if padding_idx is not None:  # PyTorch's own padding_idx returns the stored row
         out = out.masked_fill(x[..., None] == padding_idx % len(weight), 0)
     return out
@@ -43,17 +48,23 @@ def embedding_in_torch(x: Any, weight: Any, padding_idx: Any, *, F: Any) -> Any:
 
 def embedding_in_onnx(x: Any, weight: Any, padding_idx: Any, *, op: Any) -> Any:
     if padding_idx is not None:
-        weight = op.ScatterND(weight, [[padding_idx]], np.zeros_like(weight[:1]))
+        weight = op.ScatterND(weight, [[padding_idx]], numpy.zeros_like(weight[:1]))
     return op.Gather(weight, x)
 
 
 spell(
     "embedding",
     "np.take F.embedding op.Gather",
-    paddle="F.embedding(x, weight, padding_idx)",
+    paddle="paddle.nn.functional.embedding(x, weight, padding_idx)",
     numpy=embedding_in_numpy,
     torch=embedding_in_torch,
     onnx=embedding_in_onnx,
+)
+everyday(
+    "embedding(x, weight)",
+    numpy="xp.take(weight, x, 0)",
+    torch="torch.nn.functional.embedding(x, weight)",
+    onnx="op.Gather(weight, x)",
 )
 
 
@@ -75,6 +86,12 @@ def split_ids_in_torch(ids: Any, num_shards: int) -> Any:
 
 
 spell("split_ids", paddle=split_ids_in_paddle, numpy=split_ids_in_numpy, torch=split_ids_in_torch)
+everyday(
+    "split_ids(ids, n)",
+    "a vector of ids, none negative",
+    **dict.fromkeys(["paddle", "numpy", "torch"], "[ids[ids % n == s] for s in range(n)]"),
+    onnx="[op.Compress(ids, op.Equal(op.Mod(ids, n), s)) for s in range(n)]",
+)
 
 
 def merge_ids_in_paddle(ids: Any, shards: Any, *, paddle: Any) -> Any:
@@ -95,3 +112,13 @@ def merge_ids_in_torch(ids: Any, shards: Any, *, torch: Any) -> Any:
 
 
 spell("merge_ids", paddle=merge_ids_in_paddle, numpy=merge_ids_in_numpy, torch=merge_ids_in_torch)
+_ORDER = "order = (ids % len(shards)).argsort(stable=True)\n"
+everyday(
+    "merge_ids(ids, shards)",
+    "a vector of ids, none negative",
+    paddle=_ORDER + "paddle.concat(shards)[order.argsort()]",
+    numpy=_ORDER + "xp.concatenate(shards)[order.argsort()]",
+    torch=_ORDER + "torch.cat(shards)[order.argsort()]",
+    onnx="""order = (ids % len(shards)).argsort(stable=True)  # in NumPy
+        op.Gather(op.Concat(*shards, axis=0), order.argsort())""",
+)

@@ -19,7 +19,7 @@ def _spell_filled(name: str, arguments: str, shape: str, value: str) -> None:
         paddle=f"paddle.{name}({arguments}, dtype)",
         numpy=f"xp.{name}({arguments}, dtype)",
         torch=f"torch.{name}({arguments}, dtype=dtype)",
-        onnx=f"op.ConstantOfShape({shape}, value=np.array([{value}], dtype))",
+        onnx=f"op.ConstantOfShape({shape}, value=numpy.array([{value}], dtype))",
     )
 
 

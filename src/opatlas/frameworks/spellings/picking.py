@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import numpy as np
+import numpy
 
-from opatlas.frameworks.spellings.table import spell
+from opatlas.frameworks.spellings.table import everyday, spell
 
 
 def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
@@ -21,13 +21,21 @@ spell(
     torch=gather_in_torch,
     onnx="op.Gather(x, index, axis=axis)",
 )
+everyday("gather", torch="torch.index_select(x, axis, index)")
 spell(
     "gather_nd",
     "op.GatherND",
     paddle="paddle.gather_nd(x, index)",
     numpy="x[tuple(xp.moveaxis(index, -1, 0))]",
     torch="x[index.unbind(-1)]",
-    onnx='op.GatherND(x, op.Cast(index, to=np.dtype("int64")))',
+    onnx='op.GatherND(x, op.Cast(index, to=numpy.dtype("int64")))',
+)
+everyday(
+    "gather_nd(x, index)",
+    "with pairs of indices",
+    numpy="x[index[:, 0], index[:, 1]]",
+    torch="x[index[:, 0], index[:, 1]]",
+    onnx="op.GatherND(x, index)",
 )
 
 
@@ -60,17 +68,23 @@ spell(
     torch=take_in_torch,
     onnx=take_in_onnx,
 )
+everyday(
+    "take_along_axis(arr, indices, axis)",
+    numpy="xp.take_along_axis(arr, indices, axis)",
+    torch="torch.gather(arr, axis, indices)  # does not broadcast",
+    onnx="op.GatherElements(arr, indices, axis=axis)  # does not broadcast",
+)
 
 
 def put_in_numpy(arr: Any, indices: Any, values: Any, axis: int, reduce: str) -> Any:
-    key = list(np.indices(arr.shape, sparse=True))
+    key = list(numpy.indices(arr.shape, sparse=True))
     key[axis] = indices
     is_half = arr.itemsize == 2 and arr.dtype.kind not in 'iu'  # its running total would stall
     out = arr.astype('float32' if is_half else arr.dtype)
     if reduce == "add":
-        np.add.at(out, tuple(key), values)  # += would lose duplicates
+        numpy.add.at(out, tuple(key), values)  # += would lose duplicates
     else:
-        np.put_along_axis(out, indices.copy(), values, axis)  # a view may be read backwards
+        numpy.put_along_axis(out, indices.copy(), values, axis)  # a view may be read backwards
     return out.astype(arr.dtype)
 
 
@@ -83,8 +97,8 @@ def put_in_torch(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *,
     return put(arr, axis, i.expand(shape), values.expand(shape))
 
 
-def put_in_jax(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, jnp: Any) -> Any:
-    key = list(jnp.indices(arr.shape, sparse=True))
+def put_in_jax(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, jax: Any) -> Any:
+    key = list(jax.numpy.indices(arr.shape, sparse=True))
     key[axis] = indices
     at = arr.at[tuple(key)]
     return at.add(values) if reduce == "add" else at.set(values)
@@ -107,6 +121,24 @@ spell(
     jax=put_in_jax,
     onnx=put_in_onnx,
 )
+everyday(
+    "put_along_axis(arr, indices, values, axis)",
+    "overwriting",
+    numpy="numpy.put_along_axis(arr, indices, values, axis)  # in place",
+    torch="torch.scatter(arr, axis, indices, values)",
+    jax="jax.numpy.put_along_axis(arr, indices, values, axis, inplace=False)",
+    onnx="op.ScatterElements(arr, indices, values, axis=axis)",
+)
+everyday(
+    'put_along_axis(arr, indices, values, 1, "add")',
+    "adding, along the rows of a matrix",
+    numpy="""rows = numpy.arange(len(arr))[:, None]
+        numpy.add.at(arr, (rows, indices), values)  # in place""",
+    torch="torch.scatter_add(arr, 1, indices, values)",
+    jax="""rows = jax.numpy.arange(len(arr))[:, None]
+        arr.at[rows, indices].add(values)""",
+    onnx='op.ScatterElements(arr, indices, values, axis=1, reduction="add")',
+)
 
 
 def scatter_in_numpy(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
@@ -114,7 +146,7 @@ def scatter_in_numpy(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
     out = x.astype('float32' if is_half else x.dtype)
     out[index.copy()] = updates if overwrite else 0  # the old row is lost either way
     if not overwrite:
-        np.add.at(out, index, updates)
+        numpy.add.at(out, index, updates)
     return out.astype(x.dtype)
 
 
@@ -130,9 +162,9 @@ def scatter_in_jax(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
 
 
 def scatter_in_onnx(x: Any, index: Any, updates: Any, overwrite: bool, *, op: Any) -> Any:
-    rows = op.Unsqueeze(op.Cast(index, to=np.dtype("int64")), [-1])
+    rows = op.Unsqueeze(op.Cast(index, to=numpy.dtype("int64")), [-1])
     if not overwrite:  # the old row is still lost, so clear it before adding
-        x = op.ScatterND(x, rows, np.zeros_like(updates))
+        x = op.ScatterND(x, rows, numpy.zeros_like(updates))
     return op.ScatterND(x, rows, updates, reduction="none" if overwrite else "add")
 
 
@@ -144,4 +176,23 @@ spell(
     torch=scatter_in_torch,
     jax=scatter_in_jax,
     onnx=scatter_in_onnx,
+)
+everyday(
+    "scatter(x, index, updates)",
+    "overwriting rows",
+    numpy="x[index] = updates  # in place",
+    torch="torch.index_copy(x, 0, index, updates)",
+    jax="x.at[index].set(updates)",
+    onnx="op.ScatterND(x, op.Unsqueeze(index, [1]), updates)",
+)
+everyday(
+    "scatter(x, index, updates, overwrite=False)",
+    "clearing rows, then adding",
+    numpy="""x[index] = 0
+        numpy.add.at(x, index, updates)  # in place""",
+    torch="x.index_fill(0, index, 0).index_add(0, index, updates)",
+    jax="x.at[index].set(0).at[index].add(updates)",
+    onnx="""rows = op.Unsqueeze(index, [1])
+        cleared = op.ScatterND(x, rows, numpy.zeros_like(updates))
+        op.ScatterND(cleared, rows, updates, reduction="add")""",
 )

@@ -2,17 +2,30 @@
 
 A spelling of one line is an expression in a string, and a longer one is a function. Either has the
 operator's parameters under their own names. A function names the modules that it uses after a `*`.
-`xp` stands for both `np` and `jnp`, so that JAX can share NumPy's spelling. A function's attribute
-`static` names the arguments that a compiler must see as values, since they decide a shape.
+`xp` stands for `numpy` and for `jax.numpy`, so that JAX can share NumPy's spelling. A function's
+attribute `static` names the arguments that a compiler must see as values, since they decide a shape.
+
+A spelling has to take every valid call. Where that needs more than a person would type, the book
+leads with `everyday` calls, which the tests run as well.
 """
 
 import functools
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Container
-from typing import Any
+from typing import Any, NamedTuple
 
 Spelling = str | Callable[..., Any]
+
+
+class Use(NamedTuple):
+    """A call of opatlas, and the lines that do the same in each library."""
+
+    call: str
+    about: str
+    lines: dict[str, str]
+
 
 TITLES = {
     "paddle": "Paddle",
@@ -33,6 +46,7 @@ _ALSO_OWNERS |= {"paddle": "Paddle", "opatlas": "opatlas", "oa": "opatlas"}
 
 SPELLINGS: dict[str, dict[str, Spelling]] = {}  # by operator, then by library
 NAMES: dict[str, str] = {}  # the nearest things to each operator, each after a key of OWNERS
+EVERYDAY: dict[str, list[Use]] = {}
 
 
 def spell(name: str, names: str = "", **spellings: Spelling) -> None:
@@ -41,6 +55,38 @@ def spell(name: str, names: str = "", **spellings: Spelling) -> None:
     if "numpy" in spellings:
         spellings.setdefault("jax", spellings["numpy"])
     SPELLINGS[name] = dict(sorted(spellings.items(), key=lambda item: [*TITLES].index(item[0])))
+
+
+def everyday(call: str, about: str = "", **lines: str) -> None:
+    """Enter a common call of the operator that was spelled last, as a person would type it.
+
+    Paddle's line is the same call. Given only the operator's name, the call is the general one,
+    and a library that is left out keeps its spelling.
+    """
+    name = next(reversed(SPELLINGS))
+    if "numpy" in lines:
+        lines.setdefault("jax", lines["numpy"])
+    if call == name:
+        lines = {
+            key: line for key, line in SPELLINGS[name].items() if isinstance(line, str)
+        } | lines
+        call = _our_call(lines["paddle"])
+    elif "paddle" not in lines:
+        lines["paddle"] = str(SPELLINGS[name]["paddle"]).partition(f"{name}(")[0] + call
+    typed = {key: _source(inspect.cleandoc(lines[key]), key) for key in TITLES}
+    EVERYDAY.setdefault(name, []).append(Use(call, about, typed))
+
+
+def uses(name: str) -> list[Use]:
+    """The calls that the book shows first."""
+    if name in EVERYDAY:
+        return EVERYDAY[name]
+    lines = {library: _source(spelling, library) for library, spelling in SPELLINGS[name].items()}
+    return [Use(_our_call(lines.get("paddle", name)), "", lines)]
+
+
+def _our_call(paddles: str) -> str:
+    return paddles.removeprefix("paddle.").removeprefix("nn.functional.")
 
 
 def as_function(spelling: Spelling, parameters: list[str], scope: dict[str, Any]) -> Any:
@@ -53,17 +99,16 @@ def as_function(spelling: Spelling, parameters: list[str], scope: dict[str, Any]
 @functools.cache
 def sources(library: str) -> dict[str, str]:
     """A library's spellings as text. The last line of each is its result."""
-    module = "jnp." if library == "jax" else "np."
     found = {name: row[library] for name, row in SPELLINGS.items() if library in row}
-    return {name: _source(spelling).replace("xp.", module) for name, spelling in found.items()}
+    return {name: _source(spelling, library) for name, spelling in found.items()}
 
 
-def _source(spelling: Spelling) -> str:
-    if isinstance(spelling, str):
-        return spelling
-    body = inspect.getsource(spelling).partition(":\n")[2]
-    *steps, result = textwrap.dedent(body).splitlines()
-    return "\n".join([*steps, result.removeprefix("return ")])
+def _source(spelling: Spelling, library: str) -> str:
+    if not isinstance(spelling, str):
+        body = inspect.getsource(spelling).partition(":\n")[2]
+        *steps, result = textwrap.dedent(body).splitlines()
+        spelling = "\n".join([*steps, result.removeprefix("return ")])
+    return re.sub(r"\bxp\.", "jax.numpy." if library == "jax" else "numpy.", spelling)
 
 
 def translate(word: str, known: Container[str]) -> str:

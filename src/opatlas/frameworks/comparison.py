@@ -1,0 +1,197 @@
+"""An operator in the other frameworks, as text or as HTML that needs no style sheet."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from opatlas.frameworks.spellings import TITLES, Use
+from opatlas.markup import STATUS_COLOURS, Html, details, join, lines, tag
+
+Results = list[tuple[str, str]]  # who, and what they gave; opatlas is among the first
+
+# The kinds of disagreement, from the one that is hardest to notice.
+SILENT = "Another result, and no error"
+ACCEPTED = "A result, where opatlas raises an error"
+REFUSED = "An error, where opatlas gives a result"
+KINDS = {SILENT: STATUS_COLOURS["fail"], ACCEPTED: STATUS_COLOURS["inconclusive"], REFUSED: "#888"}
+_AGREED = "They agree on every call that was compared."
+_GENERAL = "The code that takes every valid call"
+_OP = "`op.Name` is the ONNX node of that name."
+# As a block, a value moves whole to the next line if it can.
+_QUOTED = "display:inline-block;line-height:1.4;background:rgba(128,128,128,.13);padding:0 .2em"
+_RULE = "border-top:1px solid rgba(128,128,128,.3)"
+
+
+class Disagreement(NamedTuple):
+    """In its sentences, code stands between backticks."""
+
+    kind: str
+    says: str
+    example: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    spellings: list[tuple[str, str]]
+    calls: dict[str, Results]
+    namesakes: dict[str, Results]
+    faults: list[tuple[str, str]]
+    footnote: str
+    uses: list[Use]
+    examples: dict[str, dict[str, Any]]
+
+    def disagreements(self) -> list[Disagreement]:
+        """The silent ones come first."""
+        found = [
+            Disagreement(_kind(results), self.examples[call]["says"], self._example(call, results))
+            for call, results in (self.namesakes | self.calls).items()
+        ]
+        return sorted(found, key=lambda disagreement: [*KINDS].index(disagreement.kind))
+
+    def _example(self, call: str, results: Results) -> list[str]:
+        typed, given = self.examples[call]["call"], self.examples[call]["given"]
+        asked = f"`{typed}`"
+        if call.startswith("gradient of"):
+            asked = f"The gradients of `{typed}.sum()`"
+        if given:
+            asked += f", with {listed([_quoted(value) for value in given])}"
+        dtypes = {result.split()[0] for _, result in results if result != "error"}
+        with_dtype = len(dtypes) > 1 or " in " in asked
+        return [f"{asked}:", *(_answer(who, result, with_dtype) for who, result in results)]
+
+    def _after(self, kind: str) -> list[str]:
+        """A wrong result is among the silent ones, so the broken promises follow those."""
+        broken = {promise: who.split()[0] for who, promise in self.faults if kind == SILENT}
+        return [f"{who} is wrong by its own documentation: {p}." for p, who in broken.items()]
+
+    def __repr__(self) -> str:
+        text = []
+        for use in self.uses:
+            text.append(f"{use.call}: {use.about}" if use.about else use.call)
+            for library, code in use.lines.items():
+                text.append(f"  {TITLES[library]}: " + code.replace("\n", "\n    "))
+        for kind, found in self._by_kind().items():
+            text += ["", kind]
+            for _, says, example in found:
+                text += [f"  {says}", *[f"    {line}" for line in example]]
+            text += self._after(kind)
+        text += [] if self.examples else ["", _AGREED]
+        return "\n".join([*text, "", self.footnote]).replace("`", "")
+
+    def _repr_html_(self) -> str:
+        calls = map(_use, self.uses)
+        note = _paragraph(tag("small", _prose(f"{_OP} {self.footnote}")))
+        return tag("div", calls, self.discussion(), note, style="overflow-wrap:anywhere")
+
+    def discussion(self) -> Html:
+        """All that follows the everyday calls."""
+        shown = {code for use in self.uses for code in use.lines.values()}
+        longer = [_row(who, code_block(code)) for who, code in self.spellings if code not in shown]
+        parts = [details(_GENERAL, longer)] if longer else []
+        for kind, found in self._by_kind().items():
+            parts.append(_paragraph(tag("b", kind)))
+            parts += [*map(_card, found), *map(_paragraph, self._after(kind))]
+        return join(parts, "" if self.examples else _paragraph(_AGREED))
+
+    def _by_kind(self) -> dict[str, list[Disagreement]]:
+        groups: dict[str, list[Disagreement]] = {}
+        for disagreement in self.disagreements():
+            groups.setdefault(disagreement.kind, []).append(disagreement)
+        return groups
+
+
+def _kind(results: Results) -> str:
+    ours, *theirs = (result for _, result in results)
+    if ours == "error":
+        return ACCEPTED
+    return REFUSED if theirs == ["error"] else SILENT
+
+
+def _answer(who: str, result: str, with_dtype: bool) -> str:
+    """A recorded result as a sentence.
+
+    >>> _answer("NumPy, JAX", "float32 [1.0, 2.5]", False)
+    'NumPy and JAX give `[1, 2.5]`.'
+    """
+    names = re.split(r"(?<=\)), (?=\w+\.)" if "(" in who else ", ", who)  # calls, or frameworks
+    subject = listed([f"`{name}`" if "(" in name else name for name in names])
+    s = "s" * (len(names) == 1)
+    if result == "error":
+        return f"{subject} raise{s} an error."
+    result = re.sub(r"\.0\b", "", result)
+    if result.startswith("["):
+        return f"{subject} give{s} the parts `{result[1:-1]}`."
+    if not (typed := re.fullmatch(r"(bool|[a-z]+\d+) (of shape )?(.*)", result)):
+        gradients = [
+            f"`{values}` for `{key}`" for key, values in re.findall(r"(\w+) (\[[^a-z]*\])", result)
+        ]
+        return f"{subject} give{s} {listed(gradients)}."
+    dtype, is_shape, values = typed.groups()
+    what = f"a result of shape `{values}`" if is_shape else f"`{values}`"
+    return f"{subject} give{s} {what}{f' in {dtype}' * with_dtype}."
+
+
+def _quoted(given: str) -> str:
+    code, word, dtype = given.partition(" in ")
+    return f"`{code}`{word}{dtype}"
+
+
+def listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _use(use: Use) -> Html:
+    ours = _row("opatlas", [code_block(use.call), tag("i", use.about)])
+    theirs = [_row(TITLES[library], code_block(code)) for library, code in use.lines.items()]
+    return tag("div", ours, theirs, style="margin-bottom:1em")
+
+
+def _card(disagreement: Disagreement) -> Html:
+    kind, says, example = disagreement
+    return tag(
+        "div",
+        tag("div", _prose(says)),
+        tag(
+            "div",
+            lines(map(_prose, example)),
+            style="font-size:.9em;line-height:1.6;margin-top:.15em",
+        ),
+        style=f"border-left:3px solid {KINDS[kind]};padding-left:.7em;margin:.7em 0",
+    )
+
+
+def _row(who: str, content: Any) -> Html:
+    return tag(
+        "div",
+        tag("div", who.removesuffix(" Runtime"), style="flex:0 0 4.6em"),
+        tag("div", content, style="flex:1;min-width:0"),
+        style=f"display:flex;align-items:baseline;padding:.25em 0;{_RULE}",
+    )
+
+
+def _paragraph(content: str) -> Html:
+    return tag("p", content, style="margin:1em 0 0")
+
+
+def _prose(text: str) -> Html:
+    return join(
+        [_code(part, look=_QUOTED) if n % 2 else part for n, part in enumerate(text.split("`"))]
+    )
+
+
+def _code(*children: Any, look: str = "background:none;padding:0") -> Html:
+    return tag("code", children, style=f"color:inherit;white-space:pre-wrap;{look}")
+
+
+def code_block(code: str) -> Html:
+    """Lines with their functions in bold. A long one breaks after a dot or a bracket, and hangs."""
+    found = []
+    for line in code.splitlines():
+        statement, mark, comment = line.partition("#")
+        pieces = [
+            join(tag("b", piece[:-1]), "(") if re.fullmatch(r"\w+\(", piece) else join(piece)
+            for piece in re.split(r"(?<=[a-zA-Z_)\]][.(])(?=[^)])", statement)
+        ]
+        words = _code(Html(tag("wbr").join(pieces)), tag("i", mark, comment) if mark else "")
+        found.append(tag("div", words, style="padding-left:1ch;text-indent:-1ch"))
+    return join(found)

@@ -1,0 +1,108 @@
+"""Each everyday call is run as the book prints it, and must give what opatlas gives."""
+
+import ast
+
+import numpy as np
+import pytest
+
+import opatlas as oa
+import probes
+from opatlas.frameworks import BACKENDS
+from opatlas.frameworks.spellings import EVERYDAY, TITLES
+from opatlas.values.dtypes import INEXACT
+from opatlas.values.nesting import each_array, leaves
+from probes import x
+
+tensor = np.array
+LETTERS = x(2, 3, 4)
+PLACES = tensor([[2, 0], [1, 3]])
+
+# What the names in an operator's calls stand for. They are uneven, so that a swap would show.
+VALUES = {
+    "tile": [dict(x=x(2, 3), repeat_times=(3, 2))],
+    "transpose": [dict(x=LETTERS, perm=(1, 2, 0))],
+    "repeat_interleave": [
+        dict(x=x(2, 3), repeats=2, axis=1),
+        dict(x=x(3, 2), repeats=tensor([2, 1, 3]), axis=0),
+    ],
+    "split": [dict(x=x(2, 6), n=2, sizes=(1, 3, 2), axis=1)],
+    "slice": [dict(x=x(2, 5), start=1, end=-1)],
+    "x[key]": [dict(x=x(3, 9), i=2, start=1, end=7, step=3)],
+    "pad": [dict(x=x(1, 2, 2, 3), left=1, right=2, top=3, bottom=4)],
+    "flip": [dict(x=LETTERS, axis=1)],
+    "roll": [dict(x=LETTERS, shift=1, axis=2), dict(x=LETTERS, shift=-4, axis=1)],
+    "diag": [dict(x=x(3))],
+    "unfold": [dict(x=x(4, 5, 6, 9), n=4, c=5, k=3, s=2)],
+    "gather": [dict(x=LETTERS, index=tensor([2, 0, 2, 1]), axis=1)],
+    "gather_nd": [dict(x=LETTERS, index=tensor([[1, 2], [0, 1], [1, 2]]))],
+    "take_along_axis": [dict(arr=x(2, 4), indices=PLACES, axis=1)],
+    "put_along_axis": [dict(arr=x(2, 4), indices=PLACES, values=x(2, 2) + 2.5, axis=1)],
+    "scatter": [dict(x=x(4, 3), index=tensor([3, 1]), updates=-x(2, 3))],
+    "one_hot": [dict(x=PLACES, num_classes=5)],
+    "embedding": [dict(x=tensor([[2, 0], [2, 3]]), weight=x(4, 3))],
+    "split_ids": [dict(ids=tensor([7, 3, 0, 4, 7, 5]), n=3)],
+    "merge_ids": [dict(ids=tensor([7, 3, 0, 4, 7, 5]), shards=[x(2, 2), -x(3, 2), 9 * x(1, 2)])],
+    **{name: [dict(x=LETTERS, axis=1)] for name in ("sum", "mean")},
+    **{name: [dict(x=x(2, 3) / 4)] for name in ("exp", "log", "tanh", "sin", "cos")},
+}
+# A call that combines its writes is also given two for one place.
+COLLISIONS = {
+    "put_along_axis": dict(indices=tensor([[2, 2], [1, 3]])),
+    "scatter": dict(index=tensor([1, 1])),
+}
+ROUNDED = {"mean", "exp", "log", "tanh", "sin", "cos"}
+
+
+def as_typed(code, scope, values):
+    """The code as a function of the arrays among `values`. Its last line is the result."""
+
+    def function(*tensors):
+        rest = iter(tensors)
+        names = scope | {key: each_array(lambda _: next(rest), v) for key, v in values.items()}
+        steps = ast.parse(code).body
+        in_place = code.endswith("# in place")  # it then changes the first of the values
+        result = next(iter(values)) if in_place else ast.unparse(steps.pop())
+        exec(ast.unparse(steps), names)
+        return eval(result, names)
+
+    return function
+
+
+def cases():
+    for name, uses in EVERYDAY.items():
+        for use in uses:
+            tried = VALUES[name]
+            if name in COLLISIONS and "overwriting" not in use.about:
+                tried = [*tried, tried[0] | COLLISIONS[name]]
+            for library in use.lines:
+                yield pytest.param(name, use, library, tried, id=f"{use.call}-{library}")
+
+
+def assert_all_equal(name, found, expected):
+    assert len(found) == len(expected)
+    for theirs, ours in zip(found, expected):
+        theirs, ours = oa.to_tensor(theirs).numpy(), ours.numpy()
+        assert (theirs.shape, theirs.dtype) == (ours.shape, ours.dtype)
+        np.testing.assert_allclose(theirs, ours, rtol=1e-5 * (name in ROUNDED))
+
+
+def listed(out):
+    return list(out) if isinstance(out, list | tuple) else [out]
+
+
+@pytest.mark.parametrize(("name", "use", "library", "tried"), list(cases()))
+def test_an_everyday_call(name, use, library, tried):
+    backend = probes.backend(TITLES[library])
+    for values in tried:
+        arrays = leaves([*values.values()])
+        xs = [oa.to_tensor(a, stop_gradient=a.dtype not in INEXACT) for a in arrays]
+        expected = listed(as_typed(use.call, dict(vars(oa)), values)(*xs))
+        theirs = as_typed(use.lines[library], backend.scope, values)
+        found = backend.run(theirs, [array.copy() for array in arrays], None)
+        assert_all_equal(name, listed(found), expected)
+
+        if BACKENDS[library].has_gradients and not expected[0].stop_gradient:
+            g = [x(*y.shape) * (n + 1) for n, y in enumerate(expected)]
+            floats = [tensor for tensor in xs if not tensor.stop_gradient]
+            gradients = oa.grad(expected, floats, [*map(oa.to_tensor, g)])
+            assert_all_equal(name, backend.run(theirs, arrays, g), gradients)
