@@ -130,6 +130,8 @@ def test_arrow_keys_reach_every_cell_and_tab_moves_on(saved):
     expect(page.locator(".lit")).to_have_count(0)
     page.keyboard.press("Tab")
     expect(page.get_by_role("button", name="Play")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Pause")).to_be_visible()
 
 
 def test_the_caption_of_a_tall_picture_stays_in_sight_on_a_phone(new_page, site):

@@ -65,7 +65,9 @@ function bringToLife(host, image, scene) {
   };
   find(".play").onclick = () => clock.play();
   find(".step").onclick = () => clock.step();
-  picture.onkeydown = (event) => event.key === "Escape" && clock.stopAt(null);
+  picture.onkeydown = (event) => {
+    if (event.key === "Escape") clock.stopAt(null);
+  };
   if (!length) find(".controls").remove();
   watchPointing(board, (cell) => {
     pointed = cell;
