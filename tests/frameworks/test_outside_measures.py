@@ -203,7 +203,7 @@ def operators_in(adapter, name):
 )
 def test_the_page_counts_the_cases_above_and_names_operators_that_they_use(adapter, rows, cases):
     for name, (spelling, passing) in rows.items():
-        assert passing == (f"{len(cases[name])} of {len(cases[name])}" if cases[name] else "none")
+        assert passing == (f"{len(cases[name])}/{len(cases[name])}" if cases[name] else "no cases")
         if cases[name]:
             named = set(re.findall(r"`(\w+)[`(]", spelling)) & set(oa.__all__)
             assert named and named <= operators_in(adapter, name), name

@@ -1,6 +1,7 @@
 """Ordinary lines of Paddle, run in Paddle and in opatlas. None may differ in silence."""
 
 import ast
+import inspect
 import re
 import warnings
 from pathlib import Path
@@ -10,6 +11,8 @@ import paddle
 import pytest
 
 import opatlas as oa
+from opatlas.core.registry import OPERATORS
+from opatlas.declare.habits import as_declared
 
 HERE = Path(__file__).parent
 _, *SECTIONS = re.split(r"^\[([a-z]+)\]$", (HERE / "paddle_lines.txt").read_text(), flags=re.M)
@@ -76,6 +79,18 @@ def test_a_line_that_is_not_offered_says_so_and_names_what_to_use(line):
         (AttributeError, TypeError), match=r"is not offered.*\b(use|leave it out)\b"
     ):
         run(oa, line)
+
+
+@pytest.mark.parametrize("name", sorted(OPERATORS.keys() - {"split_ids", "merge_ids"}))
+def test_an_operator_takes_each_of_paddles_keywords_and_is_a_method_if_paddles_is(name):
+    functional = paddle.nn.functional
+    ours = getattr(oa, name)
+    theirs = getattr(functional if name == "unfold" or not hasattr(paddle, name) else paddle, name)
+    parameters = inspect.signature(theirs).parameters.values()
+    defaults = {p.name: p.default for p in parameters if p.kind != p.VAR_KEYWORD}
+    inspect.signature(ours).bind(**as_declared(ours, (), defaults)[2])
+    if name not in ("unfold", "concat", "stack"):  # another operator, and two that need a list
+        assert hasattr(oa.Tensor, name) or not hasattr(paddle.Tensor, name)
 
 
 def listed_differences():

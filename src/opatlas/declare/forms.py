@@ -81,7 +81,8 @@ def _gather(function: Function, args: Args, kwargs: Keywords) -> Written:
 
 def _scatter(function: Function, args: Args, kwargs: Keywords) -> Written:
     """And so is its scatter. But `scatter(x, 1, updates, overwrite)` writes the row 1."""
-    has_values = type(args[3]) is not bool if len(args) > 3 else kwargs.keys() & {"src", "value"}
+    is_fourth = len(args) > 3 and not isinstance(args[3], bool | np.bool_)
+    has_values = is_fourth or kwargs.keys() & {"src", "value"}
     if not has_values or not (call := _axis_before_index(args, kwargs)):
         return function, args, kwargs
     return _along_axis("put_along_axis", *call)

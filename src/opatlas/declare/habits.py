@@ -39,6 +39,7 @@ LACKING: dict[str, tuple[list[Any], str]] = {
     "dtype": ([None], "use x.astype(dtype) first"),
     "data_format": ([None, "NCL", "NCHW", "NCDHW"], "use transpose to put the channels on axis 1"),
     "max_norm": ([None], "use a weight whose rows are scaled already"),
+    "norm_type": ([2.0], "it serves only max_norm, so leave it out"),
     "scale_grad_by_freq": ([False], "use np.bincount of the ids to divide the gradient"),
     "output_size": ([None], "it is worked out, so leave it out"),
     "only_inputs": ([True], "use backward"),
@@ -84,7 +85,7 @@ def as_declared(function: Function, args: Args, kwargs: Keywords) -> Written:
             named[meant] = value
         elif key in LACKING:
             harmless, remedy = LACKING[key]
-            if not isinstance(value, str | bool | None) or value not in harmless:
+            if not isinstance(value, str | float | bool | None) or value not in harmless:
                 raise TypeError(f"{name}: {key} is not offered, got {describe(value)}; {remedy}")
         elif key != "name" and not (key == "requires_grad" and _makes_a_leaf(parameters)):
             named[key] = value  # for the function to refuse

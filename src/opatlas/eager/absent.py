@@ -17,6 +17,9 @@ _REMEDIES = {
         "a tensor has no layout of its own, so leave it out, or use x.numpy()"
     ),
     "enable_static disable_static in_dynamic_mode": "there is no mode, so leave it out",
+    "default_startup_program InputSpec": "use oa.static.data in a program_guard of one program",
+    "dtype": "use np.dtype",
+    "Size": "use a list",
     "autograd enable_grad set_grad_enabled is_grad_enabled is_leaf grad_fn": (
         "use oa.grad, x.backward, x.stop_gradient and oa.no_grad"
     ),

@@ -14,6 +14,7 @@ from opatlas.values.arrays import read_flag
 from opatlas.values.dtypes import read_dtype
 
 to_tensor = with_habits(tensor.to_tensor)
+to_tensor.__module__ = __name__  # which is where pickle looks for it
 
 
 @with_habits

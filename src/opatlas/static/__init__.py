@@ -1,5 +1,8 @@
 """Static programs: describe a computation once, on placeholders, then run it on any data."""
 
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from opatlas.eager import absent as _absent
 from opatlas.static import tile_rules  # noqa: F401 (it fills in tile's entry)
 from opatlas.static.decompose import decompose
 from opatlas.static.executor import Executor
@@ -16,3 +19,8 @@ __all__ = [
     "gradients",
     "program_guard",
 ]
+
+if not _TYPE_CHECKING:  # which should go on seeing a mistaken name
+
+    def __getattr__(name: str) -> object:
+        raise _absent.error("static", name)
