@@ -1,4 +1,6 @@
-"""index.md: a thumbnail of each operator's example, drawn from its real route."""
+"""index.md: a card for each chapter of operators, with a thumbnail drawn from a real route."""
+
+from itertools import chain, starmap
 
 import numpy as np
 from IPython.display import HTML
@@ -15,15 +17,14 @@ STEP, WIDTH, HEIGHT = 16, 168, 70
 
 
 def grid(port, look):
-    """The last two axes of an array, as small cells. `look(number)` is a cell's text and fill."""
-    rows, columns = (1, 1, *port.values.shape)[-2:]
+    """An array as rows of small cells. `look(number)` is a cell's text and fill."""
+    rows, columns = port.values.reshape(-1, (1, *port.values.shape)[-1]).shape
     marks = ""
     for k, (i, j) in enumerate(np.ndindex(rows, columns)):
         text, fill = look(port.start + k, port.values.flat[k])
-        marks += (
-            f'<rect x="{j * STEP}" y="{i * STEP}" width="14" height="14" rx="3" fill="{fill}"/>'
-        )
-        marks += svg.text(j * STEP + 7, i * STEP + 10.5, text, fill=svg.INK)
+        paint = f'fill="{fill}"' if fill else 'fill-opacity=".12"'
+        marks += f'<rect x="{j * STEP}" y="{i * STEP}" width="14" height="14" rx="3" {paint}/>'
+        marks += svg.text(j * STEP + 7, i * STEP + 10.5, text, fill=svg.INK if fill else "")
     return svg.Drawing(columns * STEP - 2, rows * STEP - 2, marks)
 
 
@@ -38,14 +39,14 @@ def thumbnail(name):
         return text, labels.colour(number)
 
     def constant(number, value):
-        return svg.number(value), svg.GREY
+        return svg.number(value), ""
 
     def result(number, value):
         sources = route.arriving(number)
         if sources:
             return element(sources[0], value)
         is_marked = value == 1 and operator.selects
-        return svg.number(value), svg.PALETTE[1] if is_marked else svg.GREY
+        return svg.number(value), svg.PALETTE[1] if is_marked else ""
 
     before = [grid(port, element) for port in route.inputs]
     before = before or [grid(port, constant) for port in route.indices]
@@ -56,15 +57,20 @@ def thumbnail(name):
     centred = whole.at((WIDTH - whole.width) / 2, (HEIGHT - whole.height) / 2)
     return Html(
         f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" font-size="10" text-anchor="middle" '
-        f'aria-hidden="true">{centred}</svg>'
+        f'fill="currentColor" aria-hidden="true">{centred}</svg>'
     )
 
 
+def card(chapter, names):
+    first = chapter if chapter in names else names[0]
+    others = tag("small", ", ".join(name for name in names if name != first))
+    return tag("a", thumbnail(first), first, " ", others, href=f"../notebooks/{chapter}.html")
+
+
 def gallery():
-    cards = [
-        tag("a", thumbnail(name), name, href=f"../notebooks/{CASES[name].chapter}.html")
-        for names in by_part().values()
-        for name in names
-        if CASES[name].is_checkable
-    ]
+    chapters = {}
+    for name in chain.from_iterable(by_part().values()):
+        if CASES[name].is_checkable:
+            chapters.setdefault(CASES[name].chapter, []).append(name)
+    cards = list(starmap(card, chapters.items()))
     return HTML(tag("nav", cards, class_="gallery", aria_label="The operators"))

@@ -15,7 +15,12 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_gallery_leads_from_every_operator_to_a_chapter_that_uses_it():
     page = gallery().data
-    cards = re.findall(r'<a href="../(notebooks/\w+).html"><svg.*?<rect.*?</svg>(\w+)</a>', page)
+    found = re.findall(r'href="../(notebooks/\w+).html"><svg.*?<rect.*?</svg>(.*?)</small>', page)
+    cards = [
+        (chapter, name)
+        for chapter, names in found
+        for name in re.findall(r"\w+", names.replace("<small>", ""))
+    ]
     assert sorted(name for _, name in cards) == sorted(checkable())
     for chapter, name in cards:
         text = (ROOT / f"{chapter}.ipynb").read_text(encoding="utf-8")

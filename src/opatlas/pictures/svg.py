@@ -9,7 +9,7 @@ from opatlas.markup import safe
 
 CELL = 34  # a cell's height, and its least width
 CHAR = 7.9  # the width of a character at the font size of 13
-INK, GREY, RED = "#1f2937", "#e9ebee", "#e0323c"
+INK, RED = "#1f2937", "#e0323c"
 # Lightened from Okabe and Ito's colours, which most colour-blind readers can tell apart.
 PALETTE = ("#f3b94d", "#8ccbf0", "#5ccba8", "#f5ec7a", "#e3a6c8", "#f29b6b", "#b5aef0", "#c2dc82")
 _DASHED = ' stroke="#7b8491" stroke-dasharray="3 3"'
