@@ -30,14 +30,14 @@ def _leave_the_atlas_as_it_was():
 
 
 @pytest.fixture
-def pixel_shuffle():
+def to_space():
     @composite
-    def pixel_shuffle(x: Data, r: Annotated[Int, Alias("upscale_factor")]):
+    def to_space(x: Data, r: Annotated[Int, Alias("upscale_factor")]):
         n, c, h, w = x.sizes
         blocks = oa.reshape(x, [n, c // r**2, r, r, h, w])
         return oa.reshape(blocks.transpose([0, 1, 4, 2, 5, 3]), [n, c // r**2, h * r, w * r])
 
-    return pixel_shuffle
+    return to_space
 
 
 def shuffled_by_loop(x, r):
@@ -48,20 +48,20 @@ def shuffled_by_loop(x, r):
     return out
 
 
-def test_a_composite_needs_no_rules(pixel_shuffle):
+def test_a_composite_needs_no_rules(to_space):
     images = x(2, 8, 3, 2)
-    assert_same(pixel_shuffle(images, upscale_factor=2), shuffled_by_loop(images, 2))
-    assert oa.check_grad(lambda x: oa.sin(pixel_shuffle(x, 2)), x(1, 4, 1, 2), order=3)
-    route = oa.route(pixel_shuffle, images.astype(int).tolist(), 2)
+    assert_same(to_space(images, upscale_factor=2), shuffled_by_loop(images, 2))
+    assert oa.check_grad(lambda x: oa.sin(to_space(x, 2)), x(1, 4, 1, 2), order=3)
+    route = oa.route(to_space, images.astype(int).tolist(), 2)
     assert route.sources((1, 1, 3, 2)) == [(0, (1, 6, 1, 1))]
 
 
 @pytest.mark.parametrize("shape", [[-1, 8, -1, 2], [-1] * 4, [2, 8, 3, 2]], ids=str)
-def test_a_composite_joins_a_program_with_unknown_sizes(pixel_shuffle, shape):
+def test_a_composite_joins_a_program_with_unknown_sizes(to_space, shape):
     with program_guard(Program()) as program:
         variable = data("x", shape, "float64")
         variable.stop_gradient = False
-        out = pixel_shuffle(variable, 2)
+        out = to_space(variable, 2)
         [back] = gradients(out * out / 2, variable)
     assert out.shape == tuple(-1 if m == -1 else n for m, n in zip(shape, (2, 2, 6, 4)))
     images = x(2, 8, 3, 2)
@@ -70,10 +70,10 @@ def test_a_composite_joins_a_program_with_unknown_sizes(pixel_shuffle, shape):
     assert_same(gradient, images)
 
 
-def test_an_error_at_the_run_names_the_composite(pixel_shuffle):
+def test_an_error_at_the_run_names_the_composite(to_space):
     with program_guard(Program()) as program:
-        out = pixel_shuffle(data("x", [1, -1, 1, 1], "float64"), 2)
-    with pytest.raises(ValueError, match=r"^pixel_shuffle: a step .*: reshape: .*reads 'x'"):
+        out = to_space(data("x", [1, -1, 1, 1], "float64"), 2)
+    with pytest.raises(ValueError, match=r"^to_space: a step .*: reshape: .*reads 'x'"):
         Executor().run(program, {"x": x(1, 6, 1, 1)}, out)
 
 
@@ -102,8 +102,8 @@ def test_a_record_that_takes_lists_is_drawn_as_its_cases_show():
     assert (route.sources(0), [port.name for port in route.indices]) == ([(0, (1, 2))], ["index"])
 
 
-def test_a_composite_gets_a_kernel_check_from_its_cases(pixel_shuffle):
-    class PixelShuffle(Cases, of=pixel_shuffle):
+def test_a_composite_gets_a_kernel_check_from_its_cases(to_space):
+    class ToSpace(Cases, of=to_space):
         def valid(self, x):
             yield x(1, 8, 2, 3), 2
 
@@ -111,27 +111,25 @@ def test_a_composite_gets_a_kernel_check_from_its_cases(pixel_shuffle):
         places = shuffled_by_loop(np.arange(x.size).reshape(x.shape), r)
         return g.ravel()[places.ravel().argsort()].reshape(x.shape)
 
-    assert oa.check_op("pixel_shuffle", shuffled_by_loop, vjp)
-    assert not oa.check_op("pixel_shuffle", shuffled_by_loop, lambda g, x, r: g.reshape(x.shape))
+    assert oa.check_op("to_space", shuffled_by_loop, vjp)
+    assert not oa.check_op("to_space", shuffled_by_loop, lambda g, x, r: g.reshape(x.shape))
 
 
 @pytest.mark.parametrize(
     ("error", "message", "args", "kwargs"),
     [
-        (ValueError, "pixel_shuffle: a step .*: reshape: shape must hold", (x(1, 6, 1, 1), 2), {}),
-        (TypeError, "pixel_shuffle: r must hold integers", (x(1, 4, 1, 1), 2.0), {}),
-        (TypeError, "pixel_shuffle: r must be given once.*both", (0, 2), {"upscale_factor": 2}),
-        (TypeError, "pixel_shuffle: r must be given once.*None", (0,), {}),
-        (TypeError, "pixel_shuffle: .*'x'", (), {"r": 2}),
-        (TypeError, "pixel_shuffle: .*'factor'", (0, 2), {"factor": 2}),
-        (TypeError, "pixel_shuffle: too many", (0, 2, 2), {}),
+        (ValueError, "to_space: a step .*: reshape: shape must hold", (x(1, 6, 1, 1), 2), {}),
+        (TypeError, "to_space: r must hold integers", (x(1, 4, 1, 1), 2.0), {}),
+        (TypeError, "to_space: r must be given once.*both", (0, 2), {"upscale_factor": 2}),
+        (TypeError, "to_space: r must be given once.*None", (0,), {}),
+        (TypeError, "to_space: .*'x'", (), {"r": 2}),
+        (TypeError, "to_space: .*'factor'", (0, 2), {"factor": 2}),
+        (TypeError, "to_space: too many", (0, 2, 2), {}),
     ],
 )
-def test_an_error_starts_with_the_function_that_was_called(
-    pixel_shuffle, error, message, args, kwargs
-):
+def test_an_error_starts_with_the_function_that_was_called(to_space, error, message, args, kwargs):
     with pytest.raises(error, match=f"^{message}"):
-        pixel_shuffle(*args, **kwargs)
+        to_space(*args, **kwargs)
 
 
 def test_a_mask_steers_and_each_tensor_has_its_own_rule():
