@@ -58,7 +58,7 @@ def test_nothing_moves_until_asked_and_then_the_copies_are_laid(saved):
     page.get_by_role("button", name="Step").click()
     page.clock.run_for(5000)
     assert texts(page) == "a b a b . ."
-    expect(page.locator(".caption")).to_have_text("1 of 2: x goes to out[0:2]")
+    expect(page.locator(".caption")).to_have_text("1 of 2: x → out[0:2]")
     page.get_by_role("button", name="Play").click()
     expect(page.get_by_role("button", name="Pause")).to_be_visible()
     page.clock.run_for(5000)
@@ -106,7 +106,7 @@ def test_pointing_draws_threads_and_lights_the_index(saved, gesture):
     assert texts(page, ".lit") == "c 2 2 c c" and page.locator("[mask] path").count() == 2
     getattr(cell(page, "0"), gesture)()
     assert texts(page, ".lit") == "a 0 a"
-    expect(page.locator(".caption")).to_have_text("index[1] is 0: x[0] goes to out[1]")
+    expect(page.locator(".caption")).to_have_text("index[1] is 0: x[0] → out[1]")
 
 
 def test_an_id_lights_its_own_place_and_not_its_duplicates(saved):

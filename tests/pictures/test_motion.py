@@ -69,24 +69,24 @@ def test_a_still_of_the_backward_pass_outlines_one_sum():
 STEERED = {
     "gather": (
         (oa.gather, X, [1, 1, 0]),
-        ["x[1, :] goes to out[0, :]", "x[1, :] goes to out[1, :]", "x[0, :] goes to out[2, :]"],
+        ["x[1, :] → out[0, :]", "x[1, :] → out[1, :]", "x[0, :] → out[2, :]"],
     ),
     "scatter, whose first update is overwritten": (
         (oa.scatter, LINE, [1, 3, 1], np.zeros(3)),
-        ["", "updates[1] goes to out[3]", "updates[2] goes to out[1]"],
+        ["", "updates[1] → out[3]", "updates[2] → out[1]"],
     ),
-    "an address of two entries": ((oa.gather_nd, X, [[0, 2]]), ["x[0, 2] goes to out"] * 2),
+    "an address of two entries": ((oa.gather_nd, X, [[0, 2]]), ["x[0, 2] → out"] * 2),
     "the user's own lookup": (
         (lambda x, i: x[i], LINE, np.array([3, 0])),
-        ["x[3] goes to out[0]", "x[0] goes to out[1]"],
+        ["x[3] → out[0]", "x[0] → out[1]"],
     ),
     "a mask": (
         (lambda x, keep: np.where(keep, x, 0), np.zeros(2), np.array([True, False])),
-        ["x[0] goes to out[0]", "a constant goes to out[1]"],
+        ["x[0] → out[0]", "a constant → out[1]"],
     ),
     "counts": (
         (lambda x, n: np.repeat(x, n), np.zeros(2), np.array([1, 2])),
-        ["x[0] goes to out[0]", "x[1] goes to out[1:3]"],
+        ["x[0] → out[0]", "x[1] → out[1:3]"],
     ),
     "integers that steer nothing": ((lambda x, _: x, LINE, np.array([1, 2])), []),
 }

@@ -128,7 +128,11 @@ def _wrong_values(
     values = [array[index].item() for array in (expected, got)]
     moved = case.moved() if wrong.size <= KEPT else {}
     sources = [_source(moved, array[index]) for array in (expected, got)]
-    should, has = sources if all(sources) else values
+    # Unless both are copies or zeros, the one that matches an element may do so by chance.
+    are_moved = all(source or value == 0 for source, value in zip(sources, values))
+    should, has = (
+        [source or value for source, value in zip(sources, values)] if are_moved else values
+    )
     count = f"; {wrong.sum()} of {wrong.size} elements differ{'s' * int(wrong.sum() == 1)}"
     message = f"{element(name, index)} should be {should} but is {has}{count * (wrong.size > 1)}"
     return Failure(case, "values", message, None, index, *values)

@@ -51,7 +51,7 @@ def draw_forward(
     def output_cell(target: int) -> Cell:
         return labels.cell(Content.of(route, target), f"t{target}", view.values)
 
-    words = route.inputs, route.outputs, "{0} goes to {1}"
+    words = route.inputs, route.outputs, "{0} → {1}"
     captions = {f"s{source}": goes(source) for source in layout.leaving}
     captions |= {f"t{target}": comes(target) for target in layout.arriving}
     moves = [
@@ -107,7 +107,7 @@ def draw_backward(
         cell = layout.labels.cell(Content.of(route, target), f"t{target}")
         return replace(cell, text=str(target + 1))
 
-    words = grads, gs, "{1} goes back to {0}"
+    words = grads, gs, "{1} → {0}"
     captions = {f"s{source}": gathers(source) for source in layout.leaving}
     captions |= {f"t{target}": returns(target) for target in layout.arriving}
     moves = [

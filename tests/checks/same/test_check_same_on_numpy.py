@@ -216,3 +216,9 @@ def test_a_default_is_no_size_and_eleven_sizes_are_refused():
     assert oa.check_same(np.sin, np.cos, lambda n, d=math.pi: vector(n)).sizes == {"n": 1}
     with pytest.raises(ValueError, match="11 sizes, past the limit of 10"):
         oa.check_same(itself, itself, lambda a, b, c, d, e, f, g, h, i, j, k: 0)
+
+
+def test_an_element_that_padding_displaced_is_named():
+    after, before = (lambda x, ends=ends: np.pad(x, ends) for ends in [(0, 1), (1, 0)])
+    report = oa.check_same(after, before, lambda n: (np.zeros(n),))
+    assert report.failure.message.startswith("out[0] should be x[0] but is 0.0")
