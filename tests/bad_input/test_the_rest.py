@@ -87,6 +87,11 @@ REST = {
     ),
     "using": ({"library": "numpy", "f": first, "device": "cpu"}, None),
     "show_steps": ({"steps": [first], "x": X, "follow": (0, 1)}, None),
+    "show_tape": (
+        {"result": LEAF * 2, "names": LEAF},
+        lambda result, names: oa.show_tape(result, names=names),
+    ),
+    "with_axes": ({"names": "r c", "down": "c", "across": 0}, oa.show(first, X).with_axes),
     **{name: (GRADIENT, checked(getattr(oa, name))) for name in ("check_grad", "assert_grad")},
     **dict.fromkeys(["check_same", "assert_same"], (PORT, None)),
     **dict.fromkeys(["check_op", "assert_op"], (KERNEL, None)),

@@ -12,8 +12,8 @@ from opatlas.explorer import Explorer
 
 X = np.zeros((2, 3))
 # The text of each cell that a selector finds, with a dot for a place that is still empty.
-TEXTS = """cells => cells.map(c => c.matches('.waiting') ? '.' : c.querySelector('text').textContent)
-    .join(' ')"""
+TEXTS = """cells => cells
+    .map(c => c.matches('.waiting') ? '.' : c.querySelector('text').textContent).join(' ')"""
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ class Axes:
 
         The first tensor's names follow its elements to the others.
         """
-        if self == Axes():
+        if self.names is self.down is self.across is None:
             return [Naming.plain(sources.shape) for _, sources in tensors]
         given = self._given({title: sources.shape for title, sources in tensors})
         first, shape = given.get(tensors[0][0], ()), tensors[0][1].shape
@@ -70,7 +70,8 @@ class Axes:
         for word, choice in (("down", self.down), ("across", self.across)):
             if choice is not None and all(_axis(choice, names) is None for names in every_name):
                 rule = "must be the name or the number of an axis"
-                raise ValueError(f"with_axes: {word} {rule}, got {brief(choice)}")
+                error = ValueError if isinstance(choice, str | int) else TypeError
+                raise error(f"with_axes: {word} {rule}, got {describe(choice)}")
         return [self._laid_out(names, s.shape) for names, (_, s) in zip(every_name, tensors)]
 
     def _given(self, shapes: dict[str, Shape]) -> dict[str, tuple[str, ...]]:
@@ -106,8 +107,8 @@ def _read(names: Any, title: str, shape: Shape) -> tuple[str, ...]:
 
 
 def _axis(choice: Any, names: tuple[str, ...]) -> int | None:
-    if type(choice) is int and -len(names) <= choice < len(names):
-        return choice % len(names)
+    if isinstance(choice, int | np.integer) and -len(names) <= choice < len(names):
+        return int(choice) % len(names)
     return names.index(choice) if isinstance(choice, str) and choice and choice in names else None
 
 
