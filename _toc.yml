@@ -11,6 +11,7 @@ parts:
       - file: notebooks/transpose
       - file: notebooks/expand
       - file: notebooks/repeat_interleave
+      - file: notebooks/views
   - caption: Cutting, joining and turning
     chapters:
       - file: notebooks/concat
@@ -27,6 +28,8 @@ parts:
       - file: notebooks/take_along_axis
       - file: notebooks/put_along_axis
       - file: notebooks/scatter
+      - file: notebooks/where
+      - file: notebooks/indexing
   - caption: Making tensors
     chapters:
       - file: notebooks/eye

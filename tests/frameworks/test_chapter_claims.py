@@ -1,12 +1,62 @@
 """What the chapters say of the frameworks in prose, beyond what their tables show."""
 
+import json
+import re
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
 import numpy as np
 import paddle
 import pytest
 import torch
+import torch.nn.functional as F
 
 import opatlas as oa
 from opatlas.frameworks import BACKENDS
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+# Each library's module, and its way to make an array.
+LIBRARIES = {
+    "NumPy": (np, np.array),
+    "PyTorch": (torch, torch.tensor),
+    "Paddle": (paddle, paddle.to_tensor),
+    "JAX": (jnp, jnp.array),
+    "opatlas": (oa, oa.to_tensor),
+}
+
+
+def table(chapter, corner):
+    """The rows of the chapter's table whose first heading is `corner`, the headings first."""
+    cells = json.loads((NOTEBOOKS / f"{chapter}.ipynb").read_text(encoding="utf-8"))["cells"]
+    text = "\n\n".join("".join(cell["source"]) for cell in cells)
+    [found] = re.findall(rf"^\| {re.escape(corner)} \|.*(?:\n\|.*)+", text, re.MULTILINE)
+    head, _, *rows = re.sub(r"`|\*\*", "", found).splitlines()
+    return [line[2:-2].split(" | ") for line in [head, *rows]]
+
+
+def claims(chapter, corner):
+    """A table with a line of code for each row, and libraries for each column, cell by cell."""
+    [_, *columns], *rows = table(chapter, corner)
+    return [
+        (code, library, said)
+        for code, *cells in rows
+        for libraries, said in zip(columns, cells, strict=True)
+        for library in libraries.split(", ")
+    ]
+
+
+def array(library, *shape):
+    return LIBRARIES[library][1](np.arange(1, np.prod(shape) + 1, dtype="float32").reshape(shape))
+
+
+def gradient(library, f, values):
+    x = LIBRARIES[library][1](values)
+    if library == "JAX":
+        return jax.grad(lambda x: f(x).sum())(x).tolist()
+    x.requires_grad = True
+    f(x).sum().backward()
+    return x.grad.tolist()
 
 
 def test_pytorch_refuses_a_negative_step():
@@ -42,3 +92,104 @@ def test_pytorch_and_paddle_shuffle_pixels_alike():
 def test_numpy():
     assert np.eye(3)[[-1]].tolist() == [[0, 0, 1]]
     assert np.put_along_axis(x := np.zeros(2), np.array([1]), 7, 0) is None and x[1] == 7
+
+
+@pytest.mark.parametrize("library", ["PyTorch", "Paddle", "JAX"])
+def test_the_branch_not_taken_spoils_a_gradient_until_it_is_guarded_twice(library):
+    where, values = LIBRARIES[library][0].where, [4.0, -1.0, 0.0]
+    once = gradient(library, lambda v: where(v > 0, v**0.5, 0.0), values)
+    twice = gradient(library, lambda v: where(v > 0, where(v > 0, v, 1.0) ** 0.5, 0.0), values)
+    np.testing.assert_equal([once, twice], [[0.25, np.nan, np.nan], [0.25, 0, 0]])
+
+
+def test_jit_refuses_a_shape_that_depends_on_values():
+    with pytest.raises(jax.errors.NonConcreteBooleanIndexError):
+        jax.jit(lambda x: x[x > 0])(jnp.ones(3))
+
+
+def test_what_true_means_in_each_mask():
+    # One query, and two keys whose values are 1 and 2. The mask is True at the first.
+    q, v, mask = torch.zeros(1, 1), torch.tensor([[1.0], [2.0]]), torch.tensor([[True, False]])
+    layer = torch.nn.MultiheadAttention(1, 1, bias=False)
+    for weight in layer.parameters():
+        torch.nn.init.ones_(weight)
+    heads = [jnp.array(a.numpy())[:, None] for a in (q, v, v)]
+    seen = {
+        "masked_fill": v.T.masked_fill(mask, 0).sum(),
+        "MultiheadAttention": layer(q, v, v, attn_mask=mask)[0],
+        "scaled_dot_product_attention": F.scaled_dot_product_attention(q, v, v, attn_mask=mask),
+        "dot_product_attention": jax.nn.dot_product_attention(*heads, mask=mask.numpy()),
+    }
+    said = {place.split()[-1]: meaning for place, meaning in table("where", "In")[1:]}
+    assert said == {name: {1: "keep", 2: "hide"}[out.item()] for name, out in seen.items()}
+
+
+@pytest.mark.parametrize("key, library, shape", claims("indexing", "Key"))
+def test_where_the_axes_of_a_key_go(key, library, shape):
+    assert str(tuple(eval(key, {"x": array(library, 2, 3, 4)}).shape)) == shape
+
+
+@pytest.mark.parametrize("library", ["PyTorch", "Paddle"])
+def test_plain_numbers_in_a_key_are_applied_first(library):
+    x = array(library, 2, 3, 4)
+    assert x[0, :, [1, 2, 3]].tolist() == np.array(x.tolist())[0][:, [1, 2, 3]].tolist()
+    assert tuple(array(library, 8, 3, 32, 24)[:, 0, :, [1, 5]].shape) == (8, 32, 2)
+    assert tuple(array(library, 2, 3, 4, 5)[:, [0] * 7, :, [0] * 7].shape) == (7, 2, 4)
+
+
+@pytest.mark.parametrize("library", ["PyTorch", "Paddle"])
+def test_adding_in_place_loses_a_duplicate(library):
+    counts = LIBRARIES[library][1]([0.0, 0.0, 0.0])
+    counts[[2, 0, 2]] += 1
+    assert counts.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("library", ["PyTorch", "Paddle", "JAX"])
+def test_the_gradient_of_a_key_adds_its_duplicates(library):
+    votes = LIBRARIES[library][1]([2, 0, 2])
+    assert gradient(library, lambda x: x[votes], [0.0, 0.0, 0.0]) == [1, 0, 2]
+
+
+@pytest.mark.parametrize("libraries, code", table("indexing", "In")[1:])
+def test_the_spellings_that_count_every_vote(libraries, code):
+    for library in libraries.split(", "):
+        make = LIBRARIES[library][1]
+        counts, votes, ones = make([0.0] * 3), make([2, 0, 2]), make([1.0] * 3)
+        out = eval(code, {"np": np, "counts": counts, "votes": votes, "ones": ones})
+        assert (counts if library == "NumPy" else out).tolist() == [1, 0, 2]
+
+
+@pytest.mark.parametrize("code, library, said", claims("views", "Of a contiguous `x`"))
+def test_who_sees_a_write(code, library, said):
+    module, x = LIBRARIES[library][0], array(library, 2, 3)
+    out = eval(code, {"x": x, "flip": module.flip, "broadcast_to": module.broadcast_to})
+    x[...] = 0
+    assert ("copy" if float(out.sum()) else "view") == said
+
+
+@pytest.mark.parametrize("library", ["PyTorch", "Paddle"])
+def test_view_refuses_to_copy(library):
+    turned = array(library, 2, 3).T
+    assert tuple(turned.stride()) == (1, 3)
+    with pytest.raises((RuntimeError, ValueError), match="view"):
+        turned.view([6])
+    assert turned.contiguous().view([6]).tolist() == [1, 4, 2, 5, 3, 6]
+
+
+@pytest.mark.parametrize("library", ["PyTorch", "Paddle"])
+def test_backward_notices_a_write_to_what_it_kept(library):
+    def square_then_write(leaf):
+        weights = leaf * 1
+        squared = weights[:1] * weights[:1]
+        weights[:] = 0
+        return squared
+
+    with pytest.raises(RuntimeError, match="inplace"):
+        gradient(library, square_then_write, [3.0, 5.0])
+
+
+def test_jax_allows_no_write_and_opatlas_has_views_inside():
+    with pytest.raises(TypeError, match="immutable"):
+        jnp.ones(2)[0] = 0
+    x = array("opatlas", 2, 3)
+    assert all(np.shares_memory(x._array, y._array) for y in (x.T, x.expand([2, 2, 3])))
