@@ -90,11 +90,7 @@ inner(
     lambda x, rows, mask: x[rows, None, :, mask],
     lambda x: [(x(4, 2, 3), ROWS[:, None] - 1, np.array([True, False, True]))],
 )
-inner(
-    "chain",
-    combining.chain,
-    lambda x: [(*x.each((4,), (4,)), ints([-1, -1, 0, 2]), ints([2, -1, 3, -1]))],
-)
+inner("chain", combining.chain, lambda x: [(*x.each((5,), (5,)), ints([3, 3, 0, 3, 3]), -1, 1)])
 inner(
     "astype",
     oa.Tensor.astype,
@@ -116,7 +112,6 @@ inner("add_rows", primitives.add_rows, lambda x: [(x(n, 2), ROWS[:n] - 1, 5) for
 for name, function, cases in [
     ("numbered", primitives.numbered, [((2, 3), 1), ((), 0), ((0, 2), 0)]),
     ("nonzero", nonzero, [(ROWS.reshape(2, 2) > 0,)]),
-    ("neighbours", combining.neighbours, [(ROWS,), (ROWS[:0],)]),
     ("size", primitives.size, [(ones(2, 3), 1)]),
     ("as_rows", gather.as_rows, [(ints([[2], [-1]], "int32"), 3), (ints(1), 3)]),
     ("count_classes", embedding.count_classes, [(ints([0, 2]),)]),

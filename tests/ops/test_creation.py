@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import loops
 import opatlas as oa
 from loops import assert_same
+from opatlas.cases.base import CASES
 
 any_dtype = st.sampled_from(loops.ALL_DTYPES)
 
@@ -144,3 +145,35 @@ def test_a_fill_that_is_no_number(value):
 def test_size_limit(call):
     with pytest.raises(ValueError, match="limit of 16 GiB"):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float16", "int64", "int8", "uint8"])
+def test_arange_and_linspace_on_their_cases(dtype):
+    for start, end, step, _ in CASES["arange"].entry.cases(np.dtype(dtype)):
+        number, end, numbers = *((0, start) if end is None else (start, end)), []
+        while number < end if step > 0 else number > end:
+            numbers.append(number)
+            number += step
+        assert_same(
+            oa.arange(numbers[0] if numbers else number, end, step, dtype), np.array(numbers, dtype)
+        )
+    for start, stop, num, _ in CASES["linspace"].entry.cases(np.dtype(dtype)):
+        numbers = [start + (stop - start) * i / max(num - 1, 1) for i in range(num)]
+        assert_same(oa.linspace(start, stop, num, dtype), np.array(numbers, dtype))
+
+
+def test_arange_rounds_each_number_once_and_reaches_the_ends_of_its_dtype():
+    assert oa.arange(0, 100, 0.1)[-1].item() == np.float32(99.9)
+    assert_same(oa.arange(256, dtype="uint8")[-1], np.uint8(255))
+    assert oa.arange(-(2**63), 2**63, 2**63 - 1).tolist() == [-(2**63), -1, 2**63 - 2]
+    assert oa.linspace(0, 2**63 - 1, 2, "int64").tolist() == [0, 2**63 - 1]
+    assert [oa.arange(n).dtype for n in (3, 3.0, np.int32(3))] == ["int64", "float32", "int64"]
+
+
+def test_ranges_whose_bounds_are_fed():
+    with oa.static.program_guard(oa.static.Program()) as program:
+        n = oa.static.data("x", [-1]).sizes[0]
+        results = [oa.arange(n), oa.arange(0, n, 1.5), oa.linspace(0, n, 3), oa.linspace(0, 1, n)]
+    assert [out.shape for out in results] == [(-1,), (-1,), (3,), (-1,)]
+    got = oa.static.Executor().run(program, {"x": [0, 0, 0]}, results)
+    assert [out.tolist() for out in got] == [[0, 1, 2], [0, 1.5], [0, 1.5, 3], [0, 0.5, 1]]

@@ -268,3 +268,30 @@ def test_sizes_that_are_fed_at_the_run():
     rows = [out[0].tolist() for out in oa.static.Executor().run(program, feed, results + gradients)]
     assert rows[:6] == [[2, 3, 4], [4, 1, 2, 3], [0, 1, 2, 3, 4], [1, 2, 3, 4], [2, 3, 4], [1, 0]]
     assert rows[6:] == [[0, 2, 3, 4], [1, 2, 3, 4], [1, 2, 3, 4], [2, 4, 6, 8], [0, 2, 3, 4]]
+
+
+def test_unknown_sizes_stay_unknown_and_known_ones_known():
+    with oa.static.program_guard(oa.static.Program()):
+        x, mask = oa.static.data("x", [-1, 8, -1, 6]), oa.static.data("mask", [-1, 1], "bool")
+        for out, shape in [
+            (oa.pixel_shuffle(x, 2), (-1, 2, -1, 12)),
+            (oa.pixel_unshuffle(x, 2), (-1, 32, -1, 3)),
+            (x.flatten(1, 2), (-1, -1, 6)),
+            (x.unsqueeze(1).squeeze(), (-1, 8, -1, 6)),
+            (x.squeeze(0), (8, -1, 6)),
+            (x.diagonal(0, 1, 3), (-1, -1, 6)),
+            (x.unstack(0, num=3)[2], (8, -1, 6)),
+            (x.masked_fill(mask, 0), (-1, 8, -1, 6)),
+            (x.masked_select(mask), (-1,)),
+            (oa.meshgrid([x[:, 0, 0, 0], x[0, 0, 0]], indexing="xy")[0], (6, -1)),
+            (oa.fold(oa.unfold(x, 2), [4, 6], 2), (-1, 8, 4, 6)),
+        ]:
+            assert out.shape == shape
+        with pytest.raises(ValueError, match="num must be given for an unknown size"):
+            x.unbind()
+
+
+def test_meshgrid_in_the_other_order():
+    lines = [np.arange(n) + 10.0 * n for n in (2, 3, 4)]
+    for got, expected in zip(oa.meshgrid(lines, indexing="xy"), np.meshgrid(*lines), strict=True):
+        assert_same(got, expected)

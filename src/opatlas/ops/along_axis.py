@@ -5,19 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import (
-    Axis,
-    Data,
-    Flag,
-    Index,
-    Kind,
-    Template,
-    Updates,
-    composite,
-    one_of,
-    operator,
-    primitive,
-)
+from opatlas.declare import Axis, Data, Flag, Kind, Updates, composite, one_of, operator, primitive
 from opatlas.declare.readers import read_ids
 from opatlas.ops.combining import combine
 from opatlas.ops.origins import send_back
@@ -26,7 +14,7 @@ from opatlas.ops.reshape import expand, reshape
 from opatlas.ops.slice import slice as box
 from opatlas.values import dtypes, shapes
 from opatlas.values.places import positions
-from opatlas.values.shapes import Shape, Spec, pad_left, require_places, with_size
+from opatlas.values.shapes import Spec, pad_left, require_places, with_size
 
 
 def _read_indices(value: Any, name: str, before: list[Any]) -> Tensor:
@@ -41,23 +29,18 @@ Indices = Annotated[Any, Kind("ids", _read_indices, "steers")]
 Reduce = Annotated[str, one_of("assign", "add", "mul", "multiply", "amin", "amax")]
 
 
-def _take_shape(
-    arr: Spec | np.ndarray, indices: Spec, axis: int, broadcast: bool, name: str = "take_along_axis"
-) -> Spec:
+def _taken(arr: Any, indices: Any, axis: int, broadcast: bool, name: str = "take") -> Spec:
     others = with_size(arr.shape, axis, indices.shape[axis])
     if broadcast:
-        name = f"{name}: arr and indices, apart from axis {axis},"
+        name = f"{name}_along_axis: arr and indices, apart from axis {axis},"
         return Spec(shapes.broadcast(others, indices.shape, name), arr.dtype)
     if any(m > n for m, n in zip(indices.shape, others)):
         rule = f"must be no larger than arr, {arr.shape}, apart from axis {axis}"
-        raise ValueError(f"{name}: indices {rule}, got shape {indices.shape}")
+        raise ValueError(f"{name}_along_axis: indices {rule}, got shape {indices.shape}")
     return Spec(indices.shape, arr.dtype)
 
 
-@operator(
-    shape=_take_shape,
-    vjp=lambda g, arr, *how: send_back(g, arr, lambda arr: take_along_axis(arr, *how)),
-)
+@operator(shape=_taken, vjp=lambda g, x, *how: send_back(g, x, lambda x: take_along_axis(x, *how)))
 def take_along_axis(arr: Data, indices: Indices, axis: Axis, broadcast: Flag = True) -> np.ndarray:
     """Pick elements, each by its own index. Along axis 1, ``out[i, j] = arr[i, indices[i, j]]``.
 
@@ -72,28 +55,19 @@ def take_along_axis(arr: Data, indices: Indices, axis: Axis, broadcast: Flag = T
     if not broadcast:
         arr = arr[tuple(map(slice, with_size(indices.shape, axis, None)))]
     if not (arr.size and places.size):  # NumPy would still list the places of the other axes
-        return np.empty(*_take_shape(arr, indices, axis, broadcast))
+        return np.empty(*_taken(arr, indices, axis, broadcast))
     require_places(max(with_size(arr.shape, axis, 1)), "take_along_axis")
     return np.take_along_axis(arr, places, axis)
 
 
-def _stretches(shape: Shape, to: Shape) -> bool:
-    pairs = zip(pad_left(shape, len(to)), to)
-    return len(shape) <= len(to) and not any(m != 1 and m != n for m, n in pairs)
-
-
 def _writes(arr: Spec, indices: Spec, values: Spec, axis: int, broadcast: bool) -> Spec:
-    if broadcast:
-        writes = with_size(arr.shape, axis, indices.shape[axis])
-    else:
-        writes = _take_shape(arr, indices, axis, False, "put_along_axis").shape
-    # Without broadcasting, only a corner of larger values is used.
-    is_cut = not broadcast and len(values.shape) == len(writes)
-    used = (
-        tuple(n if m > n else m for m, n in zip(values.shape, writes)) if is_cut else values.shape
-    )
+    writes, used = with_size(arr.shape, axis, indices.shape[axis]), values.shape
+    if not broadcast:  # of larger values, only a corner is used
+        writes = _taken(arr, indices, axis, False, "put").shape
+        used = tuple(map(min, used, writes)) if len(used) == len(writes) else used
     for name, shape in [("indices", indices.shape), ("values", used)]:
-        if not _stretches(shape, writes):
+        pairs = zip(pad_left(shape, len(writes)), writes)
+        if len(shape) > len(writes) or any(m != 1 and m != n for m, n in pairs):
             rule = f"must broadcast to {writes}"
             raise ValueError(f"put_along_axis: {name} {rule}, got shape {shape}")
     shapes.require_within_limits(writes, dtypes.INT64, "put_along_axis: indices, once broadcast,")
@@ -101,9 +75,7 @@ def _writes(arr: Spec, indices: Spec, values: Spec, axis: int, broadcast: bool) 
 
 
 @primitive(shape=_writes)
-def places_of(
-    arr: Template, indices: Index, values: Template, axis: int, broadcast: bool
-) -> np.ndarray:
+def places_of(arr: Data, indices: Indices, values: Data, axis: int, broadcast: bool) -> np.ndarray:
     """The number of the element of arr that each write goes to."""
     along = positions(indices, arr.shape[axis], "put_along_axis: indices")
     require_places(arr.size, "put_along_axis")
@@ -134,6 +106,5 @@ def put_along_axis(
     if not broadcast and values.ndim == arr.ndim:
         values = box(values, range(arr.ndim), [0] * arr.ndim, places.sizes)
     line, at, values = [reshape(part, [-1]) for part in (arr, places, expand(values, places.sizes))]
-    return reshape(
-        combine(line, at, values, reduce.replace("multiply", "mul"), include_self), arr.sizes
-    )
+    how = "mul" if reduce == "multiply" else reduce
+    return reshape(combine(line, at, values, how, include_self), arr.sizes)

@@ -1,6 +1,7 @@
 """The signs, `+ - * / // % ** & | ^ ~` and the comparisons, element by element."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,12 @@ def _breadth(dtype: np.dtype) -> int:
     return {"b": 0, "i": 1, "u": 1, "c": 3}.get(dtype.kind, 2)
 
 
+def _shape(name: str, x: Spec, y: Spec) -> Spec:
+    return Spec(broadcast(x.shape, y.shape, f"{name}: x and y"), x.dtype)
+
+
 def _binary(name: str, forward: Rule, x_vjp: Rule, y_vjp: Rule, lift: Lift = as_number) -> Rule:
     """Each rule is `vjp(g, x, y, out)`, and need not think of broadcasting."""
-
-    def shape(x: Spec, y: Spec) -> Spec:
-        return Spec(broadcast(x.shape, y.shape, f"{name}: x and y"), x.dtype)
 
     def gradient(g: Tensor, out: Tensor, x: Tensor, y: Tensor) -> list[Share]:
         return [
@@ -61,7 +63,7 @@ def _binary(name: str, forward: Rule, x_vjp: Rule, y_vjp: Rule, lift: Lift = as_
             lambda: sum_like(y_vjp(g, x, y, out), y),
         ]
 
-    step = Primitive(name, forward, shape, gradient)
+    step = Primitive(name, forward, partial(_shape, name), gradient)
     return lambda x, y: step(*read_operands(name, x, y, lift))
 
 
@@ -95,39 +97,32 @@ power = _binary(
 )
 
 
-def _constant(name: str, forward: Rule, lift: Lift, gives: np.dtype | None = None) -> Rule:
-    """A sign with no gradient. Unless it `gives` a dtype of its own, it takes no floats."""
+def _of_integers(name: str, lift: Lift = np.dtype, divides: bool = False) -> Rule:
+    """NumPy's function of this name, for working out sizes and for combining masks."""
 
     def shape(x: Spec, y: Spec) -> Spec:
-        if gives is None and x.dtype in dtypes.INEXACT:
+        if x.dtype in dtypes.INEXACT:
             raise TypeError(f"{name}: x and y must be integers, got ones that meet in {x.dtype}")
-        return Spec(
-            broadcast(x.shape, y.shape, f"{name}: x and y"), x.dtype if gives is None else gives
-        )
+        return _shape(name, x, y)
+
+    def forward(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if divides and not y.all():
+            raise ValueError(f"{name}: y must not be 0, got 0")
+        return getattr(np, name)(x, y)
 
     step = Primitive(name, forward, shape)
     return lambda x, y: step(*read_operands(name, x, y, lift))
 
 
-def _whole_division(name: str) -> Rule:
-    """NumPy's function of this name, for working out sizes."""
-
-    def forward(x: np.ndarray, y: np.ndarray) -> Any:
-        if not y.all():
-            raise ValueError(f"{name}: y must not be 0, got 0")
-        return getattr(np, name)(x, y)
-
-    return _constant(name, forward, as_number)
-
-
 def comparison(name: str) -> Rule:
-    return _constant(name, getattr(np, name), np.dtype, gives=dtypes.BOOL)
+    """NumPy's function of this name."""
+    step = Primitive(name, getattr(np, name), lambda *xy: Spec(_shape(name, *xy)[0], dtypes.BOOL))
+    return lambda x, y: step(*read_operands(name, x, y, np.dtype))
 
 
-floor_divide, remainder = _whole_division("floor_divide"), _whole_division("remainder")
-bitwise_and = _constant("bitwise_and", np.bitwise_and, np.dtype)
-bitwise_or = _constant("bitwise_or", np.bitwise_or, np.dtype)
-bitwise_xor = _constant("bitwise_xor", np.bitwise_xor, np.dtype)
+floor_divide = _of_integers("floor_divide", as_number, divides=True)
+remainder = _of_integers("remainder", as_number, divides=True)
+bitwise_and, bitwise_or, bitwise_xor = (_of_integers(f"bitwise_{w}") for w in ("and", "or", "xor"))
 
 
 def invert(x: Tensor) -> Tensor:

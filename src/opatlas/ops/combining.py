@@ -11,16 +11,10 @@ from opatlas.ops.full import full, ones_like, zeros_like
 from opatlas.ops.primitives import add_rows, numbered, take_rows
 from opatlas.ops.where import where
 from opatlas.values.dtypes import INT64, cast
-from opatlas.values.shapes import Spec, same_spec
+from opatlas.values.shapes import same_spec
 from opatlas.values.sums import accumulator, sum_rows
 
 COMBINE = {"mul": np.multiply, "amin": np.minimum, "amax": np.maximum}
-
-
-def last_writes(g: Tensor, at: Tensor) -> Tensor:
-    """The rows of g, each for the write that was left there. Writing their numbers shows which."""
-    last = combine(full(g.sizes[:1], -1, INT64), at, numbered(at.sizes), "assign", False)
-    return add_rows(g, last, at.sizes)
 
 
 def _x_vjp(g: Tensor, x: Tensor, at: Tensor, values: Tensor, how: str, keeps: bool) -> Tensor:
@@ -32,25 +26,33 @@ def _x_vjp(g: Tensor, x: Tensor, at: Tensor, values: Tensor, how: str, keeps: bo
 
 
 def _values_vjp(g: Tensor, x: Tensor, at: Tensor, values: Tensor, how: str, keeps: bool) -> Tensor:
-    if how == "assign":
-        return last_writes(g, at)
+    if how == "assign" and values.size:  # write the values' numbers, to see which ones are left
+        last = combine(full(x.sizes[:1], -1, INT64), at, numbered(at.sizes), how, keeps)
+        return add_rows(g, last, at.sizes)
     if how == "mul":  # the product of all the others, since dividing by a value fails at 0
-        before, after = neighbours(at)
-        others = _product_along(values, before, after) * _product_along(values, after, before)
-        return take_rows(g * conjugate(x) if keeps else g, at) * conjugate(others)
-    return take_rows(g, at) if how == "add" else _among_winners(g, x, at, values, how, keeps)[1]
+        before, after = (chain(values, zeros_like(values), at, step, 1) for step in (1, -1))
+        return take_rows(g * conjugate(x) if keeps else g, at) * conjugate(before * after)
+    return _among_winners(g, x, at, values, how, keeps)[1] if how in COMBINE else take_rows(g, at)
 
 
 @primitive(shape=same_spec, vjp={"x": _x_vjp, "values": _values_vjp})
 def combine(x: Data, at: Index, values: Data, how: str, keeps: bool) -> np.ndarray:
-    """Write values[k] to x[at[k]]. If x `keeps` a say, what was there is combined with them."""
-    out = x.copy() if how == "assign" else x.astype(accumulator(x.dtype))
-    if how == "assign" or not keeps:  # NumPy writes in order, so the last of several stays
-        out[at] = {"add": 0, "mul": 1}.get(how, values)
+    """Write values[k] to the row x[at[k]]. If it `keeps` what was there, that is combined too."""
+    if not values.size:  # x may have more rows than could be marked
+        return x
+    wide = x.dtype if how == "assign" else accumulator(x.dtype)
     if how == "add":
-        out[at] += sum_rows(cast(values, out.dtype), at, len(x))[at]
-    elif how != "assign":
-        COMBINE[how].at(out, at, cast(values, out.dtype))
+        out, untouched = sum_rows(cast(values, wide), at, len(x)), np.ones(len(x), bool)
+        untouched[at] = False
+        out = cast(out + cast(x, wide) if keeps else out, x.dtype)
+        kept = np.flatnonzero(untouched)
+        out[kept] = x[kept]
+        return out
+    out = x.astype(wide)
+    if how == "assign" or not keeps:
+        out[at] = 1 if how == "mul" else values  # NumPy writes in order, so the last one stays
+    if how in COMBINE:
+        COMBINE[how].at(out, at, cast(values, wide))
     return cast(out, x.dtype)
 
 
@@ -63,33 +65,19 @@ def _among_winners(g: Tensor, x: Tensor, at: Tensor, values: Tensor, *how: Any) 
     return [where(old, share, 0), where(new, take_rows(share, at), 0)]
 
 
-@primitive(shape=lambda at: [Spec(at.shape, INT64)] * 2)
-def neighbours(at: Index) -> list[np.ndarray]:
-    """For each write, the one before it and the one after it at the same place, or -1."""
-    order = np.argsort(at, kind="stable")
-    pairs = np.flatnonzero(np.diff(at[order]) == 0)
-    before, after = np.full((2, len(at)), -1, INT64)
-    before[order[pairs + 1]], after[order[pairs]] = order[pairs], order[pairs + 1]
-    return [before, after]
+def _b_vjp(g: Tensor, a: Tensor, b: Tensor, at: Tensor, step: int, start: int) -> Tensor:
+    return chain(conjugate(a), g, at, -step, 0)  # the same chain, run the other way
 
 
-def _product_along(values: Tensor, back: Tensor, on: Tensor) -> Tensor:
-    return chain(take_rows(values, back), converted(back < 0, values.dtype), back, on)
-
-
-def _b_vjp(g: Tensor, a: Tensor, b: Tensor, back: Tensor, on: Tensor) -> Tensor:
-    return chain(conjugate(take_rows(a, on)), g, on, back)
-
-
-def _a_vjp(g: Tensor, a: Tensor, b: Tensor, back: Tensor, on: Tensor, out: Tensor) -> Tensor:
-    return _b_vjp(g, a, b, back, on) * conjugate(take_rows(out, back))
-
-
-@primitive(shape=same_spec, vjp={"a": _a_vjp, "b": _b_vjp})
-def chain(a: Data, b: Data, back: Index, on: Index) -> np.ndarray:
-    """out[k] = a[k] * out[back[k]] + b[k]. Its gradient is the same chain, run the other way."""
-    a, out, back = a.copy(), b.copy(), back.copy()
-    while (k := np.flatnonzero(back >= 0)).size:  # each round reaches twice as far back
-        j = back[k]
-        out[k], a[k], back[k] = out[k] + a[k] * out[j], a[k] * a[j], back[j]
-    return out
+@primitive(
+    shape=same_spec, vjp={"a": lambda g, *args, out: _b_vjp(g, *args) * conjugate(out), "b": _b_vjp}
+)
+def chain(a: Data, b: Data, at: Index, step: int, start: int) -> np.ndarray:
+    """The first write to a place gets `start`, and each passes a * out + b on to the next."""
+    order = np.argsort(at, kind="stable")[::step]
+    a, out, at, reach = np.roll(a[order], 1), np.roll(b[order], 1), at[order], 1
+    out[np.diff(at, prepend=-1) != 0] = start
+    while (j := np.flatnonzero(at[reach:] == at[:-reach])).size:  # twice as far back each time
+        k, reach = j + reach, 2 * reach
+        out[k], a[k] = out[k] + a[k] * out[j], a[k] * a[j]
+    return out[np.argsort(order)]

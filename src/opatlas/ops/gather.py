@@ -10,7 +10,7 @@ from opatlas.declare import Axis, Data, Index, Kind, Sizes, operator, primitive
 from opatlas.declare.readers import read_axis
 from opatlas.ops.origins import send_back
 from opatlas.ops.primitives import add_rows, sizes
-from opatlas.ops.transpose import swap_axes
+from opatlas.ops.transpose import moveaxis
 from opatlas.values.dtypes import INT64
 from opatlas.values.places import on_axis, positions, take
 from opatlas.values.shapes import UNKNOWN, Shape, Spec, clash, with_size
@@ -38,7 +38,8 @@ def as_rows(index: Index, size: Sizes) -> np.ndarray:
 
 def add_along(g: Tensor, rows: Tensor, axis: int, size: Any) -> Tensor:
     """add_rows, along any axis."""
-    return swap_axes(add_rows(swap_axes(g, 0, axis), rows, size), 0, axis)
+    out = add_rows(moveaxis(g, axis, 0) if axis else g, rows, size)
+    return moveaxis(out, 0, axis) if axis else out
 
 
 def _read_axis_or_first(value: Any, name: str, before: list[Any]) -> int:

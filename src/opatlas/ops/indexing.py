@@ -1,6 +1,7 @@
 """`x[key]`, as in NumPy. Integers and slices cut out a box; arrays and masks pick elements."""
 
 import operator
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -13,32 +14,22 @@ from opatlas.ops.primitives import index, index_shape
 from opatlas.values.arrays import SEQUENCES, shape_of
 from opatlas.values.messages import brief, describe
 from opatlas.values.places import positions
-from opatlas.values.shapes import (
-    MAX_RANK,
-    UNKNOWN,
-    Shape,
-    Spec,
-    broadcast,
-    clash,
-    require_not_derived,
-)
+from opatlas.values.shapes import UNKNOWN, Shape, Spec, broadcast, clash, require_not_derived
 
 
 def subscript(x: Tensor, key: Any) -> Tensor:
     parts = [_read_part(part) for part in (key if isinstance(key, tuple) else (key,))]
     gaps = [k for k, part in enumerate(parts) if part is ...] or [len(parts)]
     spare = x.ndim - sum(map(_axes_used, parts))
-    if spare < 0 or len(gaps) > 1 or len(parts) > 2 * MAX_RANK:
+    if spare < 0 or len(gaps) > 1 or len(parts) > 64:  # NumPy's own limit
         rule = f"must name each axis of shape {x.shape} at most once"
         raise IndexError(f"index: the key {rule}, got {brief(key)}")
     before, after = [*parts[: gaps[0]], *[slice(None)] * spare], parts[gaps[0] + 1 :]
     if not any(isinstance(part, Tensor) for part in parts):
         return index(x, (*before, *after))
     # Beside an array, an integer is an array too. A `...` keeps two apart even if it is empty.
-    parts = [
-        as_tensor(p, "index: the key") if type(p) is int else p for p in (*before, ..., *after)
-    ]
-    return pick(x, *parts)
+    parts = [*before, ..., *after]
+    return pick(x, *(as_tensor(p, "index: the key") if type(p) is int else p for p in parts))
 
 
 def _axes_used(part: Any) -> int:
@@ -73,42 +64,35 @@ def _read_position(value: Any) -> int:
 
 def _pick_shape(x: Spec, *key: Any) -> Spec:
     """The arrays are broadcast, and their axes stand where they did, or first if they are apart."""
-    shape: list[int] = []
-    picked: Shape = ()
-    arrays, axis = [], 0
+    shape, arrays, axis = list[int](), [], 0
     for k, part in enumerate(key):
         used = x.shape[axis : (axis := axis + _axes_used(part))]
         if hasattr(part, "dtype"):
-            picked = broadcast(picked, _picked_by(part, used), "index: the arrays of the key")
-            arrays.append((k, len(shape)))
+            arrays.append((k, len(shape), _picked_by(part, used)))
         elif part is not ...:
             shape += index_shape(Spec(used, x.dtype), (part,)).shape
-    (first, place), (last, _) = arrays[0], arrays[-1]
-    place *= last - first < len(arrays)
-    return Spec((*shape[:place], *picked, *shape[place:]), x.dtype)
+    places, starts, shapes = zip(*arrays)
+    try:
+        picked = reduce(partial(broadcast, name="index: the arrays in the key"), shapes)
+    except ValueError as error:
+        raise IndexError(*error.args) from None  # as in NumPy
+    start = starts[0] if places[-1] - places[0] < len(places) else 0
+    return Spec((*shape[:start], *picked, *shape[start:]), x.dtype)
 
 
 def _picked_by(part: Any, axes: Shape) -> Shape:
+    """The shape of an array of places, or of a mask's list of them. A Spec has no values yet."""
     if part.dtype != bool:
+        if not isinstance(part, Spec):
+            positions(np.asarray(part), axes[0], "index: an array in the key")
         return tuple(part.shape)
     if clash(part.shape, axes):
         raise IndexError(f"index: a mask in the key must have shape {axes}, got {part.shape}")
     return (UNKNOWN if isinstance(part, Spec) else int(np.count_nonzero(part)),)
 
 
-def _pick(x: np.ndarray, *key: Any) -> np.ndarray:
-    checked, axis = [], 0
-    for part in key:
-        if isinstance(part, np.ndarray) and part.dtype != bool:
-            part = positions(part, x.shape[axis], f"index: the key, for axis {axis},")
-        checked.append(part)
-        axis += _axes_used(part)
-    return x[tuple(checked)]
+def _pick_gradient(g: Tensor, out: Tensor, x: Tensor, *key: Any) -> list[Tensor]:
+    return [send_back(g, x, lambda x: pick(x, *key))]
 
 
-pick: Primitive = Primitive(
-    "pick",
-    _pick,
-    _pick_shape,
-    lambda g, out, x, *key: [send_back(g, x, lambda x: pick(x, *key))],
-)
+pick = Primitive("index", lambda x, *key: x[key], _pick_shape, _pick_gradient)

@@ -6,10 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Axis, Data, Int, Kind, Parts, composite, operator
+from opatlas.declare import Axis, Data, Int, Kind, Parts, composite, first, operator
 from opatlas.declare.readers import read_axis, read_int, read_numbers, require_part_count
 from opatlas.ops.full import zeros_like
-from opatlas.ops.primitives import sizes
 from opatlas.values.arrays import SEQUENCES, shape_of
 from opatlas.values.messages import describe
 from opatlas.values.places import on_axis
@@ -35,7 +34,7 @@ def _concat_shape(parts: list[Spec], axis: int) -> Spec:
 
 @operator(
     shape=_concat_shape,
-    vjp=lambda g, parts, axis: split(g, [sizes(part)[axis] for part in parts], axis),
+    vjp=lambda g, parts, axis: split(g, [part.sizes[axis] for part in parts], axis),
 )
 def concat(x: Parts, axis: Axis = 0) -> np.ndarray:
     """Join a list of tensors end to end along ``axis``. They share a dtype and their other sizes.
@@ -47,8 +46,7 @@ def concat(x: Parts, axis: Axis = 0) -> np.ndarray:
 
 
 def _read_new_axis(value: Any, name: str, before: list[Any]) -> int:
-    [parts] = before
-    return read_axis(value, parts[0].ndim + 1, name)
+    return read_axis(value, first(before).ndim + 1, name)
 
 
 NewAxis = Annotated[Any, Kind("int", _read_new_axis)]
@@ -133,28 +131,19 @@ def chunk(x: Data, chunks: Int, axis: Axis = 0) -> list[Tensor]:
     return split(x, chunks, axis)
 
 
-def _unstack_shapes(x: Spec, axis: int, num: int | None) -> list[Spec]:
-    if (count := x.shape[axis] if num is None else num) is UNKNOWN:
-        raise ValueError(f"unstack: num must be given if axis {axis} has no known size, got None")
-    if count != x.shape[axis]:
-        raise ValueError(f"unstack: num must be the size of the axis, {x.shape[axis]}, got {num}")
-    require_part_count(count or 1, "unstack: the result")
-    return [Spec(with_size(x.shape, axis), x.dtype)] * count
-
-
-def _unstack_vjp(g: dict[int, Tensor], x: Tensor, axis: int, num: int | None) -> Tensor:
-    unused = zeros_like(next(iter(g.values())))
-    return stack([g.get(k, unused) for k in range(num or x.shape[axis])], axis)
-
-
-@operator(shape=_unstack_shapes, vjp=_unstack_vjp)
-def unstack(x: Data, axis: Axis = 0, num: Int | None = None) -> list[np.ndarray]:
+@composite
+def unstack(x: Data, axis: Axis = 0, num: Int | None = None) -> list[Tensor]:
     """Undo :func:`stack`: the slices along ``axis``. ``num`` is their count, if that is unknown.
 
     >>> [part.tolist() for part in oa.unstack([[1, 2], [3, 4]], axis=1)]
     [[1, 3], [2, 4]]
     """
-    return [x[(*on_axis(axis, k), ...)] for k in range(x.shape[axis])]
+    size = x.spec.shape[axis]
+    if (count := size if num is None else num) != size or (size is UNKNOWN and not count > 0):
+        rule = "be given for an unknown size" if size is UNKNOWN else f"be the axis's size, {size}"
+        raise ValueError(f"unstack: num must {rule}, got {num}")
+    require_part_count(count or 1, "unstack: the result")
+    return [part[on_axis(axis, 0)] for part in split(x, [1] * count, axis)] if count else []
 
 
 @composite

@@ -9,7 +9,7 @@ from opatlas.declare import Data, primitive
 from opatlas.ops.arithmetic import as_number, read_operands
 from opatlas.ops.casting import conjugate
 from opatlas.ops.primitives import sum_like
-from opatlas.ops.transpose import swap_axes
+from opatlas.ops.transpose import moveaxis
 from opatlas.values import dtypes
 from opatlas.values.shapes import Spec, broadcast
 from opatlas.values.sums import accumulator
@@ -26,8 +26,8 @@ def _shape(x: Spec, y: Spec) -> Spec:
 @primitive(
     shape=_shape,
     vjp={
-        "x": lambda g, x, y: sum_like(g @ conjugate(swap_axes(y, -1, -2)), x),
-        "y": lambda g, x, y: sum_like(conjugate(swap_axes(x, -1, -2)) @ g, y),
+        "x": lambda g, x, y: sum_like(g @ conjugate(moveaxis(y, -1, -2)), x),
+        "y": lambda g, x, y: sum_like(conjugate(moveaxis(x, -1, -2)) @ g, y),
     },
 )
 def _matmul(x: Data, y: Data) -> np.ndarray:

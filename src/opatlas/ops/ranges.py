@@ -7,8 +7,7 @@ import numpy as np
 
 from opatlas.declare import Kind, Size, operator
 from opatlas.ops.full import Fill
-from opatlas.values import dtypes
-from opatlas.values.dtypes import FLOAT32, FLOAT64, INT64, cast, exact_scalar
+from opatlas.values.dtypes import FLOAT32, FLOAT64, INT64, cast, exact_scalar, read_dtype
 from opatlas.values.messages import brief, describe
 from opatlas.values.shapes import UNKNOWN, Shape, Spec, require_places
 
@@ -27,10 +26,11 @@ def _number(value: Any, dtype: np.dtype, name: str) -> Any:
 
 def _read_range_dtype(value: Any, name: str, before: list[Any]) -> np.dtype:
     kinds = [getattr(n, "dtype", np.dtype(type(n))).kind for n in before if n is not None]
-    return dtypes.read_dtype(value, name, INT64 if set(kinds) <= set("biu") else FLOAT32)
+    return read_dtype(value, name, INT64 if set(kinds) <= set("biu") else FLOAT32)
 
 
-RangeDType = Annotated[Any, Kind("dtype", _read_range_dtype)]
+Counted = Annotated[Any, Kind("dtype", _read_range_dtype)]
+Spaced = Annotated[Any, Kind("dtype", lambda value, name, _: read_dtype(value, name, FLOAT32))]
 
 
 def _range(start: Any, end: Any, step: Any, dtype: np.dtype) -> tuple[Any, Any, Any]:
@@ -49,11 +49,9 @@ def _range(start: Any, end: Any, step: Any, dtype: np.dtype) -> tuple[Any, Any, 
         return start, step, math.ceil(max(np.nan_to_num((high - low) / stride), 0))
 
 
-@operator(
-    shape=lambda *args: Spec((_range(*args)[2],), args[-1]), equation="out[i] = start + i * step"
-)
+@operator(shape=lambda *ns: Spec(_range(*ns)[2:], ns[-1]), equation="out[i] = start + i * step")
 def arange(
-    start: Fill = 0, end: Fill | None = None, step: Fill = 1, dtype: RangeDType = None
+    start: Fill = 0, end: Fill | None = None, step: Fill = 1, dtype: Counted = None
 ) -> np.ndarray:
     """Count from ``start`` in steps of ``step``, and stop before ``end``. One number is the end.
 
@@ -77,25 +75,18 @@ def _spaced(start: Any, stop: Any, num: Shape, dtype: np.dtype) -> Spec:
     return Spec(tuple(num), dtype)
 
 
-FloatByDefault = Annotated[
-    Any, Kind("dtype", lambda v, name, _: dtypes.read_dtype(v, name, FLOAT32))
-]
-
-
 @operator(shape=_spaced, equation="out[i] = start + i * (stop - start) / (num - 1)")
-def linspace(start: Fill, stop: Fill, num: Size, dtype: FloatByDefault = None) -> np.ndarray:
+def linspace(start: Fill, stop: Fill, num: Size, dtype: Spaced = None) -> np.ndarray:
     """``num`` numbers from ``start`` to ``stop``, both included. An integer dtype drops fractions.
 
     >>> oa.linspace(0, 1, 5).tolist()
     [0.0, 0.25, 0.5, 0.75, 1.0]
     """
-    start, stop, [count] = _number(start, dtype, ""), _number(stop, dtype, ""), num
+    start, stop, [count] = _number(start, dtype, "start"), _number(stop, dtype, "stop"), num
     require_places(count, "linspace")
-    i, step = np.arange(count), (float(stop) - float(start)) / max(count - 1, 1)
+    gone = np.arange(count) * ((float(stop) - float(start)) / max(count - 1, 1))
     # Each half is measured from its own end, so that the halves round alike.
-    out = cast(
-        np.where(i < count // 2, float(start) + i * step, float(stop) - i[::-1] * step), dtype
-    )
+    out = cast(np.r_[start + gone[: count // 2], stop - gone[::-1][count // 2 :]], dtype)
     out[-1:] = exact_scalar(stop, dtype, "linspace: stop")
     out[:1] = exact_scalar(start, dtype, "linspace: start")
     return out

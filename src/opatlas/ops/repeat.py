@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Axis, Data, Kind, composite, primitive
+from opatlas.declare import Axis, Data, Kind, alone, composite, primitive
 from opatlas.declare.readers import read_ids
 from opatlas.ops.full import zeros_like
 from opatlas.ops.gather import add_along
@@ -13,7 +13,7 @@ from opatlas.ops.primitives import numbered, sizes
 from opatlas.ops.reshape import reshape
 from opatlas.values.shapes import UNKNOWN, Spec, with_size
 
-Counts = Annotated[Any, Kind("ids", lambda value, name, _: read_ids(value, name))]
+Counts = Annotated[Any, Kind("ids", alone(read_ids))]
 
 
 def _shape(x: Spec | np.ndarray, repeats: Any, axis: int) -> Spec:

@@ -13,9 +13,8 @@ from opatlas.ops.full import zeros_like
 from opatlas.ops.gather import count_ids
 from opatlas.ops.primitives import take_rows
 from opatlas.ops.selected_rows import SelectedRows
+from opatlas.values import places
 from opatlas.values.dtypes import INT64, exact_scalar
-from opatlas.values.places import positions as valid_ids
-from opatlas.values.places import sort_by_shard
 from opatlas.values.shapes import UNKNOWN, Spec, clash, part_limit
 
 
@@ -30,7 +29,7 @@ class Lanes(NamedTuple):
 
 def _deal(values: np.ndarray, ids: np.ndarray, num_shards: int) -> list[np.ndarray]:
     """For each shard, the values that stand beside its ids."""
-    dealt, ends = sort_by_shard(values.ravel(), ids.ravel(), num_shards)
+    dealt, ends = places.sort_by_shard(values.ravel(), ids.ravel(), num_shards)
     dealt = dealt.reshape(values.shape)
     return [dealt[start:end] for start, end in itertools.pairwise([0, *ends.tolist()])]
 
@@ -180,6 +179,6 @@ def shard_index(
     >>> oa.shard_index([5, 0, 3, 2], index_num=6, nshards=2, shard_id=1).tolist()
     [2, -1, 0, -1]
     """
-    ids = valid_ids(input, index_num, "shard_index: input", from_end=False)
+    ids = places.positions(input, index_num, "shard_index: input", from_end=False)
     shard, place = np.divmod(ids, -(-index_num // nshards))
     return np.where(shard == shard_id, place, ignore_value).astype(input.dtype)

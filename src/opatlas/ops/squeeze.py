@@ -31,10 +31,9 @@ NewAxes = Annotated[Any, Kind("ints", _read_new_axes, is_axis=True)]
 
 
 def _squeezed(x: Spec | np.ndarray, axes: Shape | None) -> Spec:
-    def goes(axis: int, size: int) -> bool:
-        return axis in axes and (size == 1 or size is UNKNOWN) if axes else size == 1
-
-    return Spec(tuple(n for axis, n in enumerate(x.shape) if not goes(axis, n)), x.dtype)
+    ones = [k for k, n in enumerate(x.shape) if n == 1 or (axes and n is UNKNOWN)]
+    gone = set(ones) & set(axes or ones)
+    return Spec(tuple(n for k, n in enumerate(x.shape) if k not in gone), x.dtype)
 
 
 @operator(shape=_squeezed, vjp=lambda g, x, axis: reshape(g, x.sizes))

@@ -41,9 +41,3 @@ def moveaxis(x: Data, source: Axes, destination: Axes) -> Tensor:
     for place, axis in sorted(zip(destination, source)):
         perm.insert(place, axis)
     return transpose(x, perm)
-
-
-def swap_axes(x: Tensor, a: int, b: int) -> Tensor:
-    perm = list(range(x.ndim))
-    perm[a], perm[b] = perm[b], perm[a]
-    return x if a == b else transpose(x, perm)

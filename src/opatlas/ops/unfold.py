@@ -64,14 +64,14 @@ def unfold(
     >>> oa.unfold([[[[1, 2, 3, 4]]]], [1, 2]).tolist()
     [[[1, 2, 3], [2, 3, 4]]]
     """
-    spec = _shape(x, kernel_sizes, strides, paddings, dilations)
+    window = kernel_sizes, strides, paddings, dilations
+    spec = _shape(x, *window)
     if not x.size:
         return np.zeros(*spec)
     require_places(kernel_sizes[0] * kernel_sizes[1] * spec.shape[2], "unfold")
     with_ring = (*x.shape[:2], x.shape[2] + 2, x.shape[3] + 2)
     require_within_limits(with_ring, x.dtype, "unfold: x, with a ring of zeros,")
     places = []
-    window = kernel_sizes, strides, paddings, dilations
     for k, stops in enumerate(_stops("unfold", x.shape[2:], *window)):
         # at[i, s] is where element i of the window lies at its stop s.
         inside, corners = np.arange(kernel_sizes[k]) * dilations[k], np.arange(stops) * strides[k]

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor, as_tensor
-from opatlas.declare import Data, Kind, Mask, Updates, alone, composite, operator, primitive
+from opatlas.declare import Data, Kind, Mask, Updates, alone, composite, primitive
 from opatlas.declare.readers import read_mask
 from opatlas.ops.arithmetic import read_operand, read_operands
 from opatlas.ops.casting import converted
-from opatlas.ops.origins import send_back
 from opatlas.ops.primitives import sum_like
+from opatlas.ops.reshape import expand
 from opatlas.values.dtypes import BOOL, FLOAT32, INT64, promote
-from opatlas.values.shapes import UNKNOWN, Spec, broadcast, require_within_limits
+from opatlas.values.shapes import UNKNOWN, Spec, broadcast
 
 Operand = Annotated[Any, Kind("tensor", alone(read_operand), "moved")]
 AnyMask = Annotated[Any, Kind("mask", alone(as_tensor), "steers")]
@@ -68,18 +68,12 @@ def masked_fill(x: Data, mask: AnyMask, value: Updates) -> Tensor:
     return _where(converted(mask, BOOL), value, x, "masked_fill: x, mask and value")
 
 
-def _selected(x: Spec, mask: Spec) -> Spec:
-    name = "masked_select: x and mask"
-    require_within_limits(broadcast(x.shape, mask.shape, name), x.dtype, f"{name}, once broadcast,")
-    return Spec((UNKNOWN,), x.dtype)
-
-
-@operator(shape=_selected, vjp=lambda g, x, mask: send_back(g, x, lambda x: masked_select(x, mask)))
-def masked_select(x: Data, mask: Mask) -> np.ndarray:
+@composite
+def masked_select(x: Data, mask: Mask) -> Tensor:
     """The elements at which ``mask`` is True, as one line in reading order. Both are broadcast.
 
     >>> oa.masked_select([[1, 2], [3, 4]], [False, True]).tolist()
     [2, 4]
     """
-    x, mask = np.broadcast_arrays(x, mask)
-    return x[mask]
+    stretched = _where(mask, x, x, "masked_select: x and mask")
+    return stretched[expand(mask, stretched.sizes)]
