@@ -17,6 +17,9 @@ class Draw:
     def one(self, *choices):
         return choices[self.rng.integers(len(choices))]
 
+    def flag(self):
+        return self.one(True, False)
+
     def int(self, low, high):
         return int(self.rng.integers(low, high + 1))
 
@@ -40,6 +43,13 @@ class Draw:
         low = -size * (negative and self.one(True, False))
         ids = self.rng.integers(low, max(size, 1), shape)
         return np.asarray(ids).astype(self.one("int64", "int32"))
+
+    def stretching(self, shape):
+        """A shape that broadcasts to this one."""
+        return [self.one(n, n, 1) for n in shape[self.one(0, self.int(0, len(shape))) :]]
+
+    def mask(self, shape):
+        return np.asarray(self.rng.random(self.stretching(shape)) < 0.6)
 
     def number(self, n):
         return self.one(n, n, n, np.array(n), np.array([n], "int32"), np.int64(n))
@@ -163,7 +173,11 @@ def put_along_axis(d):
     full = [m if k == axis % x.ndim else n for k, (m, n) in enumerate(zip(shape, x.shape))]
     shapes = [full, shape, shape[1:], [d.one(n, 1) for n in full], [], [1]]
     values = d.one(*map(d.tensor, shapes), 7, 2.5 if x.dtype.kind == "f" else 2.0)
-    return x, d.ids(x.shape[axis], shape), values, axis, d.one("assign", "add")
+    reduce = d.one("assign", "add", "add", "mul", "amin", "amax")
+    if reduce == "mul":  # few and small, so that products are exact; Paddle divides by them
+        values = np.asarray(d.rng.choice([1, 2, -1], np.shape(values)), x.dtype)
+    indices, broadcast = d.ids(x.shape[axis], shape), np.shape(values) != tuple(full) or d.flag()
+    return x, indices, values, axis, reduce, d.flag(), broadcast
 
 
 def scatter(d):
@@ -206,14 +220,125 @@ def unfold(d):
     return d.tensor([d.size(), d.size(), *image]), kernel, setting(1, 3), padding, dilation
 
 
-FAMILIES = {
-    draw.__name__: draw
-    for draw in [
-        *[transpose, repeat_interleave, concat, stack, split, slice, flip, roll, pad, gather],
-        *[gather_nd, take_along_axis, put_along_axis, scatter, embedding, one_hot, tril, diag],
-        unfold,
-    ]
-} | {"triu": tril}
+def fold(d):
+    image, *window = unfold(d)
+    columns = OPERATORS["unfold"].function(image, *window).shape
+    return d.tensor(columns), list(image.shape[2:]), *window
+
+
+def where(d):
+    shape = d.shape(0)
+    return d.mask(shape), d.tensor(d.stretching(shape)), d.tensor(d.stretching(shape))
+
+
+def masked_fill(d):
+    shape = d.shape(0)
+    value = d.one(7, np.float64(-2), -1.5, d.tensor([]), d.tensor(shape))
+    return d.tensor(shape), d.mask(shape), value
+
+
+def masked_select(d):
+    shape = d.shape(0)
+    return d.tensor(d.stretching(shape)), d.mask(shape)
+
+
+def _bounds(d):
+    """Quarters, so that a running total is exact too."""
+    return [d.one(n, n, n / 4, np.array(n)) for n in (d.int(-20, 20), d.int(-20, 20))]
+
+
+def arange(d):
+    start, end = _bounds(d)
+    dtype = d.one(None, d.dtype)
+    return start, d.one(end, end, None), d.one(1, 3, -2, 1.25, np.array(2)), dtype
+
+
+def linspace(d):
+    return *_bounds(d), d.one(0, 1, 2, 3, 5, 9), d.one(None, d.dtype)
+
+
+def meshgrid(d):
+    lines = [d.tensor([d.size()]) for _ in range(d.int(1, 4))]
+    return lines, {"indexing": d.one("ij", "xy")}
+
+
+def squeeze(d):
+    x = d.tensor([d.one(1, n) for n in d.shape(1)])
+    return x, d.one(None, d.axis(x.ndim), d.one(list, tuple)(d.axes(x.ndim, d.int(0, x.ndim))))
+
+
+def unsqueeze(d):
+    x = d.tensor(d.shape(0))
+    axes = [d.axis(x.ndim + 1 + k) for k in range(d.int(1, 3))]
+    return x, d.one(axes, tuple(axes), axes[0])
+
+
+def flatten(d):
+    x = d.tensor(d.shape(0, 5))
+    rank = max(x.ndim, 1)
+    return x, *sorted([d.axis(rank), d.axis(rank)], key=lambda axis: axis % rank)
+
+
+def moveaxis(d):
+    x = d.tensor(d.shape(1, 5))
+    count = d.int(1, x.ndim)
+    source, destination = d.axes(x.ndim, count), d.axes(x.ndim, count)
+    return (x, source, destination) if d.flag() else (x, source[0], destination[0])
+
+
+def broadcast_to(d):
+    shape = d.shape(1)
+    return d.tensor(d.stretching(shape)), d.one(list, tuple)(shape)
+
+
+def chunk(d):
+    shape, count = d.shape(1), d.int(1, 4)
+    shape[axis := d.axis(len(shape))] *= count
+    return d.tensor(shape), count, axis
+
+
+def unbind(d):
+    x = d.tensor(d.shape(1))
+    return x, d.axis(x.ndim)
+
+
+def unstack(d):
+    x, axis = unbind(d)
+    return x, axis, d.one(None, x.shape[axis])
+
+
+def index_select(d):
+    x, axis = unbind(d)
+    return x, d.ids(x.shape[axis], [d.size() * (x.shape[axis] > 0)]), axis
+
+
+def diagonal(d):
+    x = d.tensor(d.shape(2))
+    return x, d.int(-4, 4), *d.axes(x.ndim, 2)
+
+
+def scatter_nd_add(d):
+    x, index = gather_nd(d)
+    return x, index, d.tensor(index.shape[:-1] + x.shape[index.shape[-1] :])
+
+
+def pixel_shuffle(d, undo=False):
+    d.dtype, r, layout = d.one("float32", "float64"), d.int(1, 3), d.one("NCHW", "NHWC")
+    times = {"H": r, "W": r} if undo else {"C": r * r}
+    return d.tensor([d.size() * times.get(axis, 1) for axis in layout]), r, layout
+
+
+def pixel_unshuffle(d):
+    return pixel_shuffle(d, undo=True)
+
+
+def shard_index(d):
+    total, count = d.int(1, 30), d.int(1, 5)
+    ids = d.ids(total, [*d.shape(1, 2), 1], negative=False)
+    return ids, total, count, d.int(0, count - 1), d.one(-1, 99)
+
+
+FAMILIES = {name: globals()[name] for name in OPERATORS if name in globals()} | {"triu": tril}
 
 
 def random_call(name, seed):
@@ -221,4 +346,4 @@ def random_call(name, seed):
     args = [*FAMILIES[name](d := Draw(name, seed))]
     keywords = args.pop() if isinstance(args[-1], dict) else {}
     named = dict(zip(OPERATORS[name].parameters, args, strict=True))
-    return named | keywords, d.int(0, len(args))
+    return named | keywords, 1 if name == "meshgrid" else d.int(0, len(args))

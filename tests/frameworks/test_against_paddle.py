@@ -13,8 +13,8 @@ import opatlas as oa
 from frameworks.random_calls import FAMILIES, Draw, random_call
 
 COUNT = int(os.environ.get("OPATLAS_CALLS", "60"))
-FUNCTIONAL = {"pad", "embedding", "one_hot", "unfold"}
-DATA = {"x", "input", "arr", "index", "indices", "values", "updates", "weight"}
+FUNCTIONAL = {"pad", "embedding", "one_hot", "unfold", "fold", "pixel_shuffle", "pixel_unshuffle"}
+DATA = {"x", "input", "arr", "index", "indices", "values", "updates", "weight", "y", "args"}
 
 # What Paddle says to the calls that only opatlas allows. book/differences.md has each of them.
 REFUSALS = {

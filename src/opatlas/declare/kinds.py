@@ -30,6 +30,7 @@ def _axes(value: Any, name: str, before: list[Any]) -> tuple[int, ...]:
 
 
 def _updates(value: Any, name: str, before: list[Any]) -> Tensor:
+    value = value.item() if isinstance(value, np.floating | np.integer) else value  # as in Paddle
     return readers.read_like(value, first(before), name)
 
 
