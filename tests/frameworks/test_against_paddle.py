@@ -22,6 +22,8 @@ REFUSALS = {
     "split": "must be int, list or tuple|other than unknown",
     "pad": "Size of paddings|isn't consistent|should >= 0|dimension must be in",
     "put_along_axis": "type of data|non-singleton dimension",
+    "fold": "output_size|sliding blocks|Output_(height|width)|dimension is out of bound",
+    "meshgrid": "Number of Inputs",
 }
 
 
@@ -53,7 +55,7 @@ def eager(api, name, named, by_position, differentiate):
     if differentiate:
         rng = np.random.default_rng(0)
         g = [np.asarray(rng.integers(1, 99, y.shape)).astype(y.numpy().dtype) for y in out]
-        out = api.grad(out, inputs, [api.to_tensor(part) for part in g]) if inputs else []
+        out = api.grad(out, inputs, [api.to_tensor(part) for part in g]) if inputs and out else []
     return [(a.dtype.name, a.shape, a.tolist()) for a in (y.numpy() for y in out)]
 
 
@@ -63,8 +65,12 @@ def declared(api, name, named, by_position, seed):
 
     def make_tensor(key, array):
         hidden = rng.random(array.ndim) < 0.3 * (key in DATA)
-        if name == "gather_nd" and key == "index":
+        if name in ("gather_nd", "scatter_nd_add") and key == "index":
             hidden[-1] = False  # it decides the rank of the result
+        if name in ("unbind", "unstack"):
+            hidden[named["axis"]] = False
+        if name == "squeeze":
+            hidden[:] = hidden & (np.array(array.shape) > 1) & (named["axis"] is None)
         shape = [-1 if hide else n for hide, n in zip(hidden, array.shape)]
         return api.static.data(f"x{next(numbers)}", shape, array.dtype.name)
 
@@ -82,7 +88,16 @@ def paddle_is_wrong(name, named, differentiate):
         arr, indices, axis = named["arr"], named["indices"], named["axis"]
         is_narrow = np.any(np.delete(np.not_equal(arr.shape, indices.shape), axis))
         is_not_broadcast = is_narrow and indices.shape[axis] > arr.shape[axis]
-        return is_not_broadcast or (differentiate and (np.any(indices < 0) or not arr.size))
+        is_not_broadcast &= named["broadcast"]
+        is_ignored = named["reduce"] in ("amin", "amax") and not named["include_self"]
+        has_fault = is_ignored or np.any(indices < 0) or not (arr.size and np.all(arr))
+        return is_not_broadcast or (differentiate and has_fault)
+    if name == "masked_fill":
+        return differentiate and isinstance(named["value"], np.ndarray)
+    if name == "index_select":
+        return differentiate and np.any(named["index"] < 0)
+    if name == "scatter_nd_add":
+        return not named["index"].size
     if name == "scatter" and differentiate and named["overwrite"]:
         rows = named["index"].ravel() % max(len(named["x"]), 1)
         return len(set(rows)) < len(rows)

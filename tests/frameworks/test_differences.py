@@ -148,7 +148,7 @@ def test_an_axis_that_is_fed(use):
 @pytest.mark.parametrize(
     "use",
     [
-        lambda api, x: api.put_along_axis(x, x.astype("int64") * 0, 2.0, 0, "mul"),
+        lambda api, x: api.put_along_axis(x, x.astype("int64") * 0, 2.0, 0, "mean"),
         lambda api, x: api.flip(x, 0, "flipped"),
         lambda api, x: api.ones([x.size(0)]),
     ],

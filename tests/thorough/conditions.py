@@ -16,14 +16,14 @@ LAYOUTS = {
 }
 
 
-def conditions(parameters, args):
-    """The names of those that hold. If there is one argument too many, it is the cotangent."""
-    named = dict(zip(["g"] * (len(args) - len(parameters)) + [*parameters], args))
+def conditions(operator, args, is_vjp=False):
+    """The names of those that hold. The first argument of a vjp is the cotangent."""
+    named = dict(zip(["g"] * is_vjp + operator.parameters, args))
     arrays = {name: leaves(arg)[0] for name, arg in named.items() if leaves(arg)}
-    floats = [a for name, a in arrays.items() if name != "g" and a.dtype.kind == "f"]
-    first = named[parameters[0]]
-    shape = (floats or leaves(first) or [None])[0]
-    shape = first if type(first) is tuple else args[:2] if shape is None else shape.shape
+    given = [a for name, a in arrays.items() if name != "g"]
+    shape = ([a for a in given if a.dtype.kind == "f"] or given or [operator.function(*args)])[
+        0
+    ].shape
     found = of_shape(shape) | of_axes(named.get("axis", named.get("axes")), len(shape))
     for name, arg in named.items():
         found |= of_array(name, arrays[name]) if name in arrays else of_setting(name, arg)

@@ -43,16 +43,16 @@ def random_case(name, dtype, random):
 def with_a_fault(operator, pair):
     """A kernel and a vjp that are right, but for one element when both conditions hold."""
 
-    def spoiled(parts, args):
+    def spoiled(parts, args, is_vjp=False):
         parts = [part.copy() for part in parts]
-        if pair <= conditions(operator.parameters, args):
+        if pair <= conditions(operator, args, is_vjp):
             for part in [part for part in parts if part.size][-1:]:
                 part.flat[-1] = 99 if part.flat[-1] != 99 else 98
         return parts
 
     def vjp(g, *args):
         exact = reference.backward(operator, args, g)
-        return spoiled([part.astype(FLOAT32) for part in exact], (g, *args))
+        return spoiled([part.astype(FLOAT32) for part in exact], (g, *args), True)
 
     return lambda *args: spoiled(leaves(reference.forward(operator, args)), args), vjp
 
@@ -70,12 +70,13 @@ def missed_pairs(name, seed=0):
     dtype = INT64 if name in ("one_hot", "split_ids", "shard_index") else FLOAT32
     pairs = []
     for _ in range(CALLS):
-        held = conditions(operator.parameters, random_case(name, dtype, random).arguments())
+        case = random_case(name, dtype, random)
+        held = conditions(operator, case.arguments(), case.gradient)
         pairs += random.choices([*itertools.combinations(sorted(held), 2)], k=FAULTS_FOR_EACH)
     missed = [frozenset(pair) for pair in pairs]
     for case in make_cases(operator, [dtype], operator.has_gradient):
         # Where its fault does not fire a kernel is the reference itself, and need not be run.
-        held = conditions(operator.parameters, case.arguments()) if missed else set()
+        held = conditions(operator, case.arguments(), case.gradient) if missed else set()
         firing = {pair for pair in missed if pair <= held}
         caught = {pair for pair in firing if is_caught(case, *with_a_fault(operator, pair))}
         missed = [pair for pair in missed if pair not in caught]

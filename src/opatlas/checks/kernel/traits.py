@@ -39,7 +39,7 @@ def traits_of(case: "Case") -> Traits:
     named = dict(zip(case.operator.parameters, case.args))
     moved = [named[name] for name in case.operator.moves if name in named]
     indices = [a for name, a in named.items() if name not in case.operator.moves and _is_index(a)]
-    shape = _main_shape(leaves(moved) or leaves(case.args), case.args)
+    shape = _main_shape(leaves(moved) or leaves(case.args), case)
     axes = named.get("axis", named.get("axes"))
     axes = [axes] if isinstance(axes, int) else [*(axes or ())]
     lists = [arg for arg in moved if isinstance(arg, list)]
@@ -75,10 +75,9 @@ def traits_of(case: "Case") -> Traits:
     return traits | {phrase: True for phrase, holds in facts.items() if holds}
 
 
-def _main_shape(arrays: list[np.ndarray], args: tuple[Any, ...]) -> Shape:
-    """With no tensor to take it from, the shape is the first argument, or the first two."""
-    sizes = arrays[0].shape if arrays else args[0] if isinstance(args[0], tuple) else args[:2]
-    return tuple(n for n in sizes if isinstance(n, int))
+def _main_shape(arrays: list[np.ndarray], case: "Case") -> Shape:
+    """With no tensor to take it from, the shape is that of the result."""
+    return arrays[0].shape if arrays else case.expected().shape
 
 
 def _facts_of_axes(shape: Shape, axes: list[int]) -> dict[str, Any]:
