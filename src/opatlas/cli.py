@@ -33,7 +33,7 @@ from opatlas.core.registry import Entry
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.libraries import LIBRARIES
 from opatlas.markup import page, tag
-from opatlas.values.dtypes import DTYPES
+from opatlas.values.dtypes import DTYPES, FLOAT32
 
 _EXAMPLES = """examples:
   opatlas check tile my_kernels.py:tile --vjp my_kernels.py:tile_grad
@@ -108,7 +108,9 @@ def _list(argv: list[str]) -> int:
     _Parser(prog="opatlas list", description="List the operators.").parse_args(argv)
     width = max(map(len, checkable())) + 2
     for name, operator in checkable().items():
-        parameters = ", ".join(operator.parameters)
+        # A kernel gets as many arguments as the cases have, which may leave the last options out.
+        given = next(iter(operator.cases(FLOAT32)), operator.parameters)
+        parameters = ", ".join(operator.parameters[: len(given)])
         _say(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * operator.has_gradient)
     return 0
 

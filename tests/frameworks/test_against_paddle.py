@@ -69,6 +69,8 @@ def declared(api, name, named, by_position, seed):
             hidden[-1] = False  # it decides the rank of the result
         if name in ("unbind", "unstack"):
             hidden[named["axis"]] = False
+        if name == "fold":
+            hidden[1:] = False  # Paddle refuses those
         if name == "squeeze":
             hidden[:] = hidden & (np.array(array.shape) > 1) & (named["axis"] is None)
         shape = [-1 if hide else n for hide, n in zip(hidden, array.shape)]

@@ -195,3 +195,13 @@ def test_the_fourth_argument_of_grad():
         return not api.grad(x * x, x, None, True)[0].stop_gradient
 
     assert can_go_on(oa) and not can_go_on(paddle)
+
+
+def test_paddle_misplaces_the_gradient_of_a_negative_index_select():
+    """In a process of its own, since it can also write outside the gradient."""
+    code = (
+        "import paddle; x = paddle.to_tensor([1.0, 2.0, 3.0], stop_gradient=False)\n"
+        "paddle.index_select(x, paddle.to_tensor([-1])).backward(); print(x.grad.tolist())"
+    )
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ran.returncode < 0 or ran.stdout == "[1.0, 0.0, 0.0]\n"
