@@ -53,18 +53,3 @@ def test_a_nan_is_the_greatest_and_gets_the_gradient():
     arr, values = (oa.to_tensor(x, stop_gradient=False) for x in ([1, math.nan], [math.nan, 2]))
     (out := oa.put_along_axis(arr, [0, 0], values, 0, "amax")).backward()
     assert np.isnan(out).all() and (arr.grad.tolist(), values.grad.tolist()) == ([0, 1], [1, 0])
-
-
-def kernel(wrong=""):
-    def put(arr, indices, values, axis, reduce):
-        if wrong == "refused" and reduce not in ("assign", "add"):
-            raise NotImplementedError
-        return oa.put_along_axis(arr, indices, values, axis, reduce, reduce != wrong).numpy()
-
-    return put
-
-
-def test_a_kernel_may_refuse_the_reductions_but_not_get_them_wrong():
-    assert oa.check_op("put_along_axis", kernel("refused"), dtypes="int8")
-    report = oa.check_op("put_along_axis", kernel("amax"), dtypes="int8")
-    assert report.status == "fail" and "more-reductions" in repr(report)

@@ -14,6 +14,7 @@ from loops import ALL_DTYPES, assert_same, cotangent
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.nesting import each_array, leaves
+from scenes import still_in
 
 NAMES = [name for name, operator in OPERATORS.items() if operator.moves and hasattr(moves, name)]
 
@@ -101,7 +102,7 @@ def test_the_route_and_both_pictures(name):
                 ]
                 assert sorted(values) == sorted(inputs[k][i] for k, i in source(index))
     for picture in (oa.show(f, *args), oa.show_grad(f, *args)):
-        assert name in repr(picture) and "<svg" in picture._repr_html_()
+        assert name in repr(picture) and "<svg" in still_in(picture._repr_html_())
 
 
 def draw_call(draw, name):
@@ -295,3 +296,9 @@ def test_meshgrid_in_the_other_order():
     lines = [np.arange(n) + 10.0 * n for n in (2, 3, 4)]
     for got, expected in zip(oa.meshgrid(lines, indexing="xy"), np.meshgrid(*lines), strict=True):
         assert_same(got, expected)
+
+
+@pytest.mark.parametrize("name", ["where", "masked_fill", "masked_select", "scatter_nd_add"])
+def test_a_mask_or_an_index_is_drawn_as_steering(name):
+    route = oa.route(getattr(oa, name), *opatlas.cases.CASES[name].example)
+    assert [port.name for port in route.indices] in (["condition"], ["mask"], ["index"])

@@ -48,3 +48,18 @@ def test_every_mistake_in_a_record_is_caught_and_named(name, cause):
         ]
     report = oa.check_op(name, *functions, dtypes=[dtype])
     assert cause in [failure.cause for failure in report.failures]
+
+
+def putting(wrong=""):
+    def put(arr, indices, values, axis, reduce):
+        if wrong == "refused" and reduce not in ("assign", "add"):
+            raise NotImplementedError
+        return oa.put_along_axis(arr, indices, values, axis, reduce, reduce != wrong).numpy()
+
+    return put
+
+
+def test_a_kernel_may_refuse_the_reductions_but_not_get_them_wrong():
+    assert oa.check_op("put_along_axis", putting("refused"), dtypes="int8")
+    report = oa.check_op("put_along_axis", putting("amax"), dtypes="int8")
+    assert report.status == "fail" and "more-reductions" in repr(report)
