@@ -40,7 +40,7 @@ def nonzero(mask: AnyMask) -> list[np.ndarray]:
     return [places.astype(INT64) for places in np.nonzero(mask)]
 
 
-@composite(equation="out[i] = x[i] if condition[i] else y[i]")
+@composite(equation=lambda _, x, y: "" if x is None else "out[i] = x[i] if condition[i] else y[i]")
 def where(condition: AnyMask, x: Operand | None = None, y: Operand | None = None) -> Tensor:
     """Take ``x`` where ``condition`` is True, and ``y`` elsewhere. All three are broadcast.
 

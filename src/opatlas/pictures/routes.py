@@ -58,7 +58,8 @@ def draw_forward(
         move._replace(text=so_far(target, arrived))
         for move, target, arrived in layout.arrivals(backward=False)
     ]
-    before = [layout.side(layout.inputs, route.inputs, input_cell)] if layout.inputs else []
+    has_before = layout.inputs or layout.indices
+    before = [layout.side(layout.inputs, route.inputs, input_cell)] if has_before else []
     return Picture(
         layout.summary(label),
         [*before, Arrow(label), layout.side(layout.outputs, route.outputs, output_cell)],
