@@ -3,7 +3,7 @@
 // Whose names a prefix asks for. jax.numpy has NumPy's, and opatlas has Paddle's.
 const LIBRARIES = {
   numpy: /^(np|numpy|jnp|jax|lax|ndarray)$/,
-  torch: /^(torch|pytorch|aten|f|tensor)$/,
+  torch: /^(torch|pytorch|aten|nn|f|tensor)$/,
   onnx: /^(onnx|op|ai|onnxruntime)$/,
   paddle: /^(paddle|paddlepaddle|oa|opatlas)$/,
 };
@@ -15,7 +15,7 @@ const libraryOf = (prefix = "") => Object.keys(LIBRARIES).find((name) => LIBRARI
 function findOperators(query) {
   const path = query.replace(/\(.*/, "").match(/\w+/g) ?? [];
   const asked = libraryOf(path[0]);
-  const last = path.pop()?.toLowerCase();
+  const last = path.pop()?.toLowerCase().replace(/(?<!_)_$/, ""); // in place, as in scatter_
   if (path.length && !asked && /\w\s+\w/.test(query.replace(/\(.*/, ""))) return []; // a phrase
   const typed = new Set(query.match(/\w+/g));
 
@@ -28,15 +28,15 @@ function findOperators(query) {
     // GatherElements is not gather, and Tensor.repeat is not repeat: what was typed exactly counts.
     const exactness = Math.max(0, ...names.map((parts) => parts.filter((part) => typed.has(part)).length));
     const rank = asked ? 8 * Boolean(names.length) + 2 * exactness + isOwn : 8 * isOwn + exactness;
-    return { operator, names, rank };
+    // Where the name is the same, it needs no translating, unless a prefix asked for it.
+    return { operator, names, rank, others: asked ? names : names.filter((parts) => parts.at(-1) !== operator.name) };
   });
   // With a prefix, opatlas's own name is a last resort: torch.gather is not gather.
   const meant = asked && found.some(({ names }) => names.length) ? found.filter(({ names }) => names.length) : found;
   return meant.sort((a, b) => b.rank - a.rank);
 }
 
-function operatorResult({ operator, names }) {
-  const others = names.filter((parts) => parts.at(-1) !== operator.name);
+function operatorResult({ operator, others }) {
   const said = others.flatMap(([prefix, ...rest]) => [
     `${OWNERS[prefix] ?? prefix}’s `,
     make("code", (prefix === "F" ? [prefix, ...rest] : rest).join(".")),
@@ -50,8 +50,7 @@ function operatorResult({ operator, names }) {
 
 /** A pattern for each word that matters. It finds the word's other endings too. */
 function patterns(query) {
-  const words = query.toLowerCase().replace(/^tf\b.*/, "tensorflow").match(/[\p{L}\p{N}_]+/gu) ?? [];
-  if (words[0] === "tensorflow") words.length = 1; // the book has none of its names
+  const words = query.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
   const telling = words.filter((word) => !/^(a|an|the|of|to|in|is|how|what|do|does|i|my|np|oa)$/.test(word));
   const stems = (telling.length ? telling : words).map((word) => word.replace(/(?<=\w{4})(ing|ed|es|s)$/, ""));
   return stems.map((stem) => new RegExp(`(?<![a-z0-9])${stem}[a-z]*`, "gi"));
@@ -111,10 +110,14 @@ function result(href, title, context, className = "") {
 }
 
 function search(query) {
+  // The book has none of TensorFlow's names, so each leads to the sentence that says so.
   const isTensorFlow = /^\s*(tf|tensorflow)\b/i.test(query);
   const operators = isTensorFlow ? [] : findOperators(query);
-  const words = patterns(operators[0]?.operator.name ?? query.trim());
-  const places = findPlaces(words).filter(({ page }) => !operators.some(({ operator }) => operator.url === page.url));
+  const words = patterns(isTensorFlow ? "tensorflow" : (operators[0]?.operator.name ?? query));
+  const isShown = (url) => operators.some(({ operator }) => operator.url === url);
+  const places = findPlaces(words).filter(({ page, place }) => !isShown(page.url) && !isShown(`${page.url}#${place.anchor}`));
+  const saysSo = ({ place }) => place.prose.some((passage) => /TensorFlow[^.]* not covered/.test(passage));
+  if (isTensorFlow) places.sort((a, b) => saysSo(b) - saysSo(a));
   const results = [...operators.map(operatorResult), ...places.map((place) => placeResult(place, words))];
   document.querySelector("#search-results").replaceChildren(...results);
   const none = "Nothing in the book has all of these words. Try fewer, or the operator’s name alone.";
@@ -124,7 +127,7 @@ function search(query) {
 
 document.addEventListener("DOMContentLoaded", () => {
   const box = document.querySelector("article input");
-  box.value = new URLSearchParams(location.search).get("q") ?? "";
+  box.value ||= new URLSearchParams(location.search).get("q") ?? "";
   search(box.value);
   box.oninput = () => {
     search(box.value);

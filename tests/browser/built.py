@@ -25,7 +25,7 @@ class Handler(SimpleHTTPRequestHandler):
         return ""
 
     def log_request(self, code, size=None):
-        if code >= 400 and self.path != "/favicon.ico":  # the browser's own guess
+        if code >= 400:
             self.server.missing.append(self.path)
 
     def log_message(self, *args):
@@ -44,8 +44,35 @@ def serving():
 
 
 # Only the failures are sent back, since the whole result is slow to copy out of the browser.
-SERIOUS_VIOLATIONS = """async () => {
-    const {violations} = await axe.run('article', {resultTypes: ['violations']});
+SERIOUS_VIOLATIONS = """async within => {
+    // Tokens of one class look alike, so axe is shown one of each. That halves its time.
+    const seen = new Set();
+    for (const token of document.querySelectorAll('.line > span, .literal > .pre')) {
+        const look = token.closest('div[class*=highlight-], a')?.className + token.className;
+        if (seen.has(look)) token.replaceWith(token.textContent);
+        else if (token.textContent.trim() && !token.closest('details')) seen.add(look);
+    }
+    const {violations} = await axe.run(within ?? 'article', {resultTypes: ['violations']});
     return violations.filter(v => ['serious', 'critical'].includes(v.impact))
         .map(v => [v.id, v.nodes[0].html.slice(0, 200), v.nodes[0].failureSummary]);
+}"""
+
+# With every fold open: what scrolls sideways, passes the column's edge, or has shrunk too far.
+CUT_OFF = """async () => {
+    const folds = [...document.querySelectorAll('article details:not([open])')];
+    for (const fold of folds) fold.open = true;
+    await new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    const edge = document.querySelector('article').getBoundingClientRect().right + 1;
+    const isCut = box => box.checkVisibility() && (
+        box.matches('div, pre') && box.clientWidth > 1 && box.scrollWidth > box.clientWidth + 1
+            && getComputedStyle(box).overflowX !== 'visible'
+        || !box.matches('div') && box.getBoundingClientRect().right > edge
+        || box.matches('div.math mjx-container') && parseFloat(getComputedStyle(box).fontSize) < 13
+    );
+    const boxes = 'div, pre, table, img, code, mjx-container, mjx-math';
+    const cut = [...document.querySelectorAll(`article :is(${boxes}):not(.opatlas *)`)]
+        .filter(isCut).map(box => box.outerHTML.slice(0, 300));
+    if (document.documentElement.scrollWidth > innerWidth) cut.push('the page');
+    for (const fold of folds) fold.open = false;
+    return cut;
 }"""

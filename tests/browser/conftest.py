@@ -58,6 +58,21 @@ def page(warm_page, note_request):
     warm_page.context.remove_listener("request", note_request)
 
 
+@pytest.fixture
+def errors(page):
+    """What the page's scripts have thrown, and the errors in its console."""
+    found = []
+    listeners = {
+        "pageerror": lambda error: found.append(error.message),
+        "console": lambda message: message.type == "error" and found.append(message.text),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    yield found
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+
+
 @pytest.fixture(scope="session")
 def server():
     with serving() as server:

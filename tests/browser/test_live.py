@@ -7,7 +7,7 @@ from urllib.parse import urlencode, urlparse
 import pytest
 from playwright.sync_api import expect
 
-from browser.built import SERIOUS_VIOLATIONS, SITE, SUB_PATH
+from browser.built import CUT_OFF, SERIOUS_VIOLATIONS, SITE, SUB_PATH
 
 SLOW = {"timeout": 90_000}  # Python starts, perhaps beside other tests
 
@@ -51,7 +51,7 @@ def test_a_reader_answers_an_exercise_and_comes_back(new_page, site, width):
 
     type_and_run(blank, answer.format("line[(np.arange(len(line)) - shift) % len(line)]"))
     expect(output).to_contain_text("✓ Right", **SLOW)
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not page.evaluate(CUT_OFF)
     page.add_script_tag(url="/axe.js")
     assert not page.evaluate(SERIOUS_VIOLATIONS)
 
@@ -138,7 +138,7 @@ def test_the_playground_draws_an_expression_and_shares_it(new_page, site, width)
     output = type_and_run(page.locator(".live-playground"), code)
     expect(output.locator(".opatlas")).to_have_count(2, **SLOW)
     expect(output).to_contain_text("array([6., 6., 4.])")
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert not page.evaluate(CUT_OFF)
     press(page, "Copy link")
     expect(page.locator(".live-bar")).to_contain_text("Copied")
 

@@ -64,13 +64,40 @@ def as_shown(output):
     return {"text": "".join(data["text/plain"])}
 
 
+class Lender:
+    """A tab that holds one Python for all the chapters. See lent_worker.js."""
+
+    def __init__(self, context, site):
+        self.tab, self.site, self.is_idle = context.new_page(), site, False
+
+    def prepare(self):
+        if not self.is_idle:  # never started, or a chapter did not finish
+            self.tab.goto(f"{self.site}/book/glossary.html")
+            self.tab.evaluate("lendWorker('../_static/live/worker.js')")
+        self.is_idle = False
+        self.tab.evaluate("forget()")
+
+
+@pytest.fixture(scope="module")
+def lender(browser, server):
+    context = browser.new_context()
+    context.add_init_script(path=Path(__file__).with_name("lent_worker.js"))
+    yield Lender(context, server.address)
+    context.close()
+
+
+@pytest.fixture(scope="module")
+def warm_page(lender):
+    return lender.tab.context.new_page()
+
+
 def run_chapter(page, site, name):
     """As a reader would: all the cells, and after them each solution."""
     page.goto(f"{site}/{name}.html")
     page.get_by_role("button", name="Edit and run").click()
     page.locator(".live-bar").get_by_text("Run all").click()
-    for run in page.locator(".tag_solution .live-controls button").all():
-        run.dispatch_event("click")
+    solutions = page.locator(".tag_solution .live-controls button")
+    solutions.evaluate_all("buttons => buttons.forEach(button => button.click())")
     expect(page.locator(".live-bar").get_by_text("Stop", exact=True)).to_be_disabled(
         timeout=180_000
     )
@@ -88,8 +115,12 @@ def without_counts(outputs):
 
 
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_each_cell_gives_its_stored_output(page, site, name):
+def test_each_cell_gives_its_stored_output(page, site, lender, errors, name):
+    lender.prepare()
     cells = run_chapter(page, site, name)
+    lender.is_idle = True
+    assert not errors
+    expect(page.locator(".tag_opening > .cell_input ~ .cell_output")).to_have_count(0)
     kept = [number for number, cell in enumerate(cells, 1) if lacks_a_package(cell)]
     assert len(kept) == KEPT.get(name.removeprefix("notebooks/"), 0), kept
     for number, (cell, source) in enumerate(zip(cells, code_cells(name), strict=True), 1):

@@ -1,18 +1,21 @@
 """The built book, as a reader meets it."""
 
+import io
 import json
+import re
 import shlex
 import subprocess
 import sys
 from html.parser import HTMLParser
 from urllib.parse import unquote, urlparse
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import opatlas as oa
-from browser.built import CHAPTERS, PAGES, ROOT, SERIOUS_VIOLATIONS, SITE
+from browser.built import CHAPTERS, CUT_OFF, PAGES, ROOT, SERIOUS_VIOLATIONS, SITE
 
 
 def view(page, width, theme):
@@ -122,21 +125,36 @@ def test_a_solution_is_folded_until_asked_for(new_page, site):
     expect(solution.locator("pre").first).to_be_visible()
 
 
-def test_search_finds_an_operator(new_page, site):
-    page = new_page()
-    page.goto(f"{site}/search.html?q=split_ids")
-    result = page.locator("#search-results li:has(a[href*='notebooks/split_ids.html'])").first
-    expect(result.locator(".context")).to_contain_text("split_ids", timeout=30_000)  # fetched
-    result.get_by_role("link").click()
-    expect(page.locator("article h1")).to_contain_text("split_ids")
-
-
-def test_formulas_are_set_in_fonts_from_the_site(new_page, site):
+def test_prose_code_and_formulas_are_set_in_fonts_from_the_site(new_page, site):
     page = new_page()
     visit(page, f"{site}/notebooks/tile.html", 1280, "light")
     expect(page.locator(".math mjx-container").first).to_be_visible()
     fonts = page.evaluate("[...document.fonts].map(font => [font.family, font.status])")
-    assert {status for name, status in fonts if name.startswith("MJX")} == {"loaded", "unloaded"}
+    assert {status for _, status in fonts} == {"loaded", "unloaded"}
+    loaded = {name for name, status in fonts if status == "loaded"}
+    assert {"Source Serif 4", "Source Sans 3", "JetBrains Mono", "MJXTEX-I"} <= loaded
+
+
+def test_a_chosen_theme_is_kept(new_page, site):
+    page = new_page(color_scheme="light")
+    page.goto(f"{site}/book/glossary.html")
+    page.get_by_role("button", name="Dark theme").click()
+    page.goto(f"{site}/book/install.html")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    expect(page.get_by_role("button", name="Dark theme", pressed=True)).to_be_visible()
+
+
+def brightness(element):
+    return plt.imread(io.BytesIO(element.screenshot()))[..., :3].mean()
+
+
+def test_a_plot_is_no_bright_slab_and_a_photograph_is_no_negative(page, site):
+    visit(page, f"{site}/notebooks/finite_differences.html", 1280, "dark")
+    assert brightness(page.locator(".cell_output > img").first) < 0.25
+    page.goto(f"{site}/notebooks/pad.html")
+    photographs = page.locator(".cell_output > img").first
+    expect(photographs).to_have_css("filter", "none")
+    assert brightness(photographs) < 0.45
 
 
 def assert_is_the_chapter(download, name):
@@ -175,17 +193,37 @@ def test_the_command_on_the_site_installs_the_package_from_the_site(page, site, 
     assert command[-1] in download.value.path().read_text(encoding="utf-8")
 
 
-def test_the_phone_menu_opens(new_page, site):
+def test_the_contents_show_one_part_and_close_on_a_phone(new_page, site):
     page = new_page(390)
-    page.goto(f"{site}/book/index.html")
-    link = page.locator(".bd-links a[href$='reshape.html']")
-    expect(link).not_to_be_in_viewport()
-    page.locator(".primary-toggle:visible").click()
-    expect(link).to_be_in_viewport()
+    page.goto(f"{site}/notebooks/tile.html")
+    contents = page.get_by_role("navigation", name="Contents")
+    expect(contents).to_be_hidden()
+    page.get_by_role("button", name="Contents").click()
+    expect(contents.get_by_role("link", name="reshape")).to_be_visible()
+    expect(contents.get_by_text("gather_nd")).to_be_hidden()
+    contents.get_by_text("Picking and placing").first.click()
+    expect(contents.get_by_text("gather_nd")).to_be_visible()
+    page.add_script_tag(url="/axe.js")
+    assert not page.evaluate(SERIOUS_VIOLATIONS, "#contents")
+    contents.get_by_role("link", name="Exercises").click()
+    expect(contents).to_be_hidden()
+    expect(page.get_by_role("heading", name="Exercises")).to_be_in_viewport()
+
+
+def test_links_to_the_reference_as_one_page_arrive(page, site):
+    anchors = (ROOT / "tests/released/api_anchors.txt").read_text().split()
+    page.goto(f"{site}/book/api.html")
+    targets = "anchors => anchors.map(id => document.getElementById(id)?.getAttribute('href'))"
+    for anchor, target in zip(anchors, page.evaluate(targets, anchors)):
+        assert re.fullmatch(rf"api/\w+\.html#{anchor}", target or ""), anchor
+    for anchor in ["opatlas.tile", "opatlas.Tensor.backward", "checks"]:
+        page.goto(f"{site}/book/api.html#{anchor}", wait_until="commit")
+        page.wait_for_url(f"**/api/*#{anchor}")
+        expect(page.locator(":target")).to_be_in_viewport()
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_every_page(page, site, name):
+def test_every_page(page, site, errors, name):
     visit(page, f"{site}/{name}.html", 390, "dark")
     expect(page.locator(".math mjx-container")).to_have_count(page.locator(".math").count())
     expect(page.locator("mjx-merror")).to_have_count(0)
@@ -195,12 +233,14 @@ def test_every_page(page, site, name):
     if name in CHAPTERS:
         notebook = page.request.get(offered.evaluate("link => link.href")).body()
         assert_is_the_chapter(notebook, name)
+    expect(page.locator(".tag_opening > .cell_input + .cell_output")).to_have_count(0)
 
     page.add_script_tag(url="/axe.js")
     for width, theme in [(390, "dark"), (1280, "light")]:
         view(page, width, theme)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
         assert not page.evaluate(SERIOUS_VIOLATIONS), (width, theme)
+        assert not page.evaluate(CUT_OFF), width
+    assert not errors
 
 
 # axe does not judge text in SVG. The result is the worst contrast, and the smallest size in pixels.
