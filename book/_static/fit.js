@@ -33,7 +33,6 @@ window.MathJax = {
   chtml: { mtextInheritFont: true, matchFontHeight: false, scale: 1.08 },
   startup: {
     async pageReady() {
-      await document.fonts.ready; // it measures those words
       await MathJax.startup.defaultPageReady();
       fitEquations();
     },
@@ -46,6 +45,7 @@ document.addEventListener("DOMContentLoaded", () => {
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && fitTables());
   document.fonts.addEventListener("loadingdone", fitTables);
+  document.fonts.addEventListener("loadingdone", fitEquations);
   document.addEventListener("toggle", fitTables, true);
   document.addEventListener("outputchange", fitPrintedColumns);
 });

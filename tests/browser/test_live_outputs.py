@@ -33,9 +33,8 @@ KEPT = {
 READ_CELLS = """stored => {
     const spell = node => {
         if (node.nodeType === Node.TEXT_NODE) return node.data;
-        if (node.matches('.live-settings, .live-typed')) return '';
+        if (node.matches('script, .live-settings, .live-typed')) return '';
         const attributes = [...node.attributes]
-            .filter(a => !(node.localName === 'pre' && a.name === 'tabindex'))  // the theme's
             .map(a => ` ${a.name}="${a.value.trim()}"`).sort();
         return `<${node.localName}${attributes.join('')}>${inside(node)}</>`;
     };

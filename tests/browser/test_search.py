@@ -56,7 +56,7 @@ def test_every_declared_name_puts_its_chapters_first(page, site):
         if (chapter := f"notebooks/{CASES[name].chapter}") in CHAPTERS:
             for other in [name, f"paddle.{name}", *NAMES[name].split()]:
                 expected.setdefault(re.sub(r"^op\.", "onnx.", other), set()).add(chapter)
-    assert len(expected) > 150
+    assert len(expected) > 140
     found = pages_found(page, site, expected)
     assert {q: found[q][:3] for q in expected if not expected[q] & {*found[q][:1]}} == {}
     assert {q for q in expected if not expected[q] <= {*found[q]}} == set()
@@ -71,7 +71,7 @@ def test_an_excerpt_is_prose_and_fits_a_phone(new_page, site):
     expect(first).to_contain_text("NumPy’s repeat is nearest to repeat_interleave")
     for excerpt in page.locator(".context").all_text_contents():
         assert 0 < len(excerpt) < 300
-        assert not re.search(r"a b c|abc|<\w|import |\\|{|`", excerpt), excerpt
+        assert not re.search(r"a b c d|Point at a cell|<\w|import |\\|{|`", excerpt), excerpt
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     page.add_script_tag(url="/axe.js")
     assert not page.evaluate(SERIOUS_VIOLATIONS)

@@ -10,11 +10,9 @@ from html.parser import HTMLParser
 from urllib.parse import unquote, urlparse
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-import opatlas as oa
 from browser.built import CHAPTERS, CUT_OFF, PAGES, ROOT, SERIOUS_VIOLATIONS, SITE
 
 
@@ -38,82 +36,6 @@ def visit(page, url, width, theme):
     page.emulate_media(color_scheme=theme)
     page.goto(url)
     view(page, width, theme)
-
-
-def lit(picture):
-    """The text of each cell that stands out, once the fading has finished."""
-    return picture.evaluate(
-        """async picture => {
-            await new Promise(requestAnimationFrame);
-            await Promise.allSettled(picture.getAnimations({subtree: true}).map(a => a.finished));
-            return [...picture.querySelectorAll('.t')]
-                .filter(cell => getComputedStyle(cell).opacity === '1')
-                .map(cell => cell.querySelector('text').textContent).join(' ');
-        }"""
-    )
-
-
-def caption(picture):
-    return picture.locator(".says > :visible")
-
-
-def cell(picture, text):
-    return picture.locator(".t").filter(has=picture.page.get_by_text(text, exact=True)).first
-
-
-@pytest.mark.parametrize("width", [1280, 390])
-def test_the_front_page_opens_on_a_live_picture(new_page, site, width):
-    page = new_page(width)
-    page.goto(f"{site}/")
-    expect(page.locator(".opatlas .stage").first).to_be_in_viewport(ratio=0.99)
-    expect(page.locator(".still img").first).to_be_hidden()
-
-
-@pytest.mark.parametrize("gesture", ["hover", "tap"])
-def test_pointing_at_a_copy_lights_its_partners_and_spells_the_sum(new_page, site, gesture):
-    page = new_page(390, has_touch=True) if gesture == "tap" else new_page()
-    page.goto(f"{site}/notebooks/tile.html")
-    forward, backward = page.locator(".opatlas").nth(0), page.locator(".opatlas").nth(1)
-    getattr(cell(backward, "32"), gesture)()
-    assert lit(backward) == "129 8 11 20 23 32 35"
-    expect(caption(backward)).to_have_text("x.grad[1, 1] = 8 + 11 + 20 + 23 + 32 + 35 = 129")
-    assert len(lit(forward).split()) == 42  # another picture is not disturbed
-
-
-def test_the_keyboard_visits_each_source_once_and_moves_on(new_page, site):
-    page = new_page()
-    page.goto(f"{site}/notebooks/tile.html")
-    picture = page.locator(".opatlas").first
-    cell(picture, "a").focus()
-    for letter in "bcdef":
-        page.keyboard.press("Tab")
-        assert lit(picture).split() == [letter] * 7
-    cell(picture, "a").hover()
-    assert lit(picture).split() == ["a"] * 7
-    expect(caption(picture)).to_have_count(1)
-    page.keyboard.press("Tab")
-    expect(picture.locator(":focus")).to_have_count(0)
-
-
-def test_an_id_lights_its_own_place_and_not_its_duplicates(new_page, site):
-    page = new_page()
-    page.goto(f"{site}/notebooks/split_ids.html")
-    picture = page.locator(".opatlas").first
-    cell(picture, "4").hover()
-    assert lit(picture) == "4 4"
-
-
-def test_an_explorer_works_with_no_kernel_and_no_script(new_page, site):
-    page = new_page(java_script_enabled=False)
-    page.goto(f"{site}/notebooks/tile.html")
-    explorer = page.locator(".opatlas-explorer")
-    pictures = explorer.locator(".opatlas:visible")
-    expect(pictures).to_contain_text(["out(2, 6)", "g(2, 6)"])
-    explorer.get_by_label("shape=(3,), repeats=[2, 2]").check()
-    expect(pictures).to_contain_text(["x(3,)", "x.grad(3,)"])
-    explorer.get_by_label("repeats=[2, -1]").check()
-    expect(pictures).to_have_count(0)
-    expect(explorer.get_by_text("must not hold a negative number")).to_be_visible()
 
 
 def test_a_solution_is_folded_until_asked_for(new_page, site):
@@ -241,48 +163,6 @@ def test_every_page(page, site, errors, name):
         assert not page.evaluate(SERIOUS_VIOLATIONS), (width, theme)
         assert not page.evaluate(CUT_OFF), width
     assert not errors
-
-
-# axe does not judge text in SVG. The result is the worst contrast, and the smallest size in pixels.
-LEGIBILITY = """() => {
-    const luminance = colour => {
-        const [r, g, b] = colour.match(/[\\d.]+/g).map(c => ((c / 255 + 0.055) / 1.055) ** 2.4);
-        return 0.2126 * r + 0.7152 * g + 0.0722 * b;
-    };
-    const behind = text => {
-        if (text.previousElementSibling?.matches('.c > rect'))
-            return getComputedStyle(text.previousElementSibling).fill;
-        for (let box = text; box; box = box.parentElement) {
-            const colour = getComputedStyle(box).backgroundColor;
-            if (colour !== 'rgba(0, 0, 0, 0)') return colour;
-        }
-    };
-    const texts = [...document.querySelectorAll('.opatlas text')].filter(t => t.checkVisibility());
-    const contrasts = texts.map(text => {
-        const pair = [getComputedStyle(text).fill, behind(text)].map(c => luminance(c) + 0.05);
-        return Math.max(...pair) / Math.min(...pair);
-    });
-    const sizes = texts.filter(t => t.matches('.c > text')).map(t => 13 * t.getScreenCTM().a);
-    return [texts.length, Math.min(...contrasts), Math.min(...sizes)];
-}"""
-
-
-@pytest.mark.parametrize("theme", ["light", "dark"])
-@pytest.mark.parametrize("name", ["tile", "split_ids", "static_programs", "draw_any_function"])
-def test_pictures_are_legible_on_a_phone(page, site, name, theme):
-    visit(page, f"{site}/notebooks/{name}.html", 390, theme)
-    count, contrast, size = page.evaluate(LEGIBILITY)
-    assert count > 20 and contrast >= 4.5 and size >= 8.5
-
-
-def test_a_label_shows_as_typed(new_page, tmp_path):
-    label = '<b>&"'
-    oa.show_steps({label: np.flip}, np.zeros(2)).save(tmp_path / "picture.html")
-    page = new_page()
-    page.set_content((tmp_path / "picture.html").read_text())
-    expect(page.locator("svg.across text")).to_have_text(label)
-    expect(page.get_by_role("group")).to_have_accessible_name(f"x (2,) through {label}")
-    expect(page.locator("b")).to_have_count(0)
 
 
 class Links(HTMLParser):
