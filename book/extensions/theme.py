@@ -18,6 +18,8 @@ from sphinx.highlighting import PygmentsBridge
 from opatlas.pictures.svg import PALETTE
 
 THEME = Path(__file__).parents[1] / "theme"
+# For the parts in turn. The first chapters get the first colour, and yellow makes too faint a line.
+COLOURS = [PALETTE[k] for k in (7, 0, 1, 2, 4, 5, 6)]
 # What Sphinx and MyST-NB add to every page, for a look and a search that this book does not use.
 UNUSED = ("pygments.css", "mystnb.", "doctools.js", "sphinx_highlight.js")
 
@@ -48,10 +50,9 @@ def parts(env: BuildEnvironment, shown: str) -> list[Part]:
         return Page(name, short, children, name == shown or any(c.is_current for c in children))
 
     trees = env.tocs[env.config.root_doc].findall(addnodes.toctree)
-    colours = cycle(PALETTE[-1:] + PALETTE[:-1])  # the first chapters get the first colour
     return [
         Part(tree["caption"], colour, [page(name) for name in tree["includefiles"]])
-        for tree, colour in zip(trees, colours)
+        for tree, colour in zip(trees, cycle(COLOURS))
     ]
 
 

@@ -23,7 +23,7 @@ def _bars(rows, limit, label):
     _, ax = plt.subplots(figsize=(4.6, 0.7 + 0.37 * len(rows)))
     drawn = ax.barh(names, values, 0.6, color=[BLUE if v <= limit else ORANGE for v in values])
     ax.axvline(limit, zorder=0, **TARGET_LINE)
-    ax.bar_label(drawn, fmt="%.2f", padding=3, bbox={"color": "white", "pad": 0})
+    ax.bar_label(drawn, fmt="%.2f", padding=3, bbox={"color": "#fffdf9", "pad": 0})
     ax.set(xlim=(0, 1.2 * max(*values, limit)), ylim=(len(rows) - 0.5, -0.5), xlabel=label)
     plt.show()
 
@@ -53,7 +53,7 @@ def picking():
     ax.axvline(2, **TARGET_LINE)
     ax.set_yticks(range(len(groups)), groups)
     ax.set(xlim=(0, None), ylim=(len(groups) - 0.5, -0.5), xlabel="time over PyTorch's")
-    ax.grid(axis="y", color="#e4e4e4")
+    ax.grid(axis="y", color="#e4dfd3")
     fig.legend(loc="outside upper center", ncols=2, frameon=False)
     plt.show()
 

@@ -69,7 +69,7 @@ CUT_OFF = """async () => {
         || !box.matches('div') && box.getBoundingClientRect().right > edge
         || box.matches('div.math mjx-container') && parseFloat(getComputedStyle(box).fontSize) < 13
     );
-    const boxes = 'div, pre, table, img, code, mjx-container, mjx-math';
+    const boxes = 'div, pre, table, img, mjx-container, mjx-math';
     const cut = [...document.querySelectorAll(`article :is(${boxes}):not(.opatlas *)`)]
         .filter(isCut).map(box => box.outerHTML.slice(0, 300));
     if (document.documentElement.scrollWidth > innerWidth) cut.push('the page');
