@@ -107,8 +107,8 @@ def _read(names: Any, title: str, shape: Shape) -> tuple[str, ...]:
 
 
 def _axis(choice: Any, names: tuple[str, ...]) -> int | None:
-    if isinstance(choice, int | np.integer) and -len(names) <= choice < len(names):
-        return int(choice) % len(names)
+    if type(choice) is int and -len(names) <= choice < len(names):
+        return choice % len(names)
     return names.index(choice) if isinstance(choice, str) and choice and choice in names else None
 
 
