@@ -193,3 +193,47 @@ def test_jax_allows_no_write_and_opatlas_has_views_inside():
         jnp.ones(2)[0] = 0
     x = array("opatlas", 2, 3)
     assert all(np.shares_memory(x._array, y._array) for y in (x.T, x.expand([2, 2, 3])))
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.filterwarnings("ignore:torch.meshgrid")  # it, too, says to write indexing=
+def test_defaults_of_the_small_operators(library):
+    module, x = LIBRARIES[library][0], array(library, 2, 3)
+    like_numpy = library in ("NumPy", "JAX")
+    if like_numpy:
+        with pytest.raises(ValueError, match="size not equal to one"):
+            x.squeeze(0)
+    else:
+        assert tuple(x.squeeze(0).shape) == (2, 3)
+    grid = module.meshgrid(array(library, 2), array(library, 3))[0]
+    assert tuple(grid.shape) == ((3, 2) if like_numpy else (2, 3))
+    assert module.diagonal(array(library, 2, 2, 2)).tolist() == [[1, 7], [2, 8]]
+    assert len(module.arange(1, 1.3, 0.1)) == (3 if library in ("Paddle", "opatlas") else 4)
+
+
+def test_four_parts_of_six_elements():
+    assert [len(part) for part in np.array_split(np.ones(6), 4)] == [2, 2, 1, 1]
+    assert [len(part) for part in torch.ones(6).chunk(4)] == [2, 2, 2]
+    with pytest.raises(ValueError, match="evenly divisible"):
+        paddle.ones([6]).chunk(4)
+
+
+def test_transpose_is_only_the_swap_in_pytorch_and_only_the_list_in_numpy():
+    with pytest.raises(TypeError):
+        torch.ones(2, 3, 4).transpose([1, 2, 0])
+    with pytest.raises(ValueError, match="axes don't match"):
+        np.ones((2, 3, 4)).transpose(0, -1)
+
+
+def test_the_order_of_its_arguments_chooses_paddles_gather():
+    x, index = array("Paddle", 3, 2), paddle.to_tensor([[1], [0], [1]])
+    assert paddle.gather(x, index, 1).tolist() == [[2, 1, 2], [4, 3, 4], [6, 5, 6]]
+    each_row = torch.gather(array("PyTorch", 3, 2), 1, torch.tensor(index.tolist()))
+    assert paddle.gather(x, 1, index).tolist() == each_row.tolist() == [[2], [3], [6]]
+
+
+def test_scatter_reduce_is_pytorchs_name_for_the_other_reductions():
+    index, values = torch.tensor([0, 0, 0]), torch.tensor([-1.0, -3, -1], requires_grad=True)
+    assert torch.zeros(2).scatter_reduce(0, index, values, "amax").tolist() == [0, 0]
+    torch.zeros(2).scatter_reduce(0, index, values, "amax", include_self=False).sum().backward()
+    assert values.grad.tolist() == [0.5, 0, 0.5]
