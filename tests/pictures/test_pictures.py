@@ -242,3 +242,11 @@ def test_an_explorer_refuses_a_huge_setting_before_computing_it(f, huge):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert "250,000" in shown and peak < 20e6
+
+
+def test_a_long_label_breaks_between_arguments():
+    def three_views(buffer, shape, strides):
+        return buffer
+
+    still = oa.show(three_views, X, (3, 2), [0, 1]).still()
+    assert ">three_views(buffer,<" in still and ">(3, 2), [0, 1])<" in still

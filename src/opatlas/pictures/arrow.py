@@ -1,5 +1,6 @@
 """The labelled arrow between two drawings."""
 
+import re
 import textwrap
 from dataclasses import dataclass
 
@@ -39,7 +40,11 @@ class Arrow:
 
 
 def _wrapped(label: str, width: int) -> list[str]:
-    return textwrap.wrap(label, width, max_lines=6, placeholder="…")
+    """A short list among a call's arguments stays on one line, and so does a name."""
+    kept = re.sub(r"(?<!\w)[(\[][^()\[\]]{,16}[)\]]", lambda m: m[0].replace(" ", "\xa0"), label)
+    longest = min(max(map(len, kept.split(" "))), 30)
+    lines = textwrap.wrap(kept, max(width, longest), max_lines=6, placeholder="…")
+    return [line.replace("\xa0", " ") for line in lines]
 
 
 def _line(path: str) -> str:

@@ -109,8 +109,9 @@ class Layout:
     def side(self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]) -> Drawing:
         """The ports, under the names of `titled`, and with the inputs their indices."""
         panels = [self._panel(port, title.name, cell) for port, title in zip(ports, titled)]
-        if ports is self.inputs:
-            panels += [self._panel(port, port.name, self._index_cell) for port in self.indices]
+        if ports is self.inputs and self.indices:  # which are read together, so stand together
+            steering = [self._panel(port, port.name, self._index_cell) for port in self.indices]
+            panels.append(svg.flow(steering, _SIDE_WIDTH, 18))
         return svg.flow(panels, _SIDE_WIDTH, 18)
 
     def _panel(self, port: Port, title: str, cell: Callable[[int], Cell]) -> Drawing:
@@ -119,7 +120,8 @@ class Layout:
         return draw_grid(title, shape, axes, lambda i: cell(port.number(i)), blocks, naming)
 
     def _index_cell(self, entry: int) -> Cell:
-        return Cell(svg.number(value_of(self.indices, entry)), key=f"i{entry}")
+        text = svg.number(value_of(self.indices, entry))
+        return Cell({"True": "T", "False": "F"}.get(text, text), key=f"i{entry}")
 
     def index_captions(self, inputs: list[Port], outputs: list[Port], form: str) -> dict[str, str]:
         captions = {}
