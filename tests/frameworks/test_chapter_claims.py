@@ -237,3 +237,23 @@ def test_scatter_reduce_is_pytorchs_name_for_the_other_reductions():
     assert torch.zeros(2).scatter_reduce(0, index, values, "amax").tolist() == [0, 0]
     torch.zeros(2).scatter_reduce(0, index, values, "amax", include_self=False).sum().backward()
     assert values.grad.tolist() == [0.5, 0, 0.5]
+
+
+ADDRESSES, HIDDEN = [[0, 0, 1], [0, 0, 1], [0, 1, 0]], [True, False]
+PARTNERS = {
+    "stack": (lambda x: oa.stack([x], 1), lambda g: oa.unstack(g, 1)[0]),
+    "squeeze": (lambda x: oa.squeeze(x, 0), lambda g: oa.unsqueeze(g, 0)),
+    "moveaxis": (lambda x: oa.moveaxis(x, 1, 3), lambda g: oa.moveaxis(g, 3, 1)),
+    "pixel_shuffle": (lambda x: oa.pixel_shuffle(x, 2), lambda g: oa.pixel_unshuffle(g, 2)),
+    "masked_fill": (lambda x: oa.masked_fill(x, HIDDEN, 0), lambda g: oa.masked_fill(g, HIDDEN, 0)),
+    "gather_nd": (
+        lambda x: oa.gather_nd(x, ADDRESSES),
+        lambda g: oa.scatter_nd_add(np.zeros((1, 4, 3, 2)), ADDRESSES, g),
+    ),
+    "unfold": (lambda x: oa.unfold(x, 2), lambda g: oa.fold(g, [3, 2], 2)),
+}
+
+
+@pytest.mark.parametrize("f, partner", PARTNERS.values(), ids=PARTNERS)
+def test_the_partners_in_the_table_of_pairs(f, partner):
+    oa.assert_grad(f, np.arange(24.0).reshape(1, 4, 3, 2), vjp=lambda g, x: partner(g))
