@@ -18,6 +18,7 @@ from opatlas.values.nesting import leaves
 COLUMNS = {"Paddle": ("paddle", False), "Paddle static": ("paddle", True)}
 COLUMNS |= {backend.title: (name, False) for name, backend in BACKENDS.items()}
 GRADIENT = "gradient of "  # before a call, it asks for the gradient of the sum of the result
+MAKE_IMAGES = ("fold", "pixel_shuffle", "pixel_unshuffle")  # their four axes are written out
 
 
 def x(*shape, dtype="float32"):
@@ -51,7 +52,7 @@ def result(column, call, spelling=None):
         with warnings.catch_warnings(action="ignore"):
             out = kernel(*args)
             if call.startswith(GRADIENT):
-                return _gradients(name, args, vjp(np.ones_like(np.asarray(out)), *args))
+                return _gradients(name, args, vjp(_ones_like(out), *args))
     except (NameError, ImportError, SyntaxError):
         raise  # a mistake in the spelling, not the framework's answer
     except Exception:
@@ -59,8 +60,12 @@ def result(column, call, spelling=None):
     if isinstance(out, list):
         return str([np.asarray(part).tolist() for part in out])
     [out] = leaves(np.asarray(out))
-    is_short = 0 < out.size <= 12 and out.ndim < 4
+    is_short = 0 < out.size <= 12 and (out.ndim < 4 or name in MAKE_IMAGES)
     return f"{out.dtype} {out.tolist() if is_short else f'of shape {out.shape}'}"
+
+
+def _ones_like(out):
+    return [*map(_ones_like, out)] if isinstance(out, list) else np.ones_like(np.asarray(out))
 
 
 def _our_vjp(name, g, *args):

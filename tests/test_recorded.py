@@ -13,7 +13,7 @@ from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks
 from opatlas.frameworks.recorded import load
-from opatlas.frameworks.spellings import NAMES, TITLES, uses
+from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES, uses
 
 RECORDED = load()["operators"]
 
@@ -26,7 +26,7 @@ def test_the_book_shows_the_code_that_runs(name):
     assert shown.spellings == running and len(running) >= 4
     words = re.sub("<[^>]*>", "", shown._repr_html_())
     everyday = [code for use in shown.uses for code in use.lines.values()]
-    for code in [*everyday, *(code for _, code in running)]:
+    for code in everyday + [code for _, code in running if name not in SAME_AS]:
         assert code.replace("\n", "") in html.unescape(words)
     assert all(code.splitlines()[-1] in repr(shown) for code in everyday)
 
@@ -38,6 +38,15 @@ def test_the_first_thing_shown_is_what_a_person_would_type(name):
         for code in use.lines.values():
             assert len(code.splitlines()) <= 3
             assert not re.search(r"(?<![.\w])(F|np|jnp|xp)\.|slice\(None| if .* else ", code)
+
+
+@pytest.mark.parametrize(("name", "original"), SAME_AS.items())
+def test_another_name_says_so_and_shares_the_rest(name, original):
+    assert f"Another name for :func:`{original}`" in OPERATORS[name].function.__doc__
+    assert f"another name for {original}" in repr(in_other_frameworks(name))
+    assert [*RECORDED[name]["support"]] == ["Paddle", "Paddle static"]
+    assert f"paddle.{name}(" in BACKENDS["paddle"].spellings[name]
+    oa.assert_op(name, BACKENDS["numpy"]().kernel(name), dtypes=["int8"])
 
 
 def test_a_disagreement_is_told_in_sentences():
@@ -125,7 +134,8 @@ def test_every_operator_has_its_names():
     ("word", "answer"),
     [
         ("cat", "PyTorch's cat is 'concat' here"),
-        ("index_select", "PyTorch's index_select is 'gather' here"),
+        ("torch.index_select", "PyTorch's index_select is 'gather' here"),
+        ("np.expand_dims", "NumPy's expand_dims is 'unsqueeze' here"),
         ("torch.gather", "PyTorch's gather is 'take_along_axis' here"),
         ("torch.scatter", "PyTorch's scatter is 'put_along_axis' here"),
         ("paddle.gather", "Paddle's gather is 'gather' here"),

@@ -9,6 +9,7 @@ from IPython.display import HTML
 from opatlas.checks.kernel.rules import RULES
 from opatlas.frameworks.comparison import listed
 from opatlas.frameworks.recorded import load
+from opatlas.frameworks.spellings import SAME_AS
 from opatlas.markup import Html, details, join, safe, table, tag
 
 RECORD = load()
@@ -19,7 +20,7 @@ GPU = json.loads((Path(__file__).parents[1] / "gpu.json").read_text(encoding="ut
 MARKS = {"wrong": "✗", "differs": "≈", "no kernel": "○", "right": "✓", "no spelling": "–"}
 MEANINGS = {
     "right": "Right in every dtype.",
-    "no kernel": "It lacks a dtype or a mode, and raises an error that says so.",
+    "no kernel": "It lacks a dtype or some kind of call, and raises an error.",
     "differs": "It differs from opatlas, but breaks no promise of its own.",
     "wrong": "Wrong, by its own documentation.",
     "no spelling": "Not checked, since there is no code for it that takes every call.",
@@ -75,8 +76,9 @@ def _mark(verdict, href=None, label=None):
 
 
 def _cell(name, column):
-    verdict = _verdict(column, OPERATORS[name]["support"].get(column))
-    href = None if verdict in ("right", "no spelling") else f"#support-{name}"
+    measured = name if column in OPERATORS[name]["support"] else SAME_AS.get(name, name)
+    verdict = _verdict(column, OPERATORS[measured]["support"].get(column))
+    href = None if verdict in ("right", "no spelling") else f"#support-{measured}"
     return tag("td", _mark(verdict, href, href and f"{name} in {column}: {verdict}"))
 
 
@@ -88,7 +90,7 @@ def _note(finding):
         return join(f"The answer is wrong {where}: ", promise, ".")
     if finding["verdict"] == "differs":
         return f"{DEPARTURES[finding['reason']]} This shows {where}."
-    return f"Some calls have no kernel {where}."
+    return finding["reason"] or f"Some calls have no kernel {where}."
 
 
 def rules():
@@ -109,7 +111,8 @@ def matrix():
     rows = []
     for name in OPERATORS:
         label = Html(safe(name).replace("_", "_" + tag("wbr")))
-        link = tag("th", tag("a", label, href=f"translation.html#op-{name}"), scope="row")
+        same = tag("small", f"= {SAME_AS[name]}") if name in SAME_AS else ()
+        link = tag("th", tag("a", label, href=f"translation.html#op-{name}"), same, scope="row")
         rows.append(tag("tr", link, [_cell(name, column) for column in COLUMNS]))
     titles = ["Operator", *(column.removesuffix(" Runtime") for column in COLUMNS)]
     head = tag("thead", tag("tr", [tag("th", title, scope="col") for title in titles]))

@@ -5,7 +5,7 @@ from IPython.display import HTML
 from opatlas.frameworks import in_other_frameworks
 from opatlas.frameworks.comparison import SILENT, code_block
 from opatlas.frameworks.recorded import load
-from opatlas.frameworks.spellings import NAMES, TITLES, uses
+from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES, uses
 from opatlas.markup import Html, safe, tag
 from pages.lists import link
 
@@ -46,7 +46,10 @@ def _operator(name):
     label = Html(safe(name).replace("_", "_" + tag("wbr")))
     title = [tag("a", label, href=_page(name)), tag("div", class_="found-as")]
     opener, more = [], []
-    if name in RECORDED:
+    if name in SAME_AS:
+        original = tag("a", SAME_AS[name], href=f"#op-{SAME_AS[name]}")
+        title.append(tag("div", "another name for ", original, class_="about"))
+    if name in RECORDED and (name not in SAME_AS or RECORDED[name]["examples"]):
         comparison = in_other_frameworks(name)
         opener = _opener(name, comparison.disagreements())
         discussion = tag("td", tag("div", comparison.discussion()), colspan=len(COLUMNS) + 1)

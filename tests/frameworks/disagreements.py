@@ -186,11 +186,100 @@ CALLS = {
     "unfold(x(1, 2, 2), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1))": (
         "PyTorch takes a single image, with no batch axis."
     ),
+    "squeeze(x(2, 1), (0,))": "NumPy, JAX and ONNX refuse to squeeze an axis whose size is not 1.",
+    "squeeze(x(1, 2, 1), ())": "Given an empty list, NumPy, PyTorch and JAX drop no axis.",
+    "squeeze(x(1, 2), (0, 0))": "NumPy, PyTorch and JAX refuse an axis that is named twice.",
+    "squeeze(x(1, 2), (2,))": "",
+    "unsqueeze(x(2), (2,))": "",
+    "moveaxis(x(2, 3), (0, 1), (0, 0))": "JAX lets two axes have the same destination.",
+    "meshgrid([x(2), x(1, dtype=float64)])": "NumPy and JAX take vectors of different dtypes.",
+    "meshgrid([x(1, 2), x(1)])": "NumPy flattens an argument that is not a vector.",
+    "meshgrid([x(), x(2)])": "JAX does not take a single number as a vector.",
+    "gradient of meshgrid([x(2)])": "Paddle has no gradient for the grid of a single vector.",
+    "where(tensor([True, False]), x(2, dtype=int64), 10 * x(2))": (
+        "For int64 with float32, NumPy chooses float64. Paddle and ONNX need one dtype."
+    ),
+    "where(tensor([True, False]), -0.0 * x(2), x(2))": "ONNX Runtime turns a chosen −0.0 into 0.0.",
+    "where(tensor([1, 0]), x(2), 10 * x(2))": "NumPy and JAX take numbers as the condition.",
+    "where(tensor([True, False]), x(2), 0)": (
+        "Beside a float tensor, eager Paddle needs `0.0` and not `0`. ONNX needs a tensor of that "
+        "dtype."
+    ),
+    "gradient of masked_fill(x(2), tensor([True, True]), tensor(9, float32))": (
+        "Eager Paddle sends no gradient to `value`, if `x` wants one too."
+    ),
+    "masked_fill(x(2, dtype=int64), tensor([True, False]), 0.5)": (
+        "NumPy and JAX convert `x` to suit the value. ONNX needs one dtype."
+    ),
+    "masked_fill(x(2, dtype=float16), tensor([True, False]), -1e9)": (
+        "PyTorch refuses a value that overflows float16, as the usual −1e9 does. ONNX needs one "
+        "dtype."
+    ),
+    "masked_fill(x(2), tensor([1, 0]), tensor(9, float32))": (
+        "PyTorch and ONNX need a mask of bools."
+    ),
+    "masked_fill(x(2), tensor([True, False]), 10 * x(2))": "PyTorch takes only a single value.",
+    "masked_select(x(2), tensor([1, 0]))": (
+        "In the brackets of NumPy and JAX, a mask of 0s and 1s is read as indices."
+    ),
+    "arange(1, 1.3, 0.1, float32)": (
+        "Rounding decides whether a range of fractions reaches its end. Here it does in NumPy, "
+        "PyTorch and JAX. Prefer `linspace`."
+    ),
+    "arange(0, 0.3, 0.1, float32)": "Here it does so only in ONNX.",
+    "arange(2**53, 2**53 + 3, 1, int64)": (
+        "A static Paddle program rounds a large end, and may then include it."
+    ),
+    "arange(0, 1, 0.5, None)": (
+        "With no dtype, NumPy makes float64. So does JAX, if 64-bit types are on."
+    ),
+    "arange(0, 2, 0.5, int64)": (
+        "NumPy and JAX cut a fractional step down to an integer, here to 0."
+    ),
+    "arange(3, 0, 1, int64)": "PyTorch refuses a step that leads away from the end.",
+    "arange(0, 3, 0, int64)": "",
+    "linspace(-3, 0, 3, int64)": "For integers, NumPy and JAX round down, and not towards zero.",
+    "linspace(0, 1, 3, None)": (
+        "With no dtype, NumPy makes float64. So does JAX, if 64-bit types are on."
+    ),
+    "unstack(x(0, 2), 0)": "",
+    "diagonal(x(2, 2), 0, 1, 1)": "",
+    "scatter_nd_add(x(3), tensor([[3]]), 10 * x(1))": (
+        "JAX drops an update whose index is out of range."
+    ),
+    "scatter_nd_add(x(3), tensor([[0], [2]]), 10 * x(1))": (
+        "NumPy, PyTorch and JAX share one update among several places."
+    ),
+    "scatter_nd_add(x(3), x(0, 1, dtype=int64), x(0))": "Eager Paddle refuses an empty index.",
+    "gradient of pixel_shuffle(x(0, 4, 1, 1), 2, 'NCHW')": (
+        "PyTorch has no gradient for an empty batch."
+    ),
+    "pixel_unshuffle(x(0, 1, 2, 2), 2, 'NCHW')": (
+        "PyTorch leaves the shape of an empty batch as it was."
+    ),
+    "fold(x(1, 1, 3), (1, 2), (1, 1), (1, 1), (0, 1, 0, 0), (1, 1))": (
+        "Paddle refuses paddings that differ on opposite sides."
+    ),
+    "shard_index(tensor([[4]]), 4, 2, 1, -1)": (
+        "The code for NumPy, PyTorch, JAX and ONNX does not check that an id is in range."
+    ),
+    "shard_index(tensor([3, 0]), 4, 2, 1, -1)": (
+        "Paddle needs the ids to have a last axis of size 1."
+    ),
+    "shard_index(tensor([[2**32]]), 2**33, 2, 1, -1)": "Paddle needs `index_num` to fit in int32.",
+    "gradient of put_along_axis(x(2), tensor([0]), tensor([0], float32), 0, 'mul')": (
+        "For a factor of 0, Paddle's gradient is NaN. JAX has none unless the indices are declared "
+        "unique."
+    ),
+    "gradient of put_along_axis(x(2), tensor([0, 0]), tensor([5, 5], float32), 0, 'amax')": "",
+    "put_along_axis(x(2), tensor([0]), tensor([nan], float32), 0, 'amax')": (
+        "When it keeps the greatest, Paddle passes over a NaN."
+    ),
 }
 # ONNX has no defaults, and in these calls it is the Python round the node that would answer.
 NOT_ONNX = re.compile(
     r"^(?!embedding).*None|^tile.*True|^eye.True|^(full|repeat_interleave|roll|diag|unfold)"
-    r"|^stack.x|^flip.x.3"
+    r"|^stack.x|^flip.x.3|^(meshgrid|moveaxis)"
 )
 
 # What a porter gets by trusting a name: a sentence, then code that is run on the call's arguments.
@@ -298,5 +387,71 @@ NAMESAKES = {
     "unfold(x(1, 1, 1, 3), (1, 2), 1, 0, 1)": (
         "PyTorch's method `unfold` is another operator, which slides along one axis.",
         "torch.Tensor.unfold(x, 3, 2, 1)",
+    ),
+    "unsqueeze(x(2), (1, 0))": (
+        "NumPy, JAX and ONNX read a list as places in the result, and do not put the axes in one "
+        "after another. PyTorch takes only one axis.",
+        "numpy.expand_dims(x, (1, 0))",
+        "jax.numpy.expand_dims(x, (1, 0))",
+        "op.Unsqueeze(x, [1, 0])",
+        "torch.unsqueeze(x, (1, 0))",
+    ),
+    "flatten(x(2, 2), 0, -1)": (
+        "ONNX's `Flatten` always makes a matrix, of the axes before `axis` and those from it on.",
+        "op.Flatten(x, axis=0)",
+    ),
+    "flatten(x(2, 1, 2), 0, 1)": (
+        "JAX's `collapse` stops before its last argument.",
+        "jax.lax.collapse(x, 0, 1)",
+    ),
+    "moveaxis(x(1, 2, 3), 0, 2)": (
+        "NumPy's `swapaxes` exchanges two axes, and does not shift those between them.",
+        "numpy.swapaxes(x, 0, 2)",
+    ),
+    "meshgrid([x(2), 10 * x(3)])": (
+        'Without `indexing="ij"`, NumPy and JAX swap the first two axes.',
+        "numpy.meshgrid(*args)",
+        "jax.numpy.meshgrid(*args)",
+    ),
+    "masked_select(x(2, 2), tensor([True, False]))": (
+        "NumPy's `extract` and ONNX's `Compress` do not broadcast a short mask. They stop where "
+        "it ends.",
+        "numpy.extract(mask, x)",
+        "op.Compress(x, mask)",
+    ),
+    "chunk(x(5), 2, 0)": (
+        "If the parts cannot be equal, PyTorch and ONNX make the last one shorter.",
+        "torch.chunk(x, 2)",
+        "op.Split(x, num_outputs=2)",
+    ),
+    "chunk(x(4), 3, 0)": (
+        "PyTorch may even give fewer parts than you asked for.",
+        "torch.chunk(x, 3)",
+    ),
+    "diagonal(x(2, 2, 2), 0, 0, 1)": (
+        "NumPy's and PyTorch's `linalg.diagonal` read the last two axes, not the first two.",
+        "numpy.linalg.diagonal(x)",
+        "torch.linalg.diagonal(x)",
+    ),
+    "scatter_nd_add(x(3), tensor([[1], [1]]), 10 * x(2))": (
+        "Unless they are told to add, PyTorch and ONNX overwrite.",
+        "torch.index_put(x, (index[:, 0],), updates)",
+        "op.ScatterND(x, index, updates)",
+    ),
+    "pixel_shuffle(x(1, 8, 1, 1), 2, 'NCHW')": (
+        'Without `mode="CRD"`, ONNX reads the channels in the other order.',
+        "op.DepthToSpace(x, blocksize=2)",
+    ),
+    "pixel_shuffle(x(4, 1, 1), 2, 'NCHW')": (
+        "PyTorch takes a single image, with no batch axis.",
+        "torch.nn.functional.pixel_shuffle(x, 2)",
+    ),
+    "pixel_unshuffle(x(1, 2, 2, 2), 2, 'NCHW')": (
+        "ONNX's `SpaceToDepth` writes the channels in the other order.",
+        "op.SpaceToDepth(x, blocksize=2)",
+    ),
+    "fold(x(1, 2, 2), (1, 4), (1, 2), 2, 0, 1)": (
+        "PyTorch's fourth argument is the dilation, not the stride.",
+        "torch.nn.functional.fold(x, (1, 4), (1, 2), 2)",
     ),
 }

@@ -24,6 +24,7 @@ from opatlas.checks.kernel.run import feature, run
 from opatlas.checks.variants import LAYOUTS
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.recorded import RECORD, load
+from opatlas.frameworks.spellings import SAME_AS
 from opatlas.values.nesting import leaves
 
 PACKAGES = {"paddle": "paddlepaddle", "onnx": "onnxruntime"}
@@ -33,7 +34,8 @@ DTYPES = read_dtypes("bool,uint8,int32,int64,float16,bfloat16,float32,float64,co
 # through the other small and large sizes. Static Paddle and JAX compile each shape, JAX slowly.
 EFFORT = defaultdict(lambda: (24, 1, 1), {"Paddle static": (6, 1, 5), "JAX": (0, 3, 20)})
 # jax.jit compiles once for a case, not once for each step, but cannot size a result by its data.
-NO_JIT = ("split_ids",)
+NO_JIT = ("split_ids", "masked_select")
+OF_IDS = ("one_hot", "shard_index", "split_ids")  # these take no floats
 MIXED_STEP = 7  # the columns that compile nothing run one mixed case in so many
 
 # On several threads, which of two writes to one place stays is a race.
@@ -176,18 +178,21 @@ def is_long_sum(case):
     return is_sum and case.dtype.itemsize == 2 and case.size > 4096 and min(sizes) <= 2
 
 
-def entry(name):
+def measured(name):
+    """Each column's verdicts. Another name runs only in Paddle: the rest is the very same code."""
     operator, suspect = checkable()[name], set()
     cases = sorted(listed_cases(operator, DTYPES, operator.has_gradient), key=in_order)
-    lead = read_dtypes("int64" if name in ("one_hot", "split_ids") else "float32", "lead")
+    lead = read_dtypes("int64" if name in OF_IDS else "float32", "lead")
     mixed = [c for c in make_cases(operator, lead, operator.has_gradient) if isinstance(c, Mixed)]
     # The listed cases try the rules. With a negative index, Paddle's put_along_axis can hang.
-    mixed = [case for case in mixed[::MIXED_STEP] if not case.rules]
-    return told(name) | {
-        "support": {
-            column: support(name, column, cases, mixed, suspect) for column in columns(name)
-        },
-    }
+    reductions = [case for case in mixed if case.rules == ("more-reductions",)]
+    mixed = [case for case in mixed[::MIXED_STEP] if not case.rules] + reductions[::3]
+    own = [c for c in columns(name) if c.startswith("Paddle") or name not in SAME_AS]
+    return {column: support(name, column, cases, mixed, suspect) for column in own}
+
+
+def entry(name):
+    return told(name) | {"support": measured(name)}
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ VALUES = {
     ],
     "split": [dict(x=x(2, 6), n=2, sizes=(1, 3, 2), axis=1)],
     "slice": [dict(x=x(2, 5), start=1, end=-1)],
-    "x[key]": [dict(x=x(3, 9), i=2, start=1, end=7, step=3)],
+    "x[key]": [dict(x=x(3, 9), i=2, start=1, end=7, step=3, rows=PLACES % 3, columns=PLACES.T)],
     "pad": [dict(x=x(1, 2, 2, 3), left=1, right=2, top=3, bottom=4)],
     "flip": [dict(x=LETTERS, axis=1)],
     "roll": [dict(x=LETTERS, shift=1, axis=2), dict(x=LETTERS, shift=-4, axis=1)],
@@ -42,13 +42,33 @@ VALUES = {
     "embedding": [dict(x=tensor([[2, 0], [2, 3]]), weight=x(4, 3))],
     "split_ids": [dict(ids=tensor([7, 3, 0, 4, 7, 5]), n=3)],
     "merge_ids": [dict(ids=tensor([7, 3, 0, 4, 7, 5]), shards=[x(2, 2), -x(3, 2), 9 * x(1, 2)])],
+    "broadcast_to": [dict(x=x(3, 1), shape=(2, 3, 4))],
+    "chunk": [dict(x=x(2, 6), chunks=2, axis=1)],
+    "index_select": [dict(x=LETTERS, index=tensor([2, 0, 2, 1]), axis=1)],
+    "squeeze": [dict(x=x(1, 2, 1), axis=2)],
+    "unsqueeze": [dict(x=x(2, 3), axis=-2)],
+    "flatten": [dict(x=LETTERS)],
+    "moveaxis": [dict(x=x(2, 3, 4, 5))],
+    "meshgrid": [dict(a=x(2), b=-x(3))],
+    "pixel_shuffle": [dict(x=x(4, 18, 5, 6), n=4, h=5, w=6, r=3)],
+    "pixel_unshuffle": [dict(x=x(4, 2, 15, 18), n=4, c=2, h=5, w=6, r=3)],
+    "diagonal": [dict(x=x(3, 3))],
+    "fold": [dict(x=x(5, 18, 8), n=5, k=3, h=6, w=12)],
+    "scatter_nd_add": [dict(x=x(2, 3), index=tensor([[1, 2], [0, 1], [1, 2]]), updates=9 * x(3))],
+    "masked_select": [dict(x=LETTERS, mask=LETTERS % 3 > 0)],
+    "arange": [dict(start=1, end=9, step=3)],
+    "linspace": [dict(start=1, stop=4, num=5, dtype=np.dtype("float32"))],
+    "shard_index": [dict(ids=tensor([[7], [3], [4], [11], [8]]), n=3, size=4, shard=1)],
     **{name: [dict(x=LETTERS, axis=1)] for name in ("sum", "mean")},
     **{name: [dict(x=x(2, 3) / 4)] for name in ("exp", "log", "tanh", "sin", "cos")},
 }
-# A call that combines its writes is also given two for one place.
+# A call that combines its writes is given two for one place.
 COLLISIONS = {
-    "put_along_axis": dict(indices=tensor([[2, 2], [1, 3]])),
-    "scatter": dict(index=tensor([1, 1])),
+    'put_along_axis(arr, indices, values, 1, "add")': dict(indices=tensor([[2, 2], [1, 3]])),
+    'put_along_axis(arr, indices, values, 0, "amax")': dict(
+        arr=x(4), indices=tensor([1, 1, 3]), values=tensor([9, 7, 3], "float32")
+    ),
+    "scatter(x, index, updates, overwrite=False)": dict(index=tensor([1, 1])),
 }
 ROUNDED = {"mean", "exp", "log", "tanh", "sin", "cos"}
 
@@ -71,9 +91,7 @@ def as_typed(code, scope, values):
 def cases():
     for name, uses in EVERYDAY.items():
         for use in uses:
-            tried = VALUES[name]
-            if name in COLLISIONS and "overwriting" not in use.about:
-                tried = [*tried, tried[0] | COLLISIONS[name]]
+            tried = [values | COLLISIONS.get(use.call, {}) for values in VALUES[name]]
             for library in use.lines:
                 yield pytest.param(name, use, library, tried, id=f"{use.call}-{library}")
 
@@ -97,7 +115,8 @@ def test_an_everyday_call(name, use, library, tried):
         arrays = leaves([*values.values()])
         xs = [oa.to_tensor(a, stop_gradient=a.dtype not in INEXACT) for a in arrays]
         expected = listed(as_typed(use.call, dict(vars(oa)), values)(*xs))
-        theirs = as_typed(use.lines[library], backend.scope, values)
+        native = {key: backend.dtype(v) for key, v in values.items() if isinstance(v, np.dtype)}
+        theirs = as_typed(use.lines[library], backend.scope, values | native)
         found = backend.run(theirs, [array.copy() for array in arrays], None)
         assert_all_equal(name, listed(found), expected)
 

@@ -1,14 +1,14 @@
 """The record that the book is built from must be what the frameworks do now."""
 
-import operator
+import pkgutil
 
-import paddle
 import pytest
 
 from frameworks import record
-from frameworks.contracts import BROKEN_BY_PADDLE
+from frameworks.contracts import BROKEN
 from opatlas.checks.kernel.reading import checkable
 from opatlas.frameworks.recorded import load
+from probes import operator_of
 
 STALE = "the frameworks no longer do what was recorded; run `make record` and read the diff"
 
@@ -22,7 +22,10 @@ def test_an_operator(name):
     assert record.entry(name) == load()["operators"][name], STALE
 
 
-@pytest.mark.parametrize("promise", BROKEN_BY_PADDLE.values(), ids=BROKEN_BY_PADDLE)
+@pytest.mark.parametrize("promise", BROKEN, ids=lambda promise: promise.call)
 def test_a_cross_rests_on_the_frameworks_own_words(promise):
-    function = operator.attrgetter(promise.function.removeprefix("paddle."))(paddle)
-    assert promise.phrase in " ".join(function.__doc__.split())
+    assert promise.phrase in " ".join(pkgutil.resolve_name(promise.function).__doc__.split())
+    entry = load()["operators"][operator_of(promise.call)]
+    findings = [finding for found in entry["support"].values() for finding in found["findings"]]
+    assert promise.reason in [finding["reason"] for finding in findings]
+    assert promise.reason in entry["examples"][promise.call]["promise"]

@@ -7,7 +7,9 @@ import re
 import numpy as np
 
 import probes
+from frameworks.contracts import BROKEN
 from opatlas.core.registry import OPERATORS
+from opatlas.frameworks.spellings import TITLES
 from opatlas.values.nesting import leaves
 
 MODULES = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "op": "ONNX Runtime"}
@@ -40,7 +42,11 @@ def example(call, says, results):
             text = f'"{text}"' if isinstance(value, np.dtype) else text.replace("'", '"')
             by_keyword |= default is not inspect.Parameter.empty and key != "dtype"
             typed.append(f"{key}={text}" if by_keyword else text)
-    return {"says": says, "call": f"{name}({', '.join(typed)})", "given": given}
+    found = {"says": says, "call": f"{name}({', '.join(typed)})", "given": given}
+    for promise in (promise for promise in BROKEN if promise.call == call):
+        who = TITLES[promise.library]
+        found["promise"] = f"{who} is wrong by its own documentation: {promise.reason}."
+    return found
 
 
 def _given(key, value):
@@ -51,10 +57,10 @@ def _given(key, value):
 
 
 def _literal(value):
-    dtype = "" if value.dtype.name in ("float32", "int64") else f" in {value.dtype}"
+    dtype = "" if value.dtype.name in ("float32", "int64", "bool") else f" in {value.dtype}"
     if not value.size:
         return f"zeros({list(value.shape)}){dtype}" if value.ndim > 1 else f"[]{dtype}"
     if value.size > 12:
         [only] = np.unique(value)
         return f"[{only}] * {len(value)}{dtype}"
-    return str(value.tolist()).replace(".0", "") + dtype
+    return re.sub(r"\.0\b", "", str(value.tolist())) + dtype

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from opatlas.core.registry import OPERATORS
-from opatlas.frameworks.spellings import SPELLINGS, Spelling, as_function, sources
+from opatlas.frameworks.spellings import SAME_AS, SPELLINGS, Spelling, as_function, sources
 from opatlas.values.dtypes import INEXACT, promote, read_dtype
 from opatlas.values.libraries import to_host
 from opatlas.values.nesting import Path, each_array, leaves
@@ -154,7 +154,7 @@ class Backend:
 
     def call(self, name: str, spelling: Spelling, g: Any, *args: Any) -> Any:
         """Run a spelling on NumPy arguments. Given a cotangent, give the gradients."""
-        parameters = OPERATORS[name].parameters
+        parameters = OPERATORS[SAME_AS.get(name, name)].parameters[: len(args)]
         spelled = as_function(spelling, parameters, self.scope)
         static = {parameters.index(key) for key in getattr(spelling, "static", ())}
         try:

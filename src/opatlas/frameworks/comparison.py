@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from opatlas.frameworks.spellings import TITLES, Use
 from opatlas.markup import STATUS_COLOURS, Html, details, join, lines, tag
 
@@ -39,6 +41,7 @@ class Comparison:
     footnote: str
     uses: list[Use]
     examples: dict[str, dict[str, Any]]
+    same_as: str | None
 
     def disagreements(self) -> list[Disagreement]:
         """The silent ones come first."""
@@ -57,12 +60,13 @@ class Comparison:
             asked += f", with {listed([_quoted(value) for value in given])}"
         dtypes = {result.split()[0] for _, result in results if result != "error"}
         with_dtype = len(dtypes) > 1 or " in " in asked
-        return [f"{asked}:", *(_answer(who, result, with_dtype) for who, result in results)]
+        answers = [_answer(who, result, with_dtype) for who, result in results]
+        return [f"{asked}:", *answers, *filter(None, [self.examples[call].get("promise")])]
 
-    def _after(self, kind: str) -> list[str]:
-        """A wrong result is among the silent ones, so the broken promises follow those."""
-        broken = {promise: who.split()[0] for who, promise in self.faults if kind == SILENT}
-        return [f"{who} is wrong by its own documentation: {p}." for p, who in broken.items()]
+    def _verdict(self) -> list[str]:
+        if self.same_as:
+            return [f"This is another name for `{self.same_as}`, and shares its differences."]
+        return [] if self.examples else [_AGREED]
 
     def __repr__(self) -> str:
         text = []
@@ -74,9 +78,7 @@ class Comparison:
             text += ["", kind]
             for _, says, example in found:
                 text += [f"  {says}", *[f"    {line}" for line in example]]
-            text += self._after(kind)
-        text += [] if self.examples else ["", _AGREED]
-        return "\n".join([*text, "", self.footnote]).replace("`", "")
+        return "\n".join([*text, "", *self._verdict(), self.footnote]).replace("`", "")
 
     def _repr_html_(self) -> str:
         calls = map(_use, self.uses)
@@ -87,11 +89,11 @@ class Comparison:
         """All that follows the everyday calls."""
         shown = {code for use in self.uses for code in use.lines.values()}
         longer = [_row(who, code_block(code)) for who, code in self.spellings if code not in shown]
-        parts = [details(_GENERAL, longer)] if longer else []
+        parts = [details(_GENERAL, longer)] if longer and not self.same_as else []
         for kind, found in self._by_kind().items():
             parts.append(_paragraph(tag("b", kind)))
-            parts += [*map(_card, found), *map(_paragraph, self._after(kind))]
-        return join(parts, "" if self.examples else _paragraph(_AGREED))
+            parts += map(_card, found)
+        return join(parts, [_paragraph(_prose(text)) for text in self._verdict()])
 
     def _by_kind(self) -> dict[str, list[Disagreement]]:
         groups: dict[str, list[Disagreement]] = {}
@@ -118,12 +120,15 @@ def _answer(who: str, result: str, with_dtype: bool) -> str:
     s = "s" * (len(names) == 1)
     if result == "error":
         return f"{subject} raise{s} an error."
+    if result.startswith("float32"):  # the record has the digits of a float64
+        result = re.sub(r"\d+\.\d{9,}", lambda number: str(np.float32(number[0])), result)
     result = re.sub(r"\.0\b", "", result)
     if result.startswith("["):
         return f"{subject} give{s} the parts `{result[1:-1]}`."
     if not (typed := re.fullmatch(r"(bool|[a-z]+\d+) (of shape )?(.*)", result)):
         gradients = [
-            f"`{values}` for `{key}`" for key, values in re.findall(r"(\w+) (\[[^a-z]*\])", result)
+            f"`{values}` for `{key}`"
+            for key, values in re.findall(r"(\w+) (\[.*?\](?=, [a-z]+ |$)|[\d.]+)", result)
         ]
         return f"{subject} give{s} {listed(gradients)}."
     dtype, is_shape, values = typed.groups()

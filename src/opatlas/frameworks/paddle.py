@@ -25,6 +25,7 @@ class Paddle(Stateful):
     name, title = "paddle", TITLES["paddle"]
     lacks_dtype = (
         r"kernel .* is not registered|The data type of .* must be|type error for op|^Paddle has no "
+        r"|kernel output args \(0\) defs"  # in a static program
     )
 
     def load(self) -> dict[str, Any]:

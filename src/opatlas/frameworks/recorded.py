@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from opatlas.frameworks.comparison import Comparison
-from opatlas.frameworks.spellings import SPELLINGS, TITLES, sources, translate, uses
+from opatlas.frameworks.spellings import SAME_AS, SPELLINGS, TITLES, sources, translate, uses
 
 RECORD = Path(__file__).with_name("recorded.json")
 
@@ -42,7 +42,8 @@ def in_other_frameworks(name: str) -> Comparison:
     spellings = [(TITLES[library], sources(library)[name]) for library in SPELLINGS[name]]
     versions = ", ".join(f"{who} {record['versions'][who]}" for who, _ in spellings)
     footnote = f"Run on a CPU with {versions}. JAX had 64-bit types on."
-    return Comparison(spellings, calls, namesakes, faults, footnote, uses(name), entry["examples"])
+    told = uses(name), entry["examples"], SAME_AS.get(name)
+    return Comparison(spellings, calls, namesakes, faults, footnote, *told)
 
 
 def _by_result(results: dict[str, str]) -> list[tuple[str, str]]:

@@ -11,6 +11,7 @@ from opatlas.frameworks.spellings import (  # noqa: F401 (each fills in the tabl
 from opatlas.frameworks.spellings.table import (
     EVERYDAY,
     NAMES,
+    SAME_AS,
     SPELLINGS,
     TITLES,
     Spelling,
@@ -24,6 +25,7 @@ from opatlas.frameworks.spellings.table import (
 __all__ = [
     "EVERYDAY",
     "NAMES",
+    "SAME_AS",
     "SPELLINGS",
     "TITLES",
     "Spelling",

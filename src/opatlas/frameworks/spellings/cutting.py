@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import NAMES, another_name, everyday, spell
 
 spell(
     "concat",
@@ -46,7 +46,7 @@ def split_in_onnx(x: Any, num_or_sections: Any, axis: int, *, op: Any) -> Any:
 
 spell(
     "split",
-    "np.split torch.split torch.chunk op.Split",
+    "np.split np.array_split torch.split torch.chunk op.Split",
     paddle="paddle.split(x, num_or_sections, axis)",
     numpy=split_in_numpy,
     torch=split_in_torch,
@@ -68,6 +68,22 @@ everyday(
     jax="jax.lax.split(x, sizes, axis)",
     onnx="op.Split(x, sizes, axis=axis)",
 )
+another_name("chunk", "split", "np.split torch.chunk op.Split")
+everyday(
+    "chunk(x, chunks, axis)",
+    numpy="xp.split(x, chunks, axis)",
+    torch="torch.chunk(x, chunks, axis)",
+    onnx="op.Split(x, axis=axis, num_outputs=chunks)",
+)
+spell(
+    "unstack",
+    "np.unstack torch.unbind op.SplitToSequence",
+    paddle="paddle.unstack(x, axis)",
+    numpy="xp.unstack(x, axis=axis)",
+    torch="torch.unbind(x, axis)",
+    onnx="[op.Gather(x, i, axis=axis) for i in range(x.shape[axis])]",
+)
+another_name("unbind", "unstack", NAMES["unstack"])
 
 
 def slice_by_indexing(input: Any, axes: Any, starts: Any, ends: Any) -> Any:
@@ -99,6 +115,12 @@ everyday(
     **dict.fromkeys(["paddle", "numpy"], "x[i, start:end:step]"),
     torch="x[i, start:end:step]  # step > 0",
     onnx="op.Slice(op.Gather(x, i), [start], [end], [0], [step])",
+)
+everyday(
+    "x[rows, columns]",
+    "with two arrays of indices",
+    **dict.fromkeys(["paddle", "numpy", "torch"], "x[rows, columns]"),
+    onnx="op.GatherND(x, op.Concat(op.Unsqueeze(rows, [-1]), op.Unsqueeze(columns, [-1]), axis=-1))",
 )
 
 
@@ -246,6 +268,28 @@ everyday(
 )
 
 
+def diagonal_in_onnx(x: Any, offset: int, axis1: int, axis2: int, *, op: Any) -> Any:
+    places = numpy.arange(x.size).reshape(x.shape).diagonal(offset, axis1, axis2)
+    return op.Gather(op.Reshape(x, [-1]), places)
+
+
+spell(
+    "diagonal",
+    "np.diagonal torch.diagonal",
+    paddle="paddle.diagonal(x, offset, axis1, axis2)",
+    numpy="xp.diagonal(x, offset, axis1, axis2)",
+    torch="torch.diagonal(x, offset, axis1, axis2)",
+    onnx=diagonal_in_onnx,
+)
+everyday(
+    "diagonal(x)",
+    "of a square matrix",
+    numpy="xp.diagonal(x)",
+    torch="torch.diagonal(x)",
+    onnx='op.Einsum(x, equation="ii->i")',
+)
+
+
 def unfold_in_numpy(
     x: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, xp: Any
 ) -> Any:
@@ -296,4 +340,61 @@ everyday(
         windows.reshape(n, c * k * k, -1)""",
     onnx="""picks = numpy.eye(c * k * k, dtype=x.dtype).reshape(-1, c, k, k)
         op.Reshape(op.Conv(x, picks, strides=[s, s]), [n, c * k * k, -1])""",
+)
+
+
+def fold_in_numpy(
+    x: Any, output_sizes: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any
+) -> Any:
+    (h, w), (top, left, bottom, right) = output_sizes, paddings
+    padded = (top + h + bottom, left + w + right)
+    i, j = [numpy.arange(k)[:, None] * d + numpy.arange(0, size - (k - 1) * d, s)
+            for size, k, s, d in zip(padded, kernel_sizes, strides, dilations)]
+    c = x.shape[1] // (len(i) * len(j))
+    windows = x.reshape(len(x), c, len(i), len(j), i.shape[1], j.shape[1])
+    is_half = x.itemsize == 2 and x.dtype.kind not in "iu"  # its running total would stall
+    out = numpy.zeros((len(x), c, *padded), "float32" if is_half else x.dtype)
+    places: Any = ..., i[:, None, :, None], j[:, None]
+    numpy.add.at(out, places, windows)
+    return out[:, :, top : top + h, left : left + w].astype(x.dtype)
+
+
+def fold_in_torch(
+    x: Any, output_sizes: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, torch: Any
+) -> Any:
+    (h, w), (top, left, bottom, right) = output_sizes, paddings  # its fold pads opposite sides alike
+    padded = (top + h + bottom, left + w + right)
+    out = torch.nn.functional.fold(x, padded, kernel_sizes, dilation=dilations, stride=strides)
+    return out[:, :, top : top + h, left : left + w]
+
+
+def fold_in_jax(
+    x: Any, output_sizes: Any, kernel_sizes: Any, strides: Any, paddings: Any, dilations: Any, *, jax: Any
+) -> Any:
+    (h, w), (top, left, bottom, right) = output_sizes, paddings
+    padded = (top + h + bottom, left + w + right)
+    i, j = [numpy.arange(k)[:, None] * d + numpy.arange(0, size - (k - 1) * d, s)
+            for size, k, s, d in zip(padded, kernel_sizes, strides, dilations)]
+    c = x.shape[1] // (len(i) * len(j))
+    windows = x.reshape(len(x), c, len(i), len(j), i.shape[1], j.shape[1])
+    out = jax.numpy.zeros((len(x), c, *padded), x.dtype)
+    return out.at[..., i[:, None, :, None], j[:, None]].add(windows)[:, :, top : top + h, left : left + w]
+
+
+spell(
+    "fold",
+    "F.fold op.Col2Im",
+    paddle="paddle.nn.functional.fold(x, output_sizes, kernel_sizes, strides, paddings, dilations)",
+    numpy=fold_in_numpy,
+    torch=fold_in_torch,
+    jax=fold_in_jax,
+    onnx="op.Col2Im(x, output_sizes, kernel_sizes, strides=strides, pads=paddings, dilations=dilations)",
+)
+everyday(
+    "fold(x, [h, w], k, k)",
+    "k × k patches that do not overlap, for n images",
+    numpy="""patches = x.reshape(n, -1, k, k, h // k, w // k)
+        patches.transpose(0, 1, 4, 2, 5, 3).reshape(n, -1, h, w)""",
+    torch="torch.nn.functional.fold(x, [h, w], k, stride=k)",
+    onnx="op.Col2Im(x, [h, w], [k, k], strides=[k, k])",
 )

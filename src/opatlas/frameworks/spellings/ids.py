@@ -4,6 +4,7 @@ An id is read as unsigned 64-bit. PyTorch and Paddle have no remainder for that 
 negative id has 2**64 added modulo n.
 """
 
+import math
 from typing import Any
 
 import numpy
@@ -121,4 +122,42 @@ everyday(
     torch=_ORDER + "torch.cat(shards)[order.argsort()]",
     onnx="""order = (ids % len(shards)).argsort(stable=True)  # in NumPy
         op.Gather(op.Concat(*shards, axis=0), order.argsort())""",
+)
+
+
+def shard_index_in_numpy(
+    input: Any, index_num: int, nshards: int, shard_id: int, ignore_value: int, *, xp: Any
+) -> Any:
+    size = math.ceil(index_num / nshards)
+    return xp.where(input // size == shard_id, input % size, ignore_value)
+
+
+def shard_index_in_torch(
+    input: Any, index_num: int, nshards: int, shard_id: int, ignore_value: int, *, torch: Any
+) -> Any:
+    size = math.ceil(index_num / nshards)
+    return torch.where(input // size == shard_id, input % size, ignore_value)
+
+
+def shard_index_in_onnx(
+    input: Any, index_num: int, nshards: int, shard_id: int, ignore_value: int, *, op: Any
+) -> Any:
+    numbers = [math.ceil(index_num / nshards), shard_id, ignore_value]
+    size, shard, other = numpy.array(numbers, input.dtype)
+    return op.Where(op.Equal(op.Div(input, size), shard), op.Mod(input, size), other)
+
+
+spell(
+    "shard_index",
+    paddle="paddle.shard_index(input, index_num, nshards, shard_id, ignore_value)",
+    numpy=shard_index_in_numpy,
+    torch=shard_index_in_torch,
+    onnx=shard_index_in_onnx,
+)
+everyday(
+    "shard_index(ids, n * size, n, shard)",
+    "n shards of one size",
+    numpy="xp.where(ids // size == shard, ids % size, -1)",
+    torch="torch.where(ids // size == shard, ids % size, -1)",
+    onnx="op.Where(op.Equal(op.Div(ids, size), shard), op.Mod(ids, size), -1)",
 )

@@ -1,6 +1,8 @@
 """Making tensors."""
 
-from opatlas.frameworks.spellings.table import spell
+from typing import Any
+
+from opatlas.frameworks.spellings.table import everyday, spell
 
 spell(
     "eye",
@@ -29,3 +31,39 @@ _spell_filled("ones", "shape", "shape", "1")
 _spell_filled("ones_like", "x", "op.Shape(x)", "1")
 _spell_filled("zeros", "shape", "shape", "0")
 _spell_filled("zeros_like", "x", "op.Shape(x)", "0")
+spell(
+    "arange",
+    "np.arange torch.arange op.Range",
+    paddle="paddle.arange(start, end, step, dtype)",
+    numpy="xp.arange(start, end, step, dtype)",
+    torch="torch.arange(start, end, step, dtype=dtype)",
+    onnx="op.Range(*numpy.array([start, end, step]).astype(dtype))",
+)
+everyday(
+    "arange(start, end, step)",
+    "of integers",
+    numpy="xp.arange(start, end, step)",
+    torch="torch.arange(start, end, step)",
+    onnx="op.Range(start, end, step)",
+)
+
+
+def linspace_in_onnx(start: Any, stop: Any, num: int, dtype: Any, *, op: Any) -> Any:
+    step = (stop - start) / max(num - 1, 1)
+    numbers = op.Add(op.Mul(op.Range(0.0, float(num), 1.0), step), float(start))
+    return op.Cast(numbers, to=dtype)
+
+
+spell(
+    "linspace",
+    "np.linspace torch.linspace",
+    paddle="paddle.linspace(start, stop, num, dtype)",
+    numpy="xp.linspace(start, stop, num, dtype=dtype)",
+    torch="torch.linspace(start, stop, num, dtype=dtype)",
+    onnx=linspace_in_onnx,
+)
+everyday(
+    "linspace",
+    onnx="""steps = op.Mul(op.Range(0.0, float(num), 1.0), (stop - start) / (num - 1))
+        op.Cast(op.Add(steps, float(start)), to=dtype)""",
+)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import NAMES, another_name, everyday, spell
 
 
 def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
@@ -22,6 +22,8 @@ spell(
     onnx="op.Gather(x, index, axis=axis)",
 )
 everyday("gather", torch="torch.index_select(x, axis, index)")
+another_name("index_select", "gather", NAMES["gather"])
+everyday("index_select", torch="torch.index_select(x, axis, index)")
 spell(
     "gather_nd",
     "op.GatherND",
@@ -81,10 +83,11 @@ def put_in_numpy(arr: Any, indices: Any, values: Any, axis: int, reduce: str) ->
     key[axis] = indices
     is_half = arr.itemsize == 2 and arr.dtype.kind not in 'iu'  # its running total would stall
     out = arr.astype('float32' if is_half else arr.dtype)
-    if reduce == "add":
-        numpy.add.at(out, tuple(key), values)  # += would lose duplicates
-    else:
+    if reduce == "assign":
         numpy.put_along_axis(out, indices.copy(), values, axis)  # a view may be read backwards
+    else:
+        how = {"add": "add", "mul": "multiply", "amin": "minimum", "amax": "maximum"}[reduce]
+        getattr(numpy, how).at(out, tuple(key), values)  # += would lose duplicates
     return out.astype(arr.dtype)
 
 
@@ -93,28 +96,31 @@ def put_in_torch(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *,
     shape = list(arr.shape)
     shape[axis] = indices.shape[axis]
     i = indices.long() + (indices < 0) * arr.shape[axis]
-    put = torch.scatter_add if reduce == "add" else torch.scatter
-    return put(arr, axis, i.expand(shape), values.expand(shape))
+    given = arr, axis, i.expand(shape), values.expand(shape)
+    if reduce in ("mul", "amin", "amax"):
+        return torch.scatter_reduce(*given, "prod" if reduce == "mul" else reduce)
+    return torch.scatter_add(*given) if reduce == "add" else torch.scatter(*given)
 
 
 def put_in_jax(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, jax: Any) -> Any:
     key = list(jax.numpy.indices(arr.shape, sparse=True))
     key[axis] = indices
     at = arr.at[tuple(key)]
-    return at.add(values) if reduce == "add" else at.set(values)
+    put = {"assign": at.set, "add": at.add, "mul": at.multiply, "amin": at.min, "amax": at.max}
+    return put[reduce](values)
 
 
 def put_in_onnx(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, op: Any) -> Any:
     shape = list(arr.shape)  # ScatterElements does not broadcast
     shape[axis] = indices.shape[axis]
     indices, values = op.Expand(indices, shape), op.Expand(values, shape)
-    how = "add" if reduce == "add" else "none"
+    how = {"assign": "none", "amin": "min", "amax": "max"}.get(reduce, reduce)
     return op.ScatterElements(arr, indices, values, axis=axis, reduction=how)
 
 
 spell(
     "put_along_axis",
-    "np.put_along_axis torch.scatter torch.scatter_add op.ScatterElements",
+    "np.put_along_axis torch.scatter torch.scatter_add torch.scatter_reduce op.ScatterElements",
     paddle="paddle.put_along_axis(arr, indices, values, axis, reduce)",
     numpy=put_in_numpy,
     torch=put_in_torch,
@@ -138,6 +144,14 @@ everyday(
     jax="""rows = jax.numpy.arange(len(arr))[:, None]
         arr.at[rows, indices].add(values)""",
     onnx='op.ScatterElements(arr, indices, values, axis=1, reduction="add")',
+)
+everyday(
+    'put_along_axis(arr, indices, values, 0, "amax")',
+    "keeping the greatest, in a vector",
+    numpy="numpy.maximum.at(arr, indices, values)  # in place",
+    torch='torch.scatter_reduce(arr, 0, indices, values, "amax")',
+    jax="arr.at[indices].max(values)",
+    onnx='op.ScatterElements(arr, indices, values, reduction="max")',
 )
 
 
@@ -195,4 +209,62 @@ everyday(
     onnx="""rows = op.Unsqueeze(index, [1])
         cleared = op.ScatterND(x, rows, numpy.zeros_like(updates))
         op.ScatterND(cleared, rows, updates, reduction="add")""",
+)
+
+
+def scatter_nd_add_in_numpy(x: Any, index: Any, updates: Any) -> Any:
+    is_half = x.itemsize == 2 and x.dtype.kind not in "iu"  # its running total would stall
+    out = x.astype("float32" if is_half else x.dtype)
+    numpy.add.at(out, tuple(numpy.moveaxis(index, -1, 0)), updates)
+    return out.astype(x.dtype)
+
+
+spell(
+    "scatter_nd_add",
+    "np.add.at torch.index_put torch.index_add op.ScatterND",
+    paddle="paddle.scatter_nd_add(x, index, updates)",
+    numpy=scatter_nd_add_in_numpy,
+    torch="torch.index_put(x, index.unbind(-1), updates, accumulate=True)",
+    jax="x.at[tuple(jax.numpy.moveaxis(index, -1, 0))].add(updates)",
+    onnx='op.ScatterND(x, op.Cast(index, to=numpy.dtype("int64")), updates, reduction="add")',
+)
+everyday(
+    "scatter_nd_add(x, index, updates)",
+    "with pairs of indices",
+    numpy="numpy.add.at(x, (index[:, 0], index[:, 1]), updates)  # in place",
+    torch="x.index_put((index[:, 0], index[:, 1]), updates, accumulate=True)",
+    jax="x.at[index[:, 0], index[:, 1]].add(updates)",
+    onnx='op.ScatterND(x, index, updates, reduction="add")',
+)
+spell(
+    "where",
+    "np.where jax.lax.select torch.where op.Where",
+    paddle="paddle.where(condition, x, y)",
+    numpy="xp.where(condition, x, y)",
+    torch="torch.where(condition, x, y)",
+    onnx="op.Where(condition, x, y)",
+)
+spell(
+    "masked_fill",
+    "torch.masked_fill",
+    paddle="paddle.masked_fill(x, mask, value)",
+    numpy="xp.where(mask, value, x)",
+    torch="x.masked_fill(mask, value)",
+    onnx="op.Where(mask, value, x)",
+)
+spell(
+    "masked_select",
+    "np.extract np.compress torch.masked_select op.Compress",
+    paddle="paddle.masked_select(x, mask)",
+    numpy="x[xp.broadcast_to(mask, x.shape)]",
+    torch="torch.masked_select(x, mask)",
+    onnx="op.Compress(op.Reshape(x, [-1]), op.Reshape(op.Expand(mask, x.shape), [-1]))",
+)
+everyday(
+    "masked_select(x, mask)",
+    "with a mask of x's shape",
+    numpy="x[mask]",
+    torch="torch.masked_select(x, mask)",
+    jax="x[mask]  # not under jit",
+    onnx="op.Compress(x, op.Reshape(mask, [-1]))",
 )

@@ -1,10 +1,11 @@
 """Shapes and copies."""
 
+import math
 from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import another_name, everyday, spell
 
 
 def tile_in_onnx(x: Any, repeat_times: Any, *, op: Any) -> Any:
@@ -48,6 +49,8 @@ spell(
     torch="x.expand(shape)",
     onnx="op.Expand(x, shape)",
 )
+another_name("broadcast_to", "expand", "np.broadcast_to torch.broadcast_to op.Expand")
+everyday("broadcast_to", torch="torch.broadcast_to(x, shape)")
 
 
 def repeat_interleave_in_jax(x: Any, repeats: Any, axis: Any, *, jax: Any) -> Any:
@@ -78,4 +81,210 @@ everyday(
     "repeat_interleave",
     jax="jax.numpy.repeat(x, repeats, axis)",
     onnx="op.Gather(x, numpy.repeat(range(x.shape[axis]), repeats), axis=axis)",
+)
+
+
+def squeeze_in_torch(x: Any, axis: Any, *, torch: Any) -> Any:
+    return torch.squeeze(x) if axis is None else torch.squeeze(x, axis)
+
+
+def squeeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
+    return op.Squeeze(x) if axis is None else op.Squeeze(x, axis)
+
+
+spell(
+    "squeeze",
+    "np.squeeze torch.squeeze op.Squeeze",
+    paddle="paddle.squeeze(x, axis)",
+    numpy="xp.squeeze(x, axis)",
+    torch=squeeze_in_torch,
+    onnx=squeeze_in_onnx,
+)
+everyday("squeeze", torch="torch.squeeze(x, axis)", onnx="op.Squeeze(x, [axis])")
+
+
+def unsqueeze_in_numpy(x: Any, axis: Any, *, xp: Any) -> Any:
+    for a in axis:  # it would read a list as places in the result
+        x = xp.expand_dims(x, a)
+    return x
+
+
+def unsqueeze_in_torch(x: Any, axis: Any, *, torch: Any) -> Any:
+    for a in axis:
+        x = torch.unsqueeze(x, a)
+    return x
+
+
+def unsqueeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
+    for a in axis:  # it would read a list as places in the result
+        x = op.Unsqueeze(x, [a])
+    return x
+
+
+spell(
+    "unsqueeze",
+    "np.expand_dims torch.unsqueeze op.Unsqueeze",
+    paddle="paddle.unsqueeze(x, axis)",
+    numpy=unsqueeze_in_numpy,
+    torch=unsqueeze_in_torch,
+    onnx=unsqueeze_in_onnx,
+)
+everyday(
+    "unsqueeze(x, axis)",
+    "one new axis",
+    numpy="xp.expand_dims(x, axis)",
+    torch="torch.unsqueeze(x, axis)",
+    onnx="op.Unsqueeze(x, [axis])",
+)
+
+
+def flatten_in_numpy(x: Any, start_axis: int, stop_axis: int) -> Any:
+    start, end = start_axis, stop_axis + 1 or x.ndim
+    return x.reshape(*x.shape[:start], math.prod(x.shape[start:end]), *x.shape[end:])
+
+
+def flatten_in_onnx(x: Any, start_axis: int, stop_axis: int, *, op: Any) -> Any:
+    start, end = start_axis, stop_axis + 1 or x.ndim  # Flatten always makes a matrix
+    shape = (*x.shape[:start], math.prod(x.shape[start:end]), *x.shape[end:])
+    return op.Reshape(x, shape, allowzero=1)
+
+
+spell(
+    "flatten",
+    "np.ravel jax.lax.collapse torch.flatten op.Flatten",
+    paddle="paddle.flatten(x, start_axis, stop_axis)",
+    numpy=flatten_in_numpy,
+    torch="torch.flatten(x, start_axis, stop_axis)",
+    onnx=flatten_in_onnx,
+)
+everyday(
+    "flatten(x, 1)",
+    "all axes but the first",
+    numpy="x.reshape(len(x), -1)",
+    torch="torch.flatten(x, 1)",
+    onnx="op.Flatten(x, axis=1)",
+)
+
+
+def moveaxis_in_onnx(x: Any, source: Any, destination: Any, *, op: Any) -> Any:
+    moved = {to % x.ndim: axis % x.ndim for axis, to in zip(source, destination)}
+    others = (axis for axis in range(x.ndim) if axis not in moved.values())
+    return op.Transpose(x, perm=[moved[a] if a in moved else next(others) for a in range(x.ndim)])
+
+
+spell(
+    "moveaxis",
+    "np.moveaxis torch.movedim torch.moveaxis",
+    paddle="paddle.moveaxis(x, source, destination)",
+    numpy="xp.moveaxis(x, source, destination)",
+    torch="torch.movedim(x, source, destination)",
+    onnx=moveaxis_in_onnx,
+)
+everyday(
+    "moveaxis(x, 1, -1)",
+    "from NCHW to NHWC",
+    numpy="xp.moveaxis(x, 1, -1)",
+    torch="torch.movedim(x, 1, -1)",
+    onnx="op.Transpose(x, perm=[0, 2, 3, 1])",
+)
+
+
+def meshgrid_in_onnx(args: Any, *, op: Any) -> Any:
+    shape = [len(v) for v in args]
+    lines = [op.Reshape(v, [-1] + [1] * len(args[k + 1 :])) for k, v in enumerate(args)]
+    return [op.Expand(line, shape) for line in lines]
+
+
+spell(
+    "meshgrid",
+    "np.meshgrid torch.meshgrid",
+    paddle="paddle.meshgrid(args)",
+    numpy='xp.meshgrid(*args, indexing="ij")',
+    torch='torch.meshgrid(*args, indexing="ij")',
+    onnx=meshgrid_in_onnx,
+)
+everyday(
+    "meshgrid(a, b)",
+    "of two vectors",
+    numpy='xp.meshgrid(a, b, indexing="ij")',
+    torch='torch.meshgrid(a, b, indexing="ij")',
+    onnx="""shape = [len(a), len(b)]
+        op.Expand(op.Unsqueeze(a, [1]), shape), op.Expand(b, shape)""",
+)
+
+
+def pixel_shuffle_in_numpy(x: Any, upscale_factor: int, data_format: str, *, xp: Any) -> Any:
+    r, channels = upscale_factor, data_format.index("C")
+    n, c, h, w = (x := xp.moveaxis(x, channels, 1)).shape
+    blocks = x.reshape(n, c // r**2, r, r, h, w).transpose(0, 1, 4, 2, 5, 3)
+    return xp.moveaxis(blocks.reshape(n, c // r**2, h * r, w * r), 1, channels)
+
+
+def pixel_shuffle_in_torch(x: Any, upscale_factor: int, data_format: str, *, torch: Any) -> Any:
+    channels = data_format.index("C")
+    out = torch.nn.functional.pixel_shuffle(x.movedim(channels, 1), upscale_factor)
+    return out.movedim(1, channels)
+
+
+def pixel_shuffle_in_onnx(x: Any, upscale_factor: int, data_format: str, *, op: Any) -> Any:
+    x = op.Transpose(x, perm=[data_format.index(axis) for axis in "NCHW"])
+    out = op.DepthToSpace(x, blocksize=upscale_factor, mode="CRD")
+    return op.Transpose(out, perm=["NCHW".index(axis) for axis in data_format])
+
+
+spell(
+    "pixel_shuffle",
+    "F.pixel_shuffle op.DepthToSpace",
+    paddle="paddle.nn.functional.pixel_shuffle(x, upscale_factor, data_format)",
+    numpy=pixel_shuffle_in_numpy,
+    torch=pixel_shuffle_in_torch,
+    onnx=pixel_shuffle_in_onnx,
+)
+everyday(
+    "pixel_shuffle(x, r)",
+    "x has shape (n, c, h, w)",
+    numpy="""blocks = x.reshape(n, -1, r, r, h, w).transpose(0, 1, 4, 2, 5, 3)
+        blocks.reshape(n, -1, h * r, w * r)""",
+    torch="torch.nn.functional.pixel_shuffle(x, r)",
+    onnx='op.DepthToSpace(x, blocksize=r, mode="CRD")',
+)
+
+
+def pixel_unshuffle_in_numpy(x: Any, downscale_factor: int, data_format: str, *, xp: Any) -> Any:
+    r, channels = downscale_factor, data_format.index("C")
+    n, c, h, w = (x := xp.moveaxis(x, channels, 1)).shape
+    blocks = x.reshape(n, c, h // r, r, w // r, r).transpose(0, 1, 3, 5, 2, 4)
+    return xp.moveaxis(blocks.reshape(n, c * r**2, h // r, w // r), 1, channels)
+
+
+def pixel_unshuffle_in_torch(x: Any, downscale_factor: int, data_format: str, *, torch: Any) -> Any:
+    channels = data_format.index("C")
+    out = torch.nn.functional.pixel_unshuffle(x.movedim(channels, 1), downscale_factor)
+    return out.movedim(1, channels)
+
+
+def pixel_unshuffle_in_onnx(x: Any, downscale_factor: int, data_format: str, *, op: Any) -> Any:
+    x = op.Transpose(x, perm=[data_format.index(axis) for axis in "NCHW"])
+    r, (n, c, h, w) = downscale_factor, x.shape  # SpaceToDepth has the other channel order
+    blocks = op.Reshape(x, [n, c, h // r, r, w // r, r], allowzero=1)
+    blocks = op.Transpose(blocks, perm=[0, 1, 3, 5, 2, 4])
+    out = op.Reshape(blocks, [n, c * r**2, h // r, w // r], allowzero=1)
+    return op.Transpose(out, perm=["NCHW".index(axis) for axis in data_format])
+
+
+spell(
+    "pixel_unshuffle",
+    "F.pixel_unshuffle op.SpaceToDepth",
+    paddle="paddle.nn.functional.pixel_unshuffle(x, downscale_factor, data_format)",
+    numpy=pixel_unshuffle_in_numpy,
+    torch=pixel_unshuffle_in_torch,
+    onnx=pixel_unshuffle_in_onnx,
+)
+everyday(
+    "pixel_unshuffle(x, r)",
+    "x has shape (n, c, h * r, w * r)",
+    numpy="x.reshape(n, c, h, r, w, r).transpose(0, 1, 3, 5, 2, 4).reshape(n, -1, h, w)",
+    torch="torch.nn.functional.pixel_unshuffle(x, r)",
+    onnx="""blocks = op.Reshape(x, [n, c, h, r, w, r])
+        op.Reshape(op.Transpose(blocks, perm=[0, 1, 3, 5, 2, 4]), [n, -1, h, w])""",
 )

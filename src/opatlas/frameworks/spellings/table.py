@@ -47,6 +47,7 @@ _ALSO_OWNERS |= {"paddle": "Paddle", "opatlas": "opatlas", "oa": "opatlas"}
 SPELLINGS: dict[str, dict[str, Spelling]] = {}  # by operator, then by library
 NAMES: dict[str, str] = {}  # the nearest things to each operator, each after a key of OWNERS
 EVERYDAY: dict[str, list[Use]] = {}
+SAME_AS: dict[str, str] = {}  # the operator that each second name stands for
 
 
 def spell(name: str, names: str = "", **spellings: Spelling) -> None:
@@ -55,6 +56,12 @@ def spell(name: str, names: str = "", **spellings: Spelling) -> None:
     if "numpy" in spellings:
         spellings.setdefault("jax", spellings["numpy"])
     SPELLINGS[name] = dict(sorted(spellings.items(), key=lambda item: [*TITLES].index(item[0])))
+
+
+def another_name(name: str, of: str, names: str) -> None:
+    """Enter an operator that is only another name. It shares every spelling but Paddle's."""
+    SAME_AS[name] = of
+    spell(name, names, **SPELLINGS[of] | {"paddle": str(SPELLINGS[of]["paddle"]).replace(of, name)})
 
 
 def everyday(call: str, about: str = "", **lines: str) -> None:
@@ -124,8 +131,8 @@ def translate(word: str, known: Container[str]) -> str:
     if asked in ("Paddle", "opatlas"):
         return f"{asked}'s {last} is {last!r} here" if last in known else ""
     found = []
-    for name, others in NAMES.items():
-        for *modules, its_name in (other.split(".") for other in others.split()):
+    for name in (name for name in NAMES if name not in SAME_AS):
+        for *modules, its_name in (other.split(".") for other in NAMES[name].split()):
             owner = _owner(modules)
             # A method may be another operator than the function of its name, as with unfold.
             is_another = "Tensor" in prefix and modules == ["F"]
