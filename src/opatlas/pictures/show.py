@@ -78,6 +78,8 @@ def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
 def _remarks(names: list[str], calls: list[Call]) -> list[str]:
     """What each function ran on, and what of the arguments the picture does not cover."""
     libraries = [call.library for call in calls]
+    if not calls[0].inputs and not any(isinstance(call.f, Marked) for call in calls):
+        return _unfollowed(calls[0])
     if len(set(libraries)) == 1:
         ran = f"{'Both' if len(calls) == 2 else 'All'} ran on {libraries[0]}."
     else:

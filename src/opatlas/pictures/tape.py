@@ -74,8 +74,9 @@ class _Tape:
             rule = f"must have at most {MAX_TENSORS} tensors on its tape"
             raise ValueError(f"show_tape: result {rule}, got {len(tensors):,}")
         given = {tensor: name for name, tensor in names.items()}
-        unnamed = [tensor for tensor in tensors if tensor not in given]
-        given |= {tensor: f"t{k}" for k, tensor in enumerate(unnamed, 1)}
+        for letter, is_constant in [("t", False), ("c", True)]:
+            unnamed = [t for t in tensors if t not in given and t.stop_gradient == is_constant]
+            given |= {tensor: f"{letter}{k}" for k, tensor in enumerate(unnamed, 1)}
         return cls({tensor: given[tensor] for tensor in tensors}, {result: [ones_like(result)]})
 
     def key(self, tensor: Tensor, kind: str = "v") -> str:
@@ -127,8 +128,9 @@ class _Tape:
         if tensor in self.shares:
             total = _numbers(add_n(self.shares[tensor]))
             cells.append(Cell(total, PALETTE[0], self.key(tensor, "g")))
-        step = made_by(tensor)
-        title = svg.heading(self.names[tensor], f"= {step.operator.name}" if step else "")
+        name = self.names[tensor]
+        origin = svg.small_print(self.spell(tensor).removeprefix(name).strip())
+        title = svg.column([svg.heading(name), origin], 1)
         width = max(svg.cell_width(cell.text for cell in cells), round(title.width))
         return svg.column([title, *(Drawing(width, CELL, c.draw(0, 0, width)) for c in cells)], 4)
 
