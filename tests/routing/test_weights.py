@@ -223,3 +223,8 @@ def test_arrays_that_cannot_be_followed_are_named():
     box = dataclasses.make_dataclass("Box", ["x"])(np.zeros(3))
     said = verdict(lambda box: box.x, lambda box: box.x[::-1], box)
     assert said.endswith("The arrays inside box are not followed, and count as constants.")
+
+
+def test_weights_that_would_not_fit_a_cell_are_rounded_and_say_so():
+    turned = oa.show(lambda x: np.cos(1) * x[0] - np.sin(1) * x[1], np.zeros(2))
+    assert texts(turned)[2] == "≈0.54a-0.84b"

@@ -100,6 +100,9 @@ class Labels:
             is_bare = weights[0] == 1 or not is_short
             letters, weights = [inside if is_bare else f"({inside})"], weights[:1]
         text = spell_sum(letters, weights, offset, times="").replace(" ", "")
+        if len(text) > MAX_TEXT and len(letters) > 1 and not np.iscomplexobj(weights):
+            rounded = [float(f"{weight:.2g}") for weight in weights]
+            text = "≈" + spell_sum(letters, rounded, offset, times="").replace(" ", "")
         fits = len(letters) == 1 or (is_short and len(text) <= MAX_TEXT)
         return text if fits else f"Σ{len(sources)}"
 

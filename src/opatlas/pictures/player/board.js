@@ -46,12 +46,13 @@ class Board {
     const width = across.reduce((sum, panel) => sum + size(panel).width, 0);
     const height = Math.max(...across.map((panel) => size(panel).height));
     const widest = Math.max(...this.panels.map((panel) => size(panel).width));
+    const narrowest = Math.min(...across.map((panel) => size(panel).width));
     const hasArrows = across.length < this.panels.length;
     const inOneRow = (room - GAP * 2 * (across.length - 1)) / width;
     // Lines of cells are best compared one under another.
     const areLines = !hasArrows && height < 90;
     const isCrowded = inOneRow < (areLines ? 1.1 : 0.8);
-    const isStacked = isCrowded && (hasArrows || areLines);
+    const isStacked = isCrowded && (hasArrows || areLines || 2 * narrowest > room);
     const wanted = isCrowded ? Math.min(room / widest, 1.2) : inOneRow;
     // Below two thirds of its size a drawing cannot be read, so from there it scrolls.
     this.scale = clamp(wanted, 2 / 3, clamp(480 / height, 1, 1.6));
