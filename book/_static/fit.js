@@ -28,10 +28,10 @@ function fitTables() {
 }
 
 window.MathJax = {
-  options: { processHtmlClass: "math" },
   // Words in an equation are in the type of the prose.
   chtml: { mtextInheritFont: true, matchFontHeight: false, scale: 1.08 },
   startup: {
+    elements: [".math"],
     async pageReady() {
       await MathJax.startup.defaultPageReady();
       fitEquations();

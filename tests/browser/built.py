@@ -25,7 +25,7 @@ class Handler(SimpleHTTPRequestHandler):
         return ""
 
     def log_request(self, code, size=None):
-        if code >= 400:
+        if code >= 400 and self.path != "/favicon.ico":  # the browser's own guess
             self.server.missing.append(self.path)
 
     def log_message(self, *args):
