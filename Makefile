@@ -23,7 +23,7 @@ book: $(READY)
 
 # The cores are taken by the test processes, so BLAS threads would only wait for them.
 test: $(READY)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --nbval $(PARALLEL)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --nbval -m "not slow" $(PARALLEL)
 
 test-browser: book $(VENV)/node_modules/axe-core
 	$(BIN)/pytest tests/browser $(PARALLEL)
@@ -31,9 +31,10 @@ test-browser: book $(VENV)/node_modules/axe-core
 $(VENV)/node_modules/axe-core: | $(READY)
 	npm install --silent --no-save --prefix $(VENV) axe-core@4.14.1
 
-# The kernel check on thousands of faulty kernels.
+# The kernel check on thousands of faulty kernels, and the sweeps that `make test` leaves out.
 test-thorough: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/thorough $(PARALLEL)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests -m slow --dist loadfile $(PARALLEL)
 
 test-install: $(READY)
 	$(BIN)/pytest tests/install

@@ -6,6 +6,8 @@ import pytest
 import opatlas as oa
 from loops import assert_same
 
+pytestmark = pytest.mark.slow  # most of these run a whole kernel check
+
 G = np.arange(8.0).reshape(2, 4)
 
 

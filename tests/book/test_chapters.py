@@ -82,6 +82,7 @@ def run_chapter_with(chapter, operator, forward, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", SWAPS)
 def test_a_wrong_operator_fails_its_chapter(fault, tmp_path):
     run = run_chapter_with(*SWAPS[fault], tmp_path)
@@ -89,6 +90,7 @@ def test_a_wrong_operator_fails_its_chapter(fault, tmp_path):
     assert "Cell outputs differ" in run.stdout or "AssertionError" in run.stdout, run.stdout[-2000:]
 
 
+@pytest.mark.slow
 def test_swapping_in_the_right_operator_fails_nothing(tmp_path):
     run = run_chapter_with("eye", "eye", "*args: right(*args)", tmp_path)
     assert run.returncode == 0, run.stdout[-2000:]

@@ -72,7 +72,11 @@ class Chapter:
         return self.names[f"exercise_{number}"].check(evaluate(code, dict(self.names)))
 
 
-@pytest.fixture(scope="module", params=sorted(ANSWERS))
+# This one runs the whole kernel check in most cells, and for each answer.
+SLOW = {"test_your_own_kernel": pytest.param("test_your_own_kernel", marks=pytest.mark.slow)}
+
+
+@pytest.fixture(scope="module", params=[SLOW.get(name, name) for name in sorted(ANSWERS)])
 def chapter(request):
     with pytest.MonkeyPatch.context() as patch:
         plt.switch_backend("agg")

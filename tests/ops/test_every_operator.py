@@ -70,34 +70,42 @@ def deciding_axes(name, case, array):
     return [case[1]] if name in ("unstack", "unbind") else []
 
 
-@pytest.mark.parametrize("unknown", [False, True], ids=["known", "unknown"])
-@pytest.mark.parametrize("dtype", ["float64", "float16", "bfloat16", "complex64", "int32"])
+def in_a_program(operator, case, unknown):
+    """The variables of the outputs and their gradients, and what a run gives for them."""
+    feed = {}
+
+    def placeholder(array):
+        feed[name := f"x{len(feed)}"] = array
+        known = deciding_axes(operator.name, case, array) if unknown else range(array.ndim)
+        shape = [n if {k, k - array.ndim} & {*known} else -1 for k, n in enumerate(array.shape)]
+        return oa.static.data(name, shape, array.dtype)
+
+    with oa.static.program_guard(oa.static.Program()) as program:
+        fetch = with_gradients(*call(operator, case, placeholder), oa.static.gradients)
+    return fetch, oa.static.Executor().run(program, feed, fetch)
+
+
+OTHERS = [pytest.param(d, marks=pytest.mark.slow) for d in ("float16", "bfloat16", "complex64")]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int32", *OTHERS])
 @every_operator
-def test_static_agrees_with_eager(operator, dtype, unknown):
+def test_static_agrees_with_eager(operator, dtype):
     cases = list(operator.cases(DTYPES[dtype]))
     assert cases
     for case in cases:
         eager = with_gradients(
             *call(operator, case, oa.to_tensor), lambda y, x: oa.grad(y, x, create_graph=True)
         )
-        feed = {}
-
-        def placeholder(array, feed=feed, case=case):
-            name = f"x{len(feed)}"
-            feed[name] = array
-            known = deciding_axes(operator.name, case, array) if unknown else range(array.ndim)
-            shape = [n if {k, k - array.ndim} & {*known} else -1 for k, n in enumerate(array.shape)]
-            return oa.static.data(name, shape, array.dtype)
-
-        with oa.static.program_guard(oa.static.Program()) as program:
-            fetch = with_gradients(*call(operator, case, placeholder), oa.static.gradients)
-        results = oa.static.Executor().run(program, feed, fetch)
-        for variable, got, expected in zip(fetch, results, eager, strict=True):
-            assert_same(got, expected)
-            assert variable.dtype == got.dtype
-            assert all(n in (-1, size) for n, size in zip(variable.shape, got.shape, strict=True))
-        if not unknown and not is_sized_by_values(operator.name, case):
-            assert fetch[0].shape == results[0].shape
+        for unknown in (False, True):
+            fetch, results = in_a_program(operator, case, unknown)
+            for variable, got, expected in zip(fetch, results, eager, strict=True):
+                assert_same(got, expected)
+                assert variable.dtype == got.dtype
+                sizes = zip(variable.shape, got.shape, strict=True)
+                assert all(n in (-1, size) for n, size in sizes)
+            if not unknown and not is_sized_by_values(operator.name, case):
+                assert fetch[0].shape == results[0].shape
 
 
 def nudged(operator, case, directions, step):

@@ -24,6 +24,7 @@ from opatlas.values.samples import sample
 from opatlas.values.shapes import Spec
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kernel", "vjp"), zoo.RIGHT)
 def test_right_kernels_pass_in_every_dtype(name, kernel, vjp):
     report = oa.assert_op(name, kernel, vjp)
@@ -39,6 +40,7 @@ def test_wrong_kernels_fail_and_are_explained(fault):
     assert words in repr(report)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", zoo.WRONG_TILE_VJPS)
 def test_wrong_vjps_fail_and_are_explained(fault):
     vjp, dtypes, words = zoo.WRONG_TILE_VJPS[fault]
@@ -47,6 +49,7 @@ def test_wrong_vjps_fail_and_are_explained(fault):
     assert words in repr(report)
 
 
+@pytest.mark.slow
 def test_complex_gradients_are_checked_on_request():
     def real_only(g, x, repeats):
         return zoo.tile_vjp(g.real, x, repeats).astype(g.dtype)
