@@ -69,6 +69,8 @@ class Lines(HtmlFormatter):
         text = markup.removeprefix('<span class="w">')
         indent = len(text) - len(text.lstrip(" "))
         style = f' style="--indent:{min(indent, 16)}"' if indent else ""
+        # A chain of calls may break before a dot, and so need not break inside a name.
+        markup = markup.replace(')</span><span class="o">.', ')</span><wbr><span class="o">.')
         return f'<span class="line"{style}>{markup}</span>'
 
 
