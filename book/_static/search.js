@@ -33,7 +33,8 @@ function findOperators(query) {
   });
   // With a prefix, opatlas's own name is a last resort: torch.gather is not gather.
   const meant = asked && found.some(({ names }) => names.length) ? found.filter(({ names }) => names.length) : found;
-  return meant.sort((a, b) => b.rank - a.rank);
+  const hasOwnChapter = ({ operator }) => operator.url.endsWith(`/${operator.name}.html`);
+  return meant.sort((a, b) => b.rank - a.rank || hasOwnChapter(b) - hasOwnChapter(a));
 }
 
 function operatorResult({ operator, others }) {
