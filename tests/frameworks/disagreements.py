@@ -122,8 +122,15 @@ CALLS = {
         "NumPy, JAX and ONNX keep the shape of a column of indices, and PyTorch refuses one."
     ),
     "gather(x(3), tensor([[0, 2]]), 0)": "NumPy, JAX and ONNX take an index of any shape.",
+    # With another index, Paddle would write outside the gradient.
+    "gradient of index_select(x(3), tensor([-1]), 0)": (
+        "For a negative index, Paddle sends the gradient to the wrong place. It may even write "
+        "outside it, and crash."
+    ),
     "gather_nd(x(2, 2), tensor([[0, 2]]))": "For an index past the end, JAX reads the last place.",
-    "gather_nd(x(2, 2), tensor([[-3, 0]]))": "For one before the start, JAX reads the first place.",
+    "gather_nd(x(2, 2), tensor([[-3, 0]]))": (
+        "JAX reads the first place for an index before the start."
+    ),
     "gather_nd(x(2), x(2, 0, dtype=int64))": (
         "If the rows of `index` are empty, the brackets of NumPy, PyTorch and JAX give `x` only "
         "once."
@@ -132,7 +139,7 @@ CALLS = {
         "PyTorch's `take_along_dim` wraps round an index past the end, and JAX gives NaN."
     ),
     "take_along_axis(x(2, 3), tensor([[-4], [0]]), 1, True)": (
-        "PyTorch and JAX do the same with an index before the start."
+        "PyTorch also wraps round an index before the start, and JAX again gives NaN."
     ),
     "put_along_axis(x(3), tensor([3]), tensor([9], float32), 0, 'assign')": (
         "JAX drops a write whose index is out of range."
@@ -182,7 +189,7 @@ CALLS = {
     "diag(x(2, dtype=int64), 0, 2**24 + 1)": (
         "Paddle passes `padding_value` through float32, so a large integer changes."
     ),
-    "diag(x(1, dtype=float64), 1, 0.1)": "For the same reason, Paddle rounds a float64 padding.",
+    "diag(x(1, dtype=float64), 1, 0.1)": "Paddle also rounds a float64 padding to float32.",
     "unfold(x(1, 2, 2), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1))": (
         "PyTorch takes a single image, with no batch axis."
     ),
@@ -202,18 +209,16 @@ CALLS = {
     "where(tensor([True, False]), -0.0 * x(2), x(2))": "ONNX Runtime turns a chosen −0.0 into 0.0.",
     "where(tensor([1, 0]), x(2), 10 * x(2))": "NumPy and JAX take numbers as the condition.",
     "where(tensor([True, False]), x(2), 0)": (
-        "Beside a float tensor, eager Paddle needs `0.0` and not `0`. ONNX needs a tensor of that "
-        "dtype."
+        "Eager Paddle refuses a Python integer beside a float tensor."
     ),
     "gradient of masked_fill(x(2), tensor([True, True]), tensor(9, float32))": (
         "Eager Paddle sends no gradient to `value`, if `x` wants one too."
     ),
     "masked_fill(x(2, dtype=int64), tensor([True, False]), 0.5)": (
-        "NumPy and JAX convert `x` to suit the value. ONNX needs one dtype."
+        "NumPy and JAX convert `x` to suit the value."
     ),
     "masked_fill(x(2, dtype=float16), tensor([True, False]), -1e9)": (
-        "PyTorch refuses a value that overflows float16, as the usual −1e9 does. ONNX needs one "
-        "dtype."
+        "PyTorch refuses a value that overflows float16, as the usual −1e9 does."
     ),
     "masked_fill(x(2), tensor([1, 0]), tensor(9, float32))": (
         "PyTorch and ONNX need a mask of bools."
@@ -226,7 +231,7 @@ CALLS = {
         "Rounding decides whether a range of fractions reaches its end. Here it does in NumPy, "
         "PyTorch and JAX. Prefer `linspace`."
     ),
-    "arange(0, 0.3, 0.1, float32)": "Here it does so only in ONNX.",
+    "arange(0, 0.3, 0.1, float32)": "This range reaches its end only in ONNX.",
     "arange(2**53, 2**53 + 3, 1, int64)": (
         "A static Paddle program rounds a large end, and may then include it."
     ),
@@ -279,8 +284,9 @@ CALLS = {
 # ONNX has no defaults, and in these calls it is the Python round the node that would answer.
 NOT_ONNX = re.compile(
     r"^(?!embedding).*None|^tile.*True|^eye.True|^(full|repeat_interleave|roll|diag|unfold)"
-    r"|^stack.x|^flip.x.3|^(meshgrid|moveaxis)"
+    r"|^stack.x|^flip.x.3|^(meshgrid|moveaxis)|^(where|masked_fill).*\d\)$"
 )
+
 
 # What a porter gets by trusting a name: a sentence, then code that is run on the call's arguments.
 NAMESAKES = {

@@ -143,8 +143,10 @@ def support(name, column, cases, mixed, suspect):
         suspect |= found
 
     if column not in ("Paddle static", "JAX"):
-        chosen |= {case for case in mixed if not case.gradient or backend.has_gradients}
-        report = run(operator, [case for case in cases + mixed if case in chosen], outcome)
+        mixed = [case for case in mixed if not case.gradient or backend.has_gradients]
+        alone = run(operator, mixed, outcome)
+        if alone.failures or alone.unsupported:  # or they would change no verdict
+            report = run(operator, [case for case in cases if case in chosen] + mixed, outcome)
     return verdicts(column, report)
 
 

@@ -36,6 +36,8 @@ def example(call, says, results):
         if leaves(value):
             given += _given(key, value)
             typed.append(f"{key}={key}" if by_keyword else key)
+        elif name == "arange" and value is not None:  # nobody names its arguments
+            typed.append(f'"{text}"' if key == "dtype" else text)
         elif value is default or (not isinstance(value, np.dtype) and value == default):
             by_keyword = True
         else:

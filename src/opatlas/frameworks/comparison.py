@@ -19,8 +19,8 @@ KINDS = {SILENT: STATUS_COLOURS["fail"], ACCEPTED: STATUS_COLOURS["inconclusive"
 _AGREED = "They agree on every call that was compared."
 _GENERAL = "The code that takes every valid call"
 _OP = "`op.Name` is the ONNX node of that name."
-# As a block, a value moves whole to the next line if it can.
-_QUOTED = "display:inline-block;line-height:1.4;background:rgba(128,128,128,.13);padding:0 .2em"
+_QUOTED = "background:rgba(128,128,128,.13);padding:0 .2em"
+_SHORT = 28  # characters of code, up to which a line does not break within it
 _RULE = "border-top:1px solid rgba(128,128,128,.3)"
 
 
@@ -60,6 +60,8 @@ class Comparison:
             asked += f", with {listed([_quoted(value) for value in given])}"
         dtypes = {result.split()[0] for _, result in results if result != "error"}
         with_dtype = len(dtypes) > 1 or " in " in asked
+        if any("Paddle static" in who for who, _ in results):
+            results = [(re.sub("Paddle(?! static)", "Paddle eager", w), r) for w, r in results]
         answers = [_answer(who, result, with_dtype) for who, result in results]
         return [f"{asked}:", *answers, *filter(None, [self.examples[call].get("promise")])]
 
@@ -179,9 +181,10 @@ def _paragraph(content: str) -> Html:
 
 
 def _prose(text: str) -> Html:
-    return join(
-        [_code(part, look=_QUOTED) if n % 2 else part for n, part in enumerate(text.split("`"))]
-    )
+    def quoted(code: str) -> Html:
+        return _code(code, look=_QUOTED + ";white-space:nowrap" * (len(code) <= _SHORT))
+
+    return join([quoted(part) if n % 2 else part for n, part in enumerate(text.split("`"))])
 
 
 def _code(*children: Any, look: str = "background:none;padding:0") -> Html:
