@@ -30,6 +30,7 @@ CALLS = [
     (oa.gather, (), {"dim": 1, "index": K}, np.take_along_axis(X, K, 1)),
     (oa.scatter, (1, K[:1], [[0.0]]), {}, X * [[1, 1, 0], [1, 1, 1]]),
     (oa.index_select, (1, K[:, 0]), {}, X[:, [2, 0]]),
+    (oa.index_select, (1, [2, 0]), {}, X[:, [2, 0]]),
     (oa.flatten, (), {"start_dim": 0, "end_dim": 1}, X.ravel()),
     (oa.pad, ([0, 0, 1, 0],), {"data_format": "NCHW"}, np.pad(X, [(0, 0), (1, 0)])),
 ]

@@ -68,6 +68,8 @@ def _axis_before_index(args: Args, kwargs: Keywords) -> tuple[Args, Keywords] | 
 
 
 def _index_select(function: Function, args: Args, kwargs: Keywords) -> Written:
+    if len(args) == 3 and type(args[1]) is int and isinstance(args[2], list):
+        return function, (args[0], args[2], args[1]), kwargs
     return function, *(_axis_before_index(args, kwargs) or (args, kwargs))
 
 

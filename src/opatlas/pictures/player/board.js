@@ -51,7 +51,7 @@ class Board {
     const inOneRow = (room - GAP * 2 * (across.length - 1)) / width;
     // Lines of cells are best compared one under another.
     const areLines = !hasArrows && height < 90;
-    const isCrowded = inOneRow < (areLines ? 1.1 : 0.8);
+    const isCrowded = inOneRow < (areLines ? 1.1 : hasArrows ? 0.8 : 0.95);
     const isStacked = isCrowded && (hasArrows || areLines || 2 * narrowest > room);
     const wanted = isCrowded ? Math.min(room / widest, 1.2) : inOneRow;
     // Below two thirds of its size a drawing cannot be read, so from there it scrolls.
