@@ -76,3 +76,4 @@ def test_the_engine_and_an_operator_can_be_read_in_one_sitting():
 
     assert lines(*ENGINE) <= 400
     assert lines(PACKAGE / "ops" / "tile.py") <= 70
+    assert lines(*(PACKAGE / "ops").glob("*.py")) <= 2800

@@ -385,6 +385,7 @@ class ScatterNdAdd(GatherNd, of=scatter_nd_add):
 
     def valid(self, x: Sample) -> Calls:
         yield from (_adding(x.each, target.shape, index) for target, index in super().valid(x))
+        yield _adding(x.each, (0, 2), ones(0, 1, dtype="int64"))
 
     def rare(self, x: Sample) -> Calls:
         yield _adding(x.each, (2,), ones(3, 0, dtype="int64"))
