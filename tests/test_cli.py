@@ -12,6 +12,7 @@ import opatlas as oa
 from opatlas.checks.kernel.loading import load_function
 from opatlas.cli import main
 from opatlas.frameworks import BACKENDS
+from scenes import still_in
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="it needs signals or a pseudo-terminal")
 
@@ -107,7 +108,7 @@ def test_a_failure_with_its_files(opatlas):
     written = json.loads(Path("r.json").read_text())
     assert written["status"] == "fail"
     assert written["reports"][0]["failures"][0]["case"] == "float32-x()-()-vjp"
-    assert "<svg" in Path("r.html").read_text()
+    assert "<svg" in still_in(Path("r.html").read_text())
 
 
 def test_what_a_kernel_prints_stays_out_of_the_report(opatlas):

@@ -47,7 +47,7 @@ def test_a_route_is_found_on_the_device():
         return x.T.roll(1, 0)
 
     assert oa.route(f, on_gpu(2, 3, dtype=torch.bfloat16)).sources((0, 1)) == [(0, (1, 2))]
-    assert "<svg" in oa.show_grad(f, on_gpu(2, 3))._repr_html_()
+    assert "<svg" in oa.show_grad(f, on_gpu(2, 3)).still()
 
 
 def test_a_kernel_may_answer_with_a_tensor_on_the_device():

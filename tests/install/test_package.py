@@ -16,6 +16,7 @@ import pytest
 
 import opatlas as oa
 from opatlas.frameworks import BACKENDS
+from scenes import still_in
 
 ROOT = Path(__file__).parents[2]
 # Nothing may lead Python or git back to the checkout.
@@ -118,14 +119,14 @@ def test_the_command_tells_a_right_kernel_from_a_wrong_one(installed, tmp_path):
     assert run(*check, "numpy:tile", cwd=tmp_path).stdout.startswith("Pass: tile passes")
     run(*check, "mine.py:tile", "--json", "r.json", "--html", "r.html", cwd=tmp_path, status=1)
     assert json.loads((tmp_path / "r.json").read_text())["status"] == "fail"
-    assert "<svg" in (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "<svg" in still_in((tmp_path / "r.html").read_text(encoding="utf-8"))
 
 
 def test_a_picture_is_drawn_and_saved(python, tmp_path):
     python("p = oa.show(np.tile, np.zeros(2), 3); p.save('p.svg'); p.save('p.html')")
     texts = ElementTree.parse(tmp_path / "p.svg").iterfind(".//{*}text")
     assert "".join(text.text for text in texts if text.text in ("a", "b")) == "ab" * 4
-    assert "<svg" in (tmp_path / "p.html").read_text(encoding="utf-8")
+    assert "customElements.define" in (tmp_path / "p.html").read_text(encoding="utf-8")
 
 
 def test_check_grad_tells_a_right_gradient_from_a_wrong_one(python):

@@ -1,9 +1,10 @@
 """Each mistake that an operator's cases list is made on purpose, and must be named."""
 
+import numpy as np
 import pytest
 
 import opatlas as oa
-from opatlas.checks.kernel import reference
+from opatlas.checks.kernel import assert_case, pytest_cases, reference
 from opatlas.checks.kernel.reading import checkable
 from opatlas.values.dtypes import FLOAT64
 
@@ -57,6 +58,50 @@ def putting(wrong=""):
         return oa.put_along_axis(arr, indices, values, axis, reduce, reduce != wrong).numpy()
 
     return put
+
+
+def knowing(words, otherwise):
+    """A kernel that takes every other word for `otherwise`."""
+
+    def put(arr, indices, values, axis, reduce):
+        word = reduce if reduce in words else otherwise
+        return oa.put_along_axis(arr, indices, values, axis, word)
+
+    return oa.using("opatlas", put)
+
+
+def test_a_kernel_written_for_assign_and_add_alone_still_passes_and_says_so():
+    report = oa.assert_op("put_along_axis", knowing(["add"], "assign"), dtypes="int8")
+    assert "Waived, so not checked: more-reductions" in repr(report).splitlines()[0]
+    assert not oa.check_op("put_along_axis", knowing(["add", "mul"], "assign"), dtypes="int8")
+
+
+def test_and_so_it_does_case_by_case_with_its_gradients():
+    cases = [p.values[0] for p in pytest_cases("put_along_axis", ["float64"], gradients=True)]
+    newer = [case for case in cases if case.size < 200 and "more-reductions" in case.rules]
+    assert {case.gradient for case in newer} == {False, True}
+    for case in newer:
+        assert_case(case, knowing(["assign"], "add"))
+
+
+def test_a_pixel_shuffle_for_channels_first_alone_is_told_how_to_pass():
+    kernel = oa.using("opatlas", lambda x, r, data_format: oa.pixel_shuffle(x, r))
+    assert oa.check_op("pixel_shuffle", kernel, dtypes="int8").rules == ["channels-last"]
+    report = oa.assert_op("pixel_shuffle", kernel, dtypes="int8", waive=["channels-last"])
+    assert "Gradients were not checked" in repr(report).splitlines()[0]
+
+
+def test_a_fill_that_is_a_constant_may_be_waived_but_a_leak_may_not():
+    cases = [p.values[0] for p in pytest_cases("masked_fill", ["float64"], gradients=True)]
+    case = next(c for c in cases if c.gradient and c.g.size and len({*c.args[1].flat}) == 2)
+
+    def constant(g, x, mask, value):
+        return np.where(mask, 0, g), None
+
+    assert_case(case, oa.masked_fill, constant, waive=["fill-gradient"])
+    for vjp, waive in [(constant, []), (lambda g, *_: (g, None), ["fill-gradient"])]:
+        with pytest.raises(AssertionError):
+            assert_case(case, oa.masked_fill, vjp, waive=waive)
 
 
 def test_a_kernel_may_refuse_the_reductions_but_not_get_them_wrong():

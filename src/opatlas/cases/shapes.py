@@ -485,7 +485,7 @@ def _pixel_mistakes(right: Any, other_order: Any) -> dict[str, Any]:
         return x.swapaxes(layout.index("H"), layout.index("W"))
 
     return {
-        "has the channel innermost in the depth, as TensorFlow does; it is outermost": other_order,
+        "has the channel innermost in the depth, as TensorFlow does; put it outermost": other_order,
         "swaps the rows and the columns of each block": (
             lambda x, r, layout: turned(right(turned(x, layout), r, layout), layout)
         ),
@@ -531,6 +531,9 @@ class PixelShuffle(Cases, of=pixel_shuffle):
         while math.prod(sizes) * r * r > math.prod(m.shape) * m.room:
             sizes[sizes.index(max(sizes))] //= 2
         return self.call(lambda *shape: m.data(shape)[0], (*sizes,), r, layout)
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        return {"channels-last": "NHWC" in args[2:]}
 
 
 class PixelUnshuffle(PixelShuffle, of=pixel_unshuffle):

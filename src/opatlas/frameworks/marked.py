@@ -43,7 +43,7 @@ class Marked:
                     array[...] = after
         return result
 
-    def vjp(self, asker: str) -> "Marked":
+    def vjp(self, asker: str = "vjp: f") -> "Marked":
         """``vjp(g, *args)``: the gradient of each floating-point array, found by the library."""
         adapter = self.adapter
         if not adapter.has_gradients:

@@ -22,6 +22,7 @@ from opatlas.values.dtypes import DTYPES, FLOAT64
 from opatlas.values.nesting import leaves
 from opatlas.values.samples import sample
 from opatlas.values.shapes import Spec
+from scenes import still_in
 
 
 @pytest.mark.slow
@@ -83,7 +84,7 @@ def test_the_smallest_failure_comes_first_with_its_wrong_element():
     assert (first.expected, first.got) == (x[1], x[0])
     assert first.message == "out[1] should be x[1] but is x[0]; 2 of 4 elements differ"
     assert [len(group) for group in report.groups] == [len(report.failures)]
-    assert "<svg" in report._repr_html_()
+    assert "<svg" in still_in(report._repr_html_())
     assert json.loads(json.dumps(report.to_dict()))["failures"][0]["index"] == [1]
 
 

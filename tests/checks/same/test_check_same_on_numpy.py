@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import opatlas as oa
 from opatlas.checks.same import recall
+from scenes import still_in
 
 
 def itself(x):
@@ -204,7 +205,7 @@ def test_a_forgotten_snippet_says_what_to_do():
 
 def test_a_failure_is_drawn_and_the_users_text_stays_text():
     page = oa.check_same(itself, lambda p: {"<u>": p["<u>"][::-1]}, lambda n: {"<u>": vector(n)})
-    assert "<svg" in page._repr_html_() and "<u>" not in page._repr_html_()
+    assert "<svg" in still_in(page._repr_html_()) and "<u>" not in page._repr_html_()
 
 
 def test_a_seed_repeats_a_check_and_another_changes_it():

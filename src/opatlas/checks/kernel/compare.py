@@ -1,7 +1,7 @@
 """Judging an outcome against the operator. Only sums are allowed to round."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from opatlas.checks.failure import Failure, compare, differ
 from opatlas.checks.kernel import causes, reference
 from opatlas.checks.kernel.attempt import Outcome
-from opatlas.checks.kernel.case import Case, labelled
+from opatlas.checks.kernel.case import Case, Listed, labelled
 from opatlas.values import dtypes
 
 Arrays = Sequence[np.ndarray]
@@ -29,6 +29,23 @@ def judge(case: Case, outcome: Outcome, scores: Counter[Any] | None = None) -> F
 
 def is_fair_refusal(failure: Failure) -> bool:
     return failure.case.may_refuse and failure.kind in ("raised", "unsupported")
+
+
+def predates_reductions(failure: Failure, try_case: Callable[[Case], Outcome]) -> bool:
+    """Whether a put_along_axis kernel is one of those that know only "assign" and "add".
+
+    Such a kernel gives every other word the answer that it gives one of these two.
+    """
+    case = failure.case
+    if "more-reductions" not in case.rules or failure.kind != "values":
+        return False
+
+    def answer(word: str) -> list[bytes]:
+        other = Listed(case.name, case.dtype, (*case.args[:4], word), case.size, g=case.g)
+        return [array.tobytes() for array in try_case(other).arrays]
+
+    mul, amin, amax, *known = map(answer, ["mul", "amin", "amax", "assign", "add"])
+    return bool(mul) and mul == amin == amax and mul in known
 
 
 def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failure | None:
@@ -67,6 +84,8 @@ def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failu
         failure.rules = ("wide-totals",)
     elif same(expected, got, signed=False):
         failure.rules = ("signed-zeros",)
+    elif case.name == "masked_fill" and case.gradient and not any(a.any() for a in got[1:]):
+        failure.rules = ("fill-gradient",) * _same(expected[:1], got[:1], tolerances)
     if scores is not None:
         failure.evidence = causes.weigh(case, expected, got, sums, same, scores)
     return failure

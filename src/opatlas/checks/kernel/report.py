@@ -102,6 +102,8 @@ class OpReport(Report):
         else:
             found = f"{self.name} passes {total} in {_dtypes(cases)}" if cases else self.name
             found += f", {backward} of them for the vjp." if backward else "." if cases else ":"
+            is_half = cases and not backward and cases[0].operator.has_gradient
+            found += " Gradients were not checked." * bool(is_half and not self.incomplete)
         found += f" The kernel ran on {self.library}." * bool(self.library)
         found += f" Waived, so not checked: {', '.join(self.waived)}." * bool(self.waived)
         if rules := self.rules:
@@ -134,6 +136,11 @@ class OpReport(Report):
             notes.append(f"Optional calls that the kernel refused (no failure): {count}.")
         if self.accepted:
             notes.append(f"Invalid input not refused (no failure): {'; '.join(self.accepted)}.")
+        if self.library and self.failures:
+            notes.append(
+                "In a snippet, kernel is the function that oa.using gave you. If you wrote no vjp, "
+                "then vjp = kernel.vjp()."
+            )
         return notes
 
 

@@ -6,6 +6,8 @@ RULES = {
     "more-reductions": "writes to one place may be combined by mul, amin or amax",
     "scalar-index": "a 0-d index drops its axis",
     "padding-row": "the id padding_idx gives zeros, whatever its row holds",
+    "channels-last": "an image may have its channels last, as data_format NHWC says",
+    "fill-gradient": "the value of masked_fill gets a gradient, as a tensor would",
     "wide-totals": "a sum of 16-bit floats is no worse than one added in pairs",
     "signed-zeros": "-0.0 stays -0.0",
 }

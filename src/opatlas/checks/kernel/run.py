@@ -9,8 +9,8 @@ from typing import Any
 from opatlas.checks.failure import Failure
 from opatlas.checks.kernel import causes
 from opatlas.checks.kernel.attempt import Outcome
-from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed
-from opatlas.checks.kernel.compare import is_fair_refusal, judge
+from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, labelled
+from opatlas.checks.kernel.compare import is_fair_refusal, judge, predates_reductions
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.report import SHOWN, OpReport
 from opatlas.checks.kernel.shrink import Shrinker
@@ -51,8 +51,17 @@ def run(
         outcome = try_case(case)
         if outcome.kind not in ("raised", "unsupported"):
             died = f", which {outcome.detail}" * (outcome.kind in DEATHS)
-            report.accepted.append(case.call() + died)
+            report.accepted.append(case.call() + _wrong_dtypes(case) + died)
     return report
+
+
+def _wrong_dtypes(case: Case) -> str:
+    """A call in brief shows only shapes, so one with invalid dtypes would look valid."""
+    is_mistyped = any(
+        args is case.args for error, args in case.operator.rejected if error is TypeError
+    )
+    found = ", ".join(f"{name} in {a.dtype}" for name, a in labelled(case.named().items()).items())
+    return f" with {found}" if is_mistyped and found else ""
 
 
 def feature(case: Case) -> str:
@@ -84,6 +93,9 @@ class _Runner:
                 report.left_out["waived"] += 1
             elif is_fair_refusal(failure):
                 report.left_out["refused"] += 1
+            elif predates_reductions(failure, self.try_case):
+                report.left_out["waived"] += 1
+                report.waived = [*dict.fromkeys([*report.waived, "more-reductions"])]
             else:
                 report.failures.append(failure)
 

@@ -19,7 +19,7 @@ def source() -> str:
 
 
 def script() -> Html:
-    return tag("script", Html(source()))
+    return tag("script", Html(source()), data_for="opatlas-player")
 
 
 def _read(name: str) -> str:
