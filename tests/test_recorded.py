@@ -12,6 +12,7 @@ from opatlas.checks.kernel.reading import checkable
 from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks
+from opatlas.frameworks.comparison import REFUSED, SILENT
 from opatlas.frameworks.recorded import load
 from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES, uses
 
@@ -62,6 +63,25 @@ def test_a_disagreement_is_told_in_sentences():
     both = "numpy.pad(x, (1, 0)) and jax.numpy.pad(x, (1, 0)) give [[0, 0], [0, 1], [0, 2]]."
     assert both in repr(in_other_frameworks("pad"))
     assert "NumPy, PyTorch and JAX give [1] in int64." in repr(in_other_frameworks("full"))
+
+
+def test_a_silent_difference_says_who_sides_with_us():
+    assert (
+        "opatlas and Paddle give [[3, 1], [6, 4]]. So do numpy.take_along_axis(arr, indices, 1)"
+    ) in repr(in_other_frameworks("take_along_axis"))
+    assert "x.repeat(2, 1) in NumPy and x.repeat(2, 1) in JAX give" in repr(
+        in_other_frameworks("tile")
+    )
+    for name in RECORDED:
+        for kind, _, example in in_other_frameworks(name).disagreements():
+            assert kind != SILENT or "Paddle" in " ".join(example)
+
+
+def test_a_chapter_folds_all_but_the_first_calls_and_the_silent_differences():
+    shown, _, folded = in_other_frameworks("pad")._repr_html_().partition("<details>")
+    assert SILENT in shown and SILENT not in folded
+    for words in [REFUSED, "Run on a CPU", "replicate"]:
+        assert words in folded and words not in shown
 
 
 @pytest.mark.parametrize("name", checkable())

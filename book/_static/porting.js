@@ -9,21 +9,47 @@
     paddle: /^(paddle|opatlas|oa)\./,
     tensorflow: /^(tf|tensorflow|keras)\b/,
   };
+  const TENSORFLOWS = /\b(tf|tensorflow|keras|same|valid)\b|conv|pool/i;
 
   function read(text) {
-    const name = text.trim().toLowerCase().replace(/\(.*/, "");
+    const name = text.toLowerCase();
     const owner = Object.keys(PREFIXES).find((key) => PREFIXES[key].test(name));
-    return { owner, word: name.split(/\.|::/).pop() };
+    const word = name.split(/\.|::/).pop().replace(/([a-z])_$/, "$1"); // scatter_ is scatter, in place
+    return { owner, word, isMethod: !owner && name.includes(".") };
   }
 
-  // The operator's name that fits best. A rank of 0 is the whole name, and 1 is a part of it.
-  function bestMatch(operator, asked) {
+  // Each function that a line of code calls. Any other text is one name, perhaps half typed.
+  function questions(text) {
+    const calls = text.match(/[\w.:]*\w(?=\()/g);
+    if (calls) return calls.map((call) => ({ ...read(call), isWhole: true }));
+    return [read(text.trim().replace(/["']/g, ""))];
+  }
+
+  // The operator's name that fits best, which has the lowest rank. A whole name beats a part of
+  // one. Then a method is taken to be PyTorch's, and any other name to be ours.
+  function byName(operator, asked) {
     const fits = operator.dataset.names.split(" ").flatMap((name) => {
       const { owner, word } = read(name);
-      const isTheirs = !asked.owner || asked.owner === owner;
-      return isTheirs && word.includes(asked.word) ? [{ name, rank: Number(word !== asked.word) }] : [];
+      const isTheirs = asked.owner ? asked.owner === owner : !(asked.isMethod && owner === "onnx");
+      if (!isTheirs || !(asked.isWhole ? word === asked.word : word.includes(asked.word))) return [];
+      const isOurs = !asked.word || `op-${word}` === operator.id;
+      const rank = 4 * (word !== asked.word) + 2 * (asked.isMethod && owner !== "torch") + !isOurs;
+      return [{ operator, rank, note: isOurs ? "" : `for ${name}` }];
     });
-    return fits.sort((a, b) => a.rank - b.rank)[0];
+    return fits.sort((a, b) => a.rank - b.rank).slice(0, 1);
+  }
+
+  function byLines(operator, { owner, word, isWhole }) {
+    const cells = operator.querySelectorAll(owner ? `[data-library=${owner}]` : "[data-library], .about");
+    const text = [...cells].map((cell) => cell.textContent.toLowerCase().replace(/"/g, "")).join(" ");
+    return text.includes(isWhole ? `.${word}(` : word) ? [{ operator, rank: 0, note: "" }] : [];
+  }
+
+  // The lines are searched only for a word that is no operator's name.
+  function matches(operators, asked) {
+    const named = operators.flatMap((operator) => byName(operator, asked));
+    const found = named.length ? named : operators.flatMap((operator) => byLines(operator, asked));
+    return found.sort((a, b) => a.rank - b.rank);
   }
 
   function setUp(box) {
@@ -41,26 +67,33 @@
     }
 
     function showRows() {
-      const asked = read(words.value);
-      const found = [];
-      for (const operator of operators) {
-        const match = bestMatch(operator, asked);
-        const isOurs = !match || !asked.word || read(match.name).word === operator.id.slice("op-".length);
-        operator.hidden = !match;
-        operator.querySelector(".found-as").textContent = isOurs ? "" : `for ${match.name}`;
-        if (match) found.push({ operator, rank: 2 * match.rank + Number(!isOurs) });
+      const asked = questions(words.value);
+      const answers = asked.map((question) => matches(operators, question));
+      const found = new Map(); // the best answer to each question comes before all the others
+      for (const { operator, note } of [...answers.flatMap((all) => all.slice(0, 1)), ...answers.flat()]) {
+        if (!found.has(operator)) found.set(operator, note);
       }
-      table.append(...found.sort((a, b) => a.rank - b.rank).map(({ operator }) => operator));
-      table.hidden = !found.length;
-      box.querySelector("[role=status]").textContent = summary(asked, found.length);
-      const theirs = ticks.find((tick) => tick.value === asked.owner);
-      if (theirs && !theirs.checked) theirs.click();
+      for (const operator of operators) {
+        operator.hidden = !found.has(operator);
+        operator.querySelector(".found-as").textContent = found.get(operator) ?? "";
+      }
+      table.append(...found.keys());
+      table.hidden = !found.size;
+      const missing = asked.filter((_, n) => !answers[n].length);
+      box.querySelector("[role=status]").textContent = summary(missing, found.size);
+      box.querySelector(".elsewhere").hidden = !TENSORFLOWS.test(words.value);
+      for (const tick of ticks) {
+        if (!tick.checked && asked.some(({ owner }) => owner === tick.value)) tick.click();
+      }
     }
 
-    function summary({ owner }, count) {
-      if (owner === "tensorflow") return "TensorFlow is not covered. Try the name that NumPy gives it.";
+    function summary(missing, count) {
+      if (missing.some(({ owner }) => owner === "tensorflow")) {
+        return "TensorFlow is not covered. Try the name that NumPy gives it.";
+      }
       if (!count) return `No operator here goes by the name “${words.value.trim()}”.`;
-      return count < operators.length ? `${count} of ${operators.length} operators` : `${count} operators`;
+      const shown = count < operators.length ? `${count} of ${operators.length} operators` : `${count} operators`;
+      return missing.length ? `${shown}. Not here: ${missing.map(({ word }) => word).join(", ")}.` : shown;
     }
 
     function open(button, isOpen) {

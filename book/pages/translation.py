@@ -63,10 +63,11 @@ def _filters():
     words = tag(
         "input",
         type="search",
-        placeholder="torch.gather, np.repeat, Pad, …",
+        placeholder="torch.gather, x.repeat(2, 1), …",
         autocapitalize="off",
         spellcheck="false",
     )
+    chapter = tag("a", "the chapter on SAME padding", href="../notebooks/same_padding.html")
     boxes = [
         tag("label", tag("input", type="checkbox", value=library, checked=True), title)
         for library, title in COLUMNS.items()
@@ -76,6 +77,9 @@ def _filters():
         tag("label", "Find by any name", words, class_="words"),
         tag("fieldset", tag("legend", "Show"), boxes),
         tag("p", role="status"),
+        tag(
+            "p", "For TensorFlow’s padding of a convolution, see ", chapter, ".", class_="elsewhere"
+        ),
         class_="filters needs-script",
     )
 

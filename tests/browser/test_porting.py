@@ -42,6 +42,12 @@ def test_the_table_finds_an_operator_by_any_name(new_page, site):
         " ScatterElements": "put_along_axis",
         "onnx::Trilu": "tril",
         "concaten": "concat",
+        "x.repeat(2, 1)": "tile",
+        "x.gather(1, i)": "take_along_axis",
+        "out.scatter_(1, i, v)": "put_along_axis",
+        "torch.transpose": "transpose",
+        "reflect": "pad",
+        "mode='replicate'": "pad",
     }.items():
         words.fill(typed)
         assert operators(page)[0] == first, typed
@@ -50,6 +56,17 @@ def test_the_table_finds_an_operator_by_any_name(new_page, site):
         words.fill(typed)
         expect(page.get_by_role("status")).to_contain_text(said)
         assert not operators(page)
+
+    words.fill("y = x.unsqueeze(1).expand(-1, 4, -1).contiguous()")
+    assert operators(page) == ["unsqueeze", "expand"]
+    expect(page.get_by_role("status")).to_contain_text("Not here: contiguous.")
+
+    chapter = page.get_by_role("link", name="the chapter on SAME padding")
+    expect(chapter).to_be_hidden()
+    for typed in ["SAME", "tf.nn.conv2d"]:
+        words.fill(typed)
+        expect(chapter).to_be_visible()
+    assert page.request.get(chapter.evaluate("link => link.href")).ok
 
     words.fill("torch.gather")
     expect(page.locator(SHOWN)).to_contain_text("for torch.gather")

@@ -112,6 +112,12 @@ CALLS = {
         "A negative number does not cut in NumPy or JAX, nor in Paddle if `x` is a vector."
     ),
     "pad(x(3), (1, 1), 'reflect', 0)": "Paddle and PyTorch will not mirror a plain vector.",
+    "pad(x(2, 3), (1, 2), 'reflect', 0)": (
+        "Paddle will not mirror a matrix either. Pad `x[None]`, and take `[0]` of the result."
+    ),
+    "pad(x(1, 1, 1, 2), (1, 0), 'reflect', 0)": (
+        "To mirror NCHW images, Paddle and PyTorch need a pair for the height too."
+    ),
     "pad(x(1, 1, 3), (3, 0), 'reflect', 0)": (
         "Paddle, PyTorch and ONNX Runtime mirror only once, so the border must be shorter than "
         "the axis."
@@ -289,7 +295,14 @@ NOT_ONNX = re.compile(
 
 
 # What a porter gets by trusting a name: a sentence, then code that is run on the call's arguments.
+# A method does not show whose it is, so "in" and the framework follow it.
 NAMESAKES = {
+    "tile(x(2, 2), (2, 1))": (
+        "In NumPy and JAX, the method `repeat` takes a count and an axis, and repeats each "
+        "element. It is our `repeat_interleave`.",
+        "x.repeat(2, 1) in NumPy",
+        "x.repeat(2, 1) in JAX",
+    ),
     "transpose(x(2, 2), (0, 1))": (
         "PyTorch's `transpose` swaps two axes. It is `permute` that takes their new order.",
         "torch.transpose(x, 0, 1)",
@@ -298,9 +311,9 @@ NAMESAKES = {
         "ONNX does not count an axis in `perm` from the end.",
         "op.Transpose(x, perm=[-1, 0])",
     ),
-    "repeat_interleave(x(2), 2, 0)": (
+    "repeat_interleave(x(2, 2), 2, 1)": (
         "PyTorch's `repeat` repeats the whole tensor, not each element. It is our `tile`.",
-        "torch.Tensor.repeat(x, 2)",
+        "x.repeat(2, 1) in PyTorch",
     ),
     "split(x(6), 2, 0)": (
         "PyTorch's `split` reads a number as the size of each part, not as the number of parts.",
@@ -312,9 +325,12 @@ NAMESAKES = {
         "jax.numpy.split(x, [2, 4])",
     ),
     "pad(x(1, 2), (1, 0, 0, 2), 'constant', 0)": (
-        "PyTorch starts from the last axis even when there is a pair for every axis. NumPy needs "
-        "each pair in brackets of its own.",
+        "PyTorch starts from the last axis even when there is a pair for every axis. Paddle then "
+        "starts from the first, unless it is given `pad_from_left_axis=False`. NumPy and JAX need "
+        "each pair in brackets of its own, first axis first.",
         "torch.nn.functional.pad(x, (1, 0, 0, 2))",
+        "paddle.nn.functional.pad(x, (1, 0, 0, 2), pad_from_left_axis=False)",
+        "jax.numpy.pad(x, (1, 0, 0, 2))",
         "numpy.pad(x, (1, 0, 0, 2))",
     ),
     "pad(x(1, 2), (0, 1, 0, 0), 'constant', 0)": (
@@ -346,18 +362,22 @@ NAMESAKES = {
         "torch.index_select(x, 0, index)",
     ),
     "take_along_axis(x(2, 3), tensor([[2, 0]]), 1, True)": (
-        "PyTorch's `gather` and ONNX do not broadcast, so one row of indices reads only one row.",
+        "PyTorch's `gather` and ONNX do not broadcast, so one row of indices reads only one row. "
+        "To get that from Paddle, pass `broadcast=False`.",
         "torch.gather(arr, 1, indices)",
         "op.GatherElements(arr, indices, axis=1)",
+        "paddle.take_along_axis(arr, indices, 1, broadcast=False)",
     ),
     "take_along_axis(x(3), tensor([-1]), 0, True)": (
         "PyTorch's `gather` refuses a negative index.",
         "torch.gather(arr, 0, indices)",
     ),
     "put_along_axis(x(2, 2), tensor([[1]]), 9 * x(1, 1), 1, 'assign')": (
-        "PyTorch and ONNX do not broadcast, so one row of indices writes to only one row.",
+        "PyTorch and ONNX do not broadcast, so one row of indices writes to only one row. To get "
+        "that from Paddle, pass `broadcast=False`.",
         "torch.scatter(arr, 1, indices, values)",
         "op.ScatterElements(arr, indices, values, axis=1)",
+        "paddle.put_along_axis(arr, indices, values, 1, broadcast=False)",
     ),
     "put_along_axis(x(3), tensor([-1]), 9 * x(1), 0, 'assign')": (
         "PyTorch's `scatter` refuses a negative index.",
@@ -460,4 +480,48 @@ NAMESAKES = {
         "PyTorch's fourth argument is the dilation, not the stride.",
         "torch.nn.functional.fold(x, (1, 4), (1, 2), 2)",
     ),
+}
+
+# Where a namesake differs in silence, the nearest calls that give our result, or `make record`
+# stops. Paddle's own call is always tried.
+ALLIES = {
+    "tile(x(2, 2), (2, 1))": ["x.repeat(2, 1) in PyTorch", "xp.tile(x, (2, 1))"],
+    "transpose(x(2, 2), (0, 1))": ["xp.transpose(x, (0, 1))", "torch.permute(x, (0, 1))"],
+    "repeat_interleave(x(2, 2), 2, 1)": ["x.repeat(2, 1) in NumPy", "x.repeat(2, 1) in JAX"],
+    "split(x(6), 2, 0)": ["xp.split(x, 2)", "torch.chunk(x, 2)"],
+    "split(x(6), (2, 4), 0)": ["torch.split(x, [2, 4])", "op.Split(x, [2, 4])"],
+    "pad(x(1, 2), (1, 0, 0, 2), 'constant', 0)": ["xp.pad(x, [(1, 0), (0, 2)])"],
+    "pad(x(1, 2), (0, 1, 0, 0), 'constant', 0)": ["op.Pad(x, (0, 0, 1, 0))"],
+    "pad(x(2, 1), (1, 0), 'constant', 0)": ["torch.nn.functional.pad(x, (1, 0))"],
+    "gather(x(2, 2), tensor([1, 0]), None)": [
+        "torch.index_select(x, 0, index)",
+        "xp.take(x, index, 0)",
+        "op.Gather(x, index)",
+    ],
+    "gather(x(3), tensor(1), 0)": ["xp.take(x, index, 0)", "op.Gather(x, index)"],
+    "take_along_axis(x(2, 3), tensor([[2, 0]]), 1, True)": [
+        "xp.take_along_axis(arr, indices, 1)",
+        "torch.take_along_dim(arr, indices, 1)",
+    ],
+    "put_along_axis(x(2, 2), tensor([[1]]), 9 * x(1, 1), 1, 'assign')": [
+        "jax.numpy.put_along_axis(arr, indices, values, 1, inplace=False)"
+    ],
+    "tril(x(2, 2), 0)": ["xp.tril(x)", "torch.tril(x)"],
+    "unfold(x(1, 1, 1, 4), (1, 2), 2, 0, 1)": ["torch.nn.functional.unfold(x, (1, 2), stride=2)"],
+    "unfold(x(1, 1, 1, 3), (1, 2), 1, 0, 1)": ["torch.nn.functional.unfold(x, (1, 2))"],
+    "flatten(x(2, 2), 0, -1)": ["torch.flatten(x)", "xp.ravel(x)"],
+    "flatten(x(2, 1, 2), 0, 1)": ["torch.flatten(x, 0, 1)"],
+    "moveaxis(x(1, 2, 3), 0, 2)": ["xp.moveaxis(x, 0, 2)", "torch.movedim(x, 0, 2)"],
+    "meshgrid([x(2), 10 * x(3)])": ["torch.meshgrid(*args)"],
+    "masked_select(x(2, 2), tensor([True, False]))": ["torch.masked_select(x, mask)"],
+    "diagonal(x(2, 2, 2), 0, 0, 1)": ["xp.diagonal(x)", "torch.diagonal(x)"],
+    "scatter_nd_add(x(3), tensor([[1], [1]]), 10 * x(2))": [
+        "torch.index_put(x, (index[:, 0],), updates, accumulate=True)",
+        'op.ScatterND(x, index, updates, reduction="add")',
+    ],
+    "pixel_shuffle(x(1, 8, 1, 1), 2, 'NCHW')": ["torch.nn.functional.pixel_shuffle(x, 2)"],
+    "pixel_unshuffle(x(1, 2, 2, 2), 2, 'NCHW')": ["torch.nn.functional.pixel_unshuffle(x, 2)"],
+    "fold(x(1, 2, 2), (1, 4), (1, 2), 2, 0, 1)": [
+        "torch.nn.functional.fold(x, (1, 4), (1, 2), stride=2)"
+    ],
 }

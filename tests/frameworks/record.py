@@ -14,7 +14,7 @@ import torch
 
 import probes
 from frameworks.contracts import finding
-from frameworks.disagreements import CALLS, NAMESAKES, NOT_ONNX
+from frameworks.disagreements import ALLIES, CALLS, NAMESAKES, NOT_ONNX
 from frameworks.wording import example, owner
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import in_order, listed_cases, make_cases
@@ -66,19 +66,37 @@ def disagreements(name):
     return found
 
 
+def result_of(code, call):
+    return probes.result(owner(code), call, code.partition(" in ")[0])
+
+
 def namesakes(name):
     return {
         call: {"opatlas": probes.result("opatlas", call)}
-        | {code: probes.result(owner(code), call, code) for code in codes}
+        | {code: result_of(code, call) for code in codes}
         for call, (_, *codes) in NAMESAKES.items()
         if probes.operator_of(call) == name
     }
+
+
+def allies(call, ours):
+    """Paddle, and the lines of other frameworks that give our result."""
+    found = {"Paddle": probes.result("Paddle", call)}
+    for line in ALLIES.get(call, []):
+        for code in (line.replace("xp.", module) for module in ("numpy.", "jax.numpy.")):
+            found[code] = result_of(code, call)
+    if set(found.values()) != {ours}:
+        raise ValueError(f"{call}: not all of {found} give {ours}")
+    return list(found)
 
 
 def told(name):
     """The disagreements, and how the book words each."""
     calls, others = disagreements(name), namesakes(name)
     examples = {call: example(call, NAMESAKES[call][0], found) for call, found in others.items()}
+    for call, found in others.items():
+        if found["opatlas"] != "error" and len({*found.values()} - {"error"}) > 1:
+            examples[call]["allies"] = allies(call, found["opatlas"])
     examples |= {call: example(call, CALLS[call], found) for call, found in calls.items()}
     return {"calls": calls, "namesakes": others, "examples": examples}
 

@@ -28,7 +28,7 @@ VALUES = {
     "split": [dict(x=x(2, 6), n=2, sizes=(1, 3, 2), axis=1)],
     "slice": [dict(x=x(2, 5), start=1, end=-1)],
     "x[key]": [dict(x=x(3, 9), i=2, start=1, end=7, step=3, rows=PLACES % 3, columns=PLACES.T)],
-    "pad": [dict(x=x(1, 2, 2, 3), left=1, right=2, top=3, bottom=4)],
+    "pad": [dict(x=x(1, 2, 3, 4), left=1, right=2, top=3, bottom=4, p=2)],
     "flip": [dict(x=LETTERS, axis=1)],
     "roll": [dict(x=LETTERS, shift=1, axis=2), dict(x=LETTERS, shift=-4, axis=1)],
     "diag": [dict(x=x(3))],
@@ -62,8 +62,14 @@ VALUES = {
     **{name: [dict(x=LETTERS, axis=1)] for name in ("sum", "mean")},
     **{name: [dict(x=x(2, 3) / 4)] for name in ("exp", "log", "tanh", "sin", "cos")},
 }
-# A call that combines its writes is given two for one place.
-COLLISIONS = {
+# What some calls need besides. One that combines its writes is given two for one place, and one
+# that does not broadcast is given a single row of indices.
+SPECIAL = {
+    'pad(x, [left, right], mode="reflect")': dict(x=x(2, 3)),
+    "take_along_axis(arr, indices, 1, broadcast=False)": dict(indices=PLACES[:1]),
+    "put_along_axis(arr, indices, values, 1, broadcast=False)": dict(
+        indices=PLACES[:1], values=-x(1, 2)
+    ),
     'put_along_axis(arr, indices, values, 1, "add")': dict(indices=tensor([[2, 2], [1, 3]])),
     'put_along_axis(arr, indices, values, 0, "amax")': dict(
         arr=x(4), indices=tensor([1, 1, 3]), values=tensor([9, 7, 3], "float32")
@@ -91,7 +97,7 @@ def as_typed(code, scope, values):
 def cases():
     for name, uses in EVERYDAY.items():
         for use in uses:
-            tried = [values | COLLISIONS.get(use.call, {}) for values in VALUES[name]]
+            tried = [values | SPECIAL.get(use.call, {}) for values in VALUES[name]]
             for library in use.lines:
                 yield pytest.param(name, use, library, tried, id=f"{use.call}-{library}")
 

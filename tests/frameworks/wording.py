@@ -18,7 +18,7 @@ MODULES |= {"paddle": "Paddle"}
 
 def owner(who):
     """The framework behind a column, or behind a line of code."""
-    return MODULES.get(who.partition(".")[0], who)
+    return MODULES.get(who.partition(".")[0], who.rpartition(" in ")[2])
 
 
 def example(call, says, results):

@@ -21,6 +21,14 @@ _GENERAL = "The code that takes every valid call"
 _OP = "`op.Name` is the ONNX node of that name."
 _QUOTED = "background:rgba(128,128,128,.13);padding:0 .2em"
 _SHORT = 28  # characters of code, up to which a line does not break within it
+_SHOWN_USES = 2  # a chapter folds the rest away
+_PIECE = re.compile(
+    r"""(?P<whole> (?<=\w)\([^][()]{,6}\) | (?<!\w)\([^][()]{,12}\) | \[[^][()]{,12}\] )
+      | (?P<function> \w+(?=\() )
+      | (?P<gap> (?<=[a-zA-Z_)\]])[.(] )
+      | .""",
+    re.VERBOSE,
+)
 _RULE = "border-top:1px solid rgba(128,128,128,.3)"
 
 
@@ -63,6 +71,10 @@ class Comparison:
         if any("Paddle static" in who for who, _ in results):
             results = [(re.sub("Paddle(?! static)", "Paddle eager", w), r) for w, r in results]
         answers = [_answer(who, result, with_dtype) for who, result in results]
+        if allies := self.examples[call].get("allies"):
+            answers[0] = _answer(f"opatlas, {allies[0]}", results[0][1], with_dtype)
+            if calls := [_quoted(code) for code in allies[1:]]:
+                answers[0] += f" So {'do' if calls[1:] else 'does'} {listed(calls)}."
         return [f"{asked}:", *answers, *filter(None, [self.examples[call].get("promise")])]
 
     def _verdict(self) -> list[str]:
@@ -83,19 +95,36 @@ class Comparison:
         return "\n".join([*text, "", *self._verdict(), self.footnote]).replace("`", "")
 
     def _repr_html_(self) -> str:
-        calls = map(_use, self.uses)
+        """The first calls and the silent differences. One line opens the rest."""
+        shown, more = self.uses[:_SHOWN_USES], self.uses[_SHOWN_USES:]
+        loud = sum(found.kind != SILENT for found in self.disagreements())
+        counts = [
+            f"{len(more)} more call{'s' * (len(more) > 1)}" if more else "",
+            f"{loud} difference{'s' * (loud > 1)} with an error" if loud else "",
+        ]
+        summary = " · ".join([*filter(None, counts), "how this was run"]).capitalize()
         note = _paragraph(tag("small", _prose(f"{_OP} {self.footnote}")))
-        return tag("div", calls, self.discussion(), note, style="overflow-wrap:anywhere")
+        rest = details(
+            summary, map(_use, more), self._cards(ACCEPTED, REFUSED), self._general(), note
+        )
+        first = [*map(_use, shown), self._cards(SILENT), self._agreement()]
+        return tag("div", first, rest, style="overflow-wrap:anywhere")
 
     def discussion(self) -> Html:
         """All that follows the everyday calls."""
+        return join(self._cards(*KINDS), self._agreement(), self._general())
+
+    def _cards(self, *kinds: str) -> list[Html]:
+        groups = [(kind, found) for kind, found in self._by_kind().items() if kind in kinds]
+        return [join(_paragraph(tag("b", kind)), map(_card, found)) for kind, found in groups]
+
+    def _agreement(self) -> list[Html]:
+        return [_paragraph(_prose(text)) for text in self._verdict()]
+
+    def _general(self) -> list[Html]:
         shown = {code for use in self.uses for code in use.lines.values()}
         longer = [_row(who, code_block(code)) for who, code in self.spellings if code not in shown]
-        parts = [details(_GENERAL, longer)] if longer and not self.same_as else []
-        for kind, found in self._by_kind().items():
-            parts.append(_paragraph(tag("b", kind)))
-            parts += map(_card, found)
-        return join(parts, [_paragraph(_prose(text)) for text in self._verdict()])
+        return [details(_GENERAL, longer)] if longer and not self.same_as else []
 
     def _by_kind(self) -> dict[str, list[Disagreement]]:
         groups: dict[str, list[Disagreement]] = {}
@@ -117,8 +146,8 @@ def _answer(who: str, result: str, with_dtype: bool) -> str:
     >>> _answer("NumPy, JAX", "float32 [1.0, 2.5]", False)
     'NumPy and JAX give `[1, 2.5]`.'
     """
-    names = re.split(r"(?<=\)), (?=\w+\.)" if "(" in who else ", ", who)  # calls, or frameworks
-    subject = listed([f"`{name}`" if "(" in name else name for name in names])
+    names = re.split(r", (?=[a-z]+\.\w)" if "(" in who else ", ", who)  # calls, or frameworks
+    subject = listed([_quoted(name) if "(" in name else name for name in names])
     s = "s" * (len(names) == 1)
     if result == "error":
         return f"{subject} raise{s} an error."
@@ -191,15 +220,20 @@ def _code(*children: Any, look: str = "background:none;padding:0") -> Html:
     return tag("code", children, style=f"color:inherit;white-space:pre-wrap;{look}")
 
 
+def _piece(match: re.Match[str]) -> Html:
+    if match["whole"] and " " in match[0]:  # short brackets stay on one line
+        return tag("span", match[0], style="white-space:pre")
+    if match["function"]:
+        return tag("b", match[0])
+    return join(match[0], tag("wbr") if match["gap"] else "")
+
+
 def code_block(code: str) -> Html:
     """Lines with their functions in bold. A long one breaks after a dot or a bracket, and hangs."""
     found = []
     for line in code.splitlines():
         statement, mark, comment = line.partition("#")
-        pieces = [
-            join(tag("b", piece[:-1]), "(") if re.fullmatch(r"\w+\(", piece) else join(piece)
-            for piece in re.split(r"(?<=[a-zA-Z_)\]][.(])(?=[^)])", statement)
-        ]
-        words = _code(Html(tag("wbr").join(pieces)), tag("i", mark, comment) if mark else "")
+        pieces = map(_piece, _PIECE.finditer(statement))
+        words = _code(pieces, tag("i", mark, comment) if mark else "")
         found.append(tag("div", words, style="padding-left:1ch;text-indent:-1ch"))
     return join(found)

@@ -164,6 +164,26 @@ everyday(
     torch="torch.nn.functional.pad(x, [left, right, top, bottom])",
     onnx="op.Pad(x, [0, 0, top, left, 0, 0, bottom, right])",
 )
+everyday(
+    'pad(x, [left, right], mode="reflect")',
+    "mirroring each row of a matrix",
+    paddle='paddle.nn.functional.pad(x[None], [left, right], mode="reflect")[0]',
+    numpy='xp.pad(x, [(0, 0), (left, right)], mode="reflect")',
+    torch='torch.nn.functional.pad(x, [left, right], mode="reflect")',
+    onnx='op.Pad(x, [0, left, 0, right], mode="reflect")',
+)
+for mode, in_numpy, border in [
+    ("reflect", "reflect", "the mirror image"),
+    ("replicate", "edge", "the edge"),
+    ("circular", "wrap", "the other side"),
+]:
+    everyday(
+        f'pad(x, [p] * 4, mode="{mode}")',
+        f"a border of {border}, on NCHW images",
+        numpy=f'xp.pad(x, [(0, 0), (0, 0), (p, p), (p, p)], mode="{in_numpy}")',
+        torch=f'torch.nn.functional.pad(x, [p] * 4, mode="{mode}")',
+        onnx=f'op.Pad(x, [0, 0, p, p] * 2, mode="{in_numpy}")',
+    )
 
 
 def flip_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:

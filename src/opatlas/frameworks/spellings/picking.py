@@ -73,8 +73,15 @@ spell(
 everyday(
     "take_along_axis(arr, indices, axis)",
     numpy="xp.take_along_axis(arr, indices, axis)",
-    torch="torch.gather(arr, axis, indices)  # does not broadcast",
+    torch="torch.take_along_dim(arr, indices, axis)",
     onnx="op.GatherElements(arr, indices, axis=axis)  # does not broadcast",
+)
+everyday(
+    "take_along_axis(arr, indices, 1, broadcast=False)",
+    "in a matrix, reading only as many rows as indices has",
+    numpy="xp.take_along_axis(arr[:len(indices)], indices, 1)",
+    torch="torch.gather(arr, 1, indices)",
+    onnx="op.GatherElements(arr, indices, axis=1)",
 )
 
 
@@ -131,9 +138,18 @@ everyday(
     "put_along_axis(arr, indices, values, axis)",
     "overwriting",
     numpy="numpy.put_along_axis(arr, indices, values, axis)  # in place",
-    torch="torch.scatter(arr, axis, indices, values)",
+    torch="torch.scatter(arr, axis, indices, values)  # does not broadcast",
     jax="jax.numpy.put_along_axis(arr, indices, values, axis, inplace=False)",
-    onnx="op.ScatterElements(arr, indices, values, axis=axis)",
+    onnx="op.ScatterElements(arr, indices, values, axis=axis)  # does not broadcast",
+)
+everyday(
+    "put_along_axis(arr, indices, values, 1, broadcast=False)",
+    "in a matrix, writing to only as many rows as indices has",
+    numpy="numpy.put_along_axis(arr[:len(indices)], indices, values, 1)  # in place",
+    torch="torch.scatter(arr, 1, indices, values)",
+    jax="""rows = jax.numpy.arange(len(indices))[:, None]
+        arr.at[rows, indices].set(values)""",
+    onnx="op.ScatterElements(arr, indices, values, axis=1)",
 )
 everyday(
     'put_along_axis(arr, indices, values, 1, "add")',

@@ -24,6 +24,13 @@ spell(
     onnx=tile_in_onnx,
 )
 everyday("tile", onnx="op.Tile(x, repeat_times)  # one count for each axis")
+everyday(
+    "tile(x, [2, 1])",
+    "a matrix, and a copy below it",
+    numpy="xp.tile(x, [2, 1])",
+    torch="x.repeat(2, 1)",
+    onnx="op.Tile(x, [2, 1])",
+)
 spell(
     "reshape",
     "np.reshape torch.reshape torch.Tensor.view op.Reshape",
@@ -41,6 +48,13 @@ spell(
     onnx="op.Transpose(x, perm=[axis % x.ndim for axis in perm])",
 )
 everyday("transpose", onnx="op.Transpose(x, perm=perm)")
+everyday(
+    "transpose(x, [0, 2, 1])",
+    "swapping two of three axes",
+    numpy="xp.swapaxes(x, 1, 2)",
+    torch="x.transpose(1, 2)",
+    onnx="op.Transpose(x, perm=[0, 2, 1])",
+)
 spell(
     "expand",
     "np.broadcast_to torch.Tensor.expand torch.broadcast_to op.Expand",
