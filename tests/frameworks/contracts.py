@@ -18,6 +18,8 @@ LIMITS = {
     r"^Paddle.*scatter_nd_add.*index\(0.*raised": "An empty index is refused.",
     r"^PyTorch.*pixel_shuffle vjp\(g\(0.*raised": "An empty batch has no gradient.",
 }
+# Every spelling offers what these rules ask for, so they excuse no failure.
+OFFERED = {"more-reductions", "channels-last"}
 DOCUMENTATION = {
     "paddle": "https://www.paddlepaddle.org.cn/documentation/docs/en/api/{path}_en.html",
     "torch": "https://docs.pytorch.org/docs/stable/generated/{function}.html",
@@ -139,8 +141,7 @@ def finding(column, failure):
         is_theirs = promise.library == COLUMNS[column][0] and operator_of(promise.call) == name
         if is_theirs and re.search(promise.symptom, text):
             return "wrong", promise.reason, promise.link
-    # A reduction that is offered has one right answer, so that rule excuses only a refusal.
-    if rules := [rule for rule in failure.rules if rule != "more-reductions"]:
+    if rules := [rule for rule in failure.rules if rule not in OFFERED]:
         # The spellings take negative indices, so that rule explains a failure only by itself.
         return "differs", min(rules, key=lambda rule: rule == "negative-indices"), ""
     raise LookupError(f"{column}: no contract accounts for {failure.case.id}: {text}")

@@ -206,7 +206,8 @@ def measured(name):
     mixed = [c for c in make_cases(operator, lead, operator.has_gradient) if isinstance(c, Mixed)]
     # The listed cases try the rules. With a negative index, Paddle's put_along_axis can hang.
     reductions = [case for case in mixed if case.rules == ("more-reductions",)]
-    mixed = [case for case in mixed[::MIXED_STEP] if not case.rules] + reductions[::3]
+    mixed = [case for case in mixed[::MIXED_STEP] if case.rules in ((), ("channels-last",))]
+    mixed += reductions[::3]
     own = [c for c in columns(name) if c.startswith("Paddle") or name not in SAME_AS]
     return {column: support(name, column, cases, mixed, suspect) for column in own}
 
