@@ -32,7 +32,8 @@ def main():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = browser.new_page(viewport={"width": 720, "height": 350})
         images, times = zip(*(frame for picture in pictures for frame in film(tab, picture)))
-    palette = images[FRAMES_A_BEAT + 8].quantize(128)  # one for all, so that only changes are kept
+    # One palette for all, so that only changes are stored. These two frames have every colour.
+    palette = Image.fromarray(np.vstack([images[FRAMES_A_BEAT + 8], images[-1]])).quantize(128)
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     first.save(FILM, save_all=True, append_images=rest, duration=times, loop=0)
 
