@@ -72,7 +72,7 @@ NOTEBOOKS ?= notebooks/*.ipynb
 outputs: $(READY)
 	OPATLAS_NO_WIDGETS=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --log-level WARN \
 		--ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False \
-		--ExecutePreprocessor.coalesce_streams=True $(NOTEBOOKS)
+		--Exporter.preprocessors=nbconvert.preprocessors.CoalesceStreamsPreprocessor $(NOTEBOOKS)
 
 requirements: $(READY)
 	$(BIN)/pip install --quiet uv
