@@ -171,7 +171,7 @@ def test_a_viewer_that_strips_styles_shows_stills_and_nothing_else(new_page, als
     explorer = Explorer(oa.tile, lambda n: (X, [n]), [{"n": 2}, {"n": 3}, {"n": -1}])
     markup = oa.show(np.flip, X)._repr_html_() + explorer._repr_mimebundle_()["text/html"]
     page = new_page()
-    page.set_content(re.sub(rf"(?s)<(style|script)>.*?</\1>|{also}", "", markup))
+    page.set_content(re.sub(rf"(?s)<(style|script)[ >].*?</\1>|{also}", "", markup))
     expect(page.locator("img:visible")).to_have_count(3)
     assert page.locator("body").inner_text().strip() == ""
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 200)")
