@@ -117,7 +117,8 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
         def cell(index: Index) -> Cell:
             number = port.number(index)
             captions[f"s{number}"] = name_of(inputs, number)
-            return labels.source(number, f"s{number}", view.values)
+            text = labels.letter_or_value(number, view.values)
+            return Cell(text, labels.colour(number), f"s{number}")
 
         return draw_grid(port.name, port.values.shape, axes[k], cell, naming=namings[k])
 

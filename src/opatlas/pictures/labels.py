@@ -75,9 +75,8 @@ class Labels:
         channels = bytes.fromhex(PALETTE[row % len(PALETTE)][1:])
         return "#" + bytes(round(c + (255 - c) * paleness) for c in channels).hex()
 
-    def source(self, number: int, key: str, values: bool) -> Cell:
-        text = svg.number(value_of(self.inputs, number)) if values else self.letter(number)
-        return Cell(text, self.colour(number), key)
+    def letter_or_value(self, number: int, values: bool) -> str:
+        return svg.number(value_of(self.inputs, number)) if values else self.letter(number)
 
     def cell(self, content: Content, key: str = "", values: bool = False) -> Cell:
         """The look of an element of a result: a constant, a copy or a sum."""

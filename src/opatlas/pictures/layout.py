@@ -89,17 +89,11 @@ class Layout:
             yield Move(beat, f"{to}{target}", sources, entries), target, arrived[target]
 
     def narration(self, inputs: list[Port], outputs: list[Port], form: str) -> list[str]:
-        """Words for each beat. In `form`, {0} is the inputs' part in it and {1} the outputs'."""
+        """Words for each beat."""
         beats: dict[int, list[Edge]] = {}
         for edge, beat in self.beats.items():
             beats.setdefault(beat, []).append(edge)
-        return [
-            form.format(
-                spell_region(inputs, (s for s, _ in edges if s != CONSTANT)) or "a constant",
-                spell_region(outputs, (target for _, target in edges)),
-            )
-            for _, edges in sorted(beats.items())
-        ]
+        return [_spell_edges(edges, inputs, outputs, form) for _, edges in sorted(beats.items())]
 
     def input_cell(self, source: int, text: str) -> Cell:
         if self.leaving[source]:
@@ -127,8 +121,7 @@ class Layout:
         captions = {}
         for entry in self._drawn(self.indices):
             edges = [edge for edge, entries in self.steering.entries.items() if entry in entries]
-            sources = spell_region(inputs, (s for s, _ in edges if s != CONSTANT)) or "a constant"
-            does = form.format(sources, spell_region(outputs, (target for _, target in edges)))
+            does = _spell_edges(edges, inputs, outputs, form)
             says = f"{name_of(self.indices, entry)} is {svg.number(value_of(self.indices, entry))}"
             captions[f"i{entry}"] = f"{says}: {does}" if edges else says
         return captions
@@ -144,3 +137,10 @@ class Layout:
             for ports in (self.inputs, self.outputs)
         ]
         return f"{label}: {' to '.join(filter(None, sides))}"
+
+
+def _spell_edges(edges: list[Edge], inputs: list[Port], outputs: list[Port], form: str) -> str:
+    """In `form`, {0} stands for the edges' sources and {1} for their targets."""
+    sources = spell_region(inputs, (source for source, _ in edges if source != CONSTANT))
+    targets = spell_region(outputs, (target for _, target in edges))
+    return form.format(sources or "a constant", targets)

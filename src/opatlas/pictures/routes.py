@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
@@ -46,7 +45,7 @@ def draw_forward(
         return "…" if view.values else labels.cell(part).text
 
     def input_cell(source: int) -> Cell:
-        return layout.input_cell(source, labels.source(source, "", view.values).text)
+        return layout.input_cell(source, labels.letter_or_value(source, view.values))
 
     def output_cell(target: int) -> Cell:
         return labels.cell(Content.of(route, target), f"t{target}", view.values)
@@ -78,13 +77,14 @@ def draw_backward(
     grads = [replace(port, name=f"{port.name}.grad") for port in route.inputs]
     gs = [replace(port, name=_g_name(port.name)) for port in route.outputs]
 
-    def weights(source: int) -> list[Any]:
-        """A complex gradient goes back times the conjugate."""
-        return [w.conjugate() for w in layout.weights[source]]
+    # For each source, the weight of each target. A complex gradient goes back times the conjugate.
+    weights = {
+        source: {target: w.conjugate() for target, w in zip(targets, layout.weights[source])}
+        for source, targets in layout.leaving.items()
+    }
 
     def total(source: int, targets: Sequence[int]) -> str:
-        weight = dict(zip(layout.leaving[source], weights(source)))
-        whole = sum((target + 1) * weight[target] for target in targets)
+        whole = sum((target + 1) * weights[source][target] for target in targets)
         is_whole = complex(whole) == int(complex(whole).real)
         return str(int(complex(whole).real)) if is_whole else svg.number(whole)
 
@@ -93,7 +93,8 @@ def draw_backward(
         if not targets:
             return f"{name} = 0: it went nowhere, so nothing comes back"
         terms = [str(t + 1) if len(targets) > 1 else name_of(gs, t) for t in targets[:most]]
-        return f"{name} = {spell_sum(terms, weights(source))} = {total(source, targets)}"
+        spelled = spell_sum(terms, [*weights[source].values()])
+        return f"{name} = {spelled} = {total(source, targets)}"
 
     def returns(target: int) -> str:
         where = names_of(route.inputs, layout.arriving[target], ", ", most=most // 2)
