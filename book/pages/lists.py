@@ -14,8 +14,9 @@ COLUMNS = {"NumPy, JAX": ("np", "jax"), "PyTorch": ("torch", "F"), "ONNX": ("op"
 
 def by_part():
     """The operators in each part of the book, in the order of their cases."""
+    homes = {name: type(cases).__module__ for name, cases in CASES.items()}
     return {
-        family.__doc__: [name for name in CASES if type(CASES[name]).__module__ == family.__name__]
+        family.__doc__: [name for name, home in homes.items() if home.startswith(family.__name__)]
         for family in FAMILIES
     }
 

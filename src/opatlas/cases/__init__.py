@@ -1,7 +1,7 @@
 """The calls that each operator is tried on, and the mistakes that a kernel of it might make.
 
-Importing this fills in the operators' entries. Each module is a part of the book, and its
-docstring is that part's title.
+Importing this fills in the operators' entries. Each family is a part of the book, and its
+docstring is that part's title. The API reference lists its operators in the order of their import.
 """
 
 from opatlas.cases import arithmetic, cutting, ids, making, picking, shapes

@@ -52,6 +52,7 @@ class Cases:
         wrong_gradients: Believable wrong vjps, in the same way.
         is_checkable: Whether `check_op` offers the operator.
         ranks: Those that `mixed` can make a call for.
+        constants_rule: The rule to waive if a vjp takes all but its first tensor for constants.
     """
 
     example: Case
@@ -61,6 +62,7 @@ class Cases:
     wrong_gradients: Mapping[str, Callable[..., Any]] = {}
     is_checkable = True
     ranks: Sequence[int] = range(1, 6)
+    constants_rule = ""
     entry: Entry
 
     def valid(self, x: Sample) -> Calls:
@@ -91,6 +93,13 @@ class Cases:
     def rests_on(self, *args: Any) -> dict[str, bool]:
         """For each rule that a kernel may waive, whether it decides the result of this call."""
         return {}
+
+    def unknown_rule(self, args: Case, answer: Callable[[Case], list[bytes]]) -> str:
+        """The rule, if any, that a kernel fails here only by being older than it.
+
+        ``answer`` runs that kernel on another call.
+        """
+        return ""
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         """A call whose size is in proportion to n, to measure how time and memory grow."""

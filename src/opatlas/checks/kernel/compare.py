@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.cases import CASES
 from opatlas.checks.failure import Failure, compare, differ
 from opatlas.checks.kernel import causes, reference
 from opatlas.checks.kernel.attempt import Outcome
@@ -31,21 +32,17 @@ def is_fair_refusal(failure: Failure) -> bool:
     return failure.case.may_refuse and failure.kind in ("raised", "unsupported")
 
 
-def predates_reductions(failure: Failure, try_case: Callable[[Case], Outcome]) -> bool:
-    """Whether a put_along_axis kernel is one of those that know only "assign" and "add".
-
-    Such a kernel gives every other word the answer that it gives one of these two.
-    """
+def unknown_rule(failure: Failure, try_case: Callable[[Case], Outcome]) -> str:
+    """The rule, if any, that is waived unasked, so that a kernel from before it still passes."""
     case = failure.case
-    if "more-reductions" not in case.rules or failure.kind != "values":
-        return False
 
-    def answer(word: str) -> list[bytes]:
-        other = Listed(case.name, case.dtype, (*case.args[:4], word), case.size, g=case.g)
+    def answer(args: tuple[Any, ...]) -> list[bytes]:
+        other = Listed(case.name, case.dtype, args, case.size, g=case.g)
         return [array.tobytes() for array in try_case(other).arrays]
 
-    mul, amin, amax, *known = map(answer, ["mul", "amin", "amax", "assign", "add"])
-    return bool(mul) and mul == amin == amax and mul in known
+    if failure.kind != "values" or not case.rules:
+        return ""
+    return CASES[case.name].unknown_rule(case.args, answer)
 
 
 def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failure | None:
@@ -84,11 +81,16 @@ def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failu
         failure.rules = ("wide-totals",)
     elif same(expected, got, signed=False):
         failure.rules = ("signed-zeros",)
-    elif case.name == "masked_fill" and case.gradient and not any(a.any() for a in got[1:]):
-        failure.rules = ("fill-gradient",) * _same(expected[:1], got[:1], tolerances)
+    elif case.gradient and _has_only_the_first(expected, got, tolerances):
+        rule = CASES[case.name].constants_rule if case.name in CASES else ""
+        failure.rules = (rule,) if rule else ()
     if scores is not None:
         failure.evidence = causes.weigh(case, expected, got, sums, same, scores)
     return failure
+
+
+def _has_only_the_first(expected: Arrays, got: Arrays, tolerances: Sequence[Any]) -> bool:
+    return not any(array.any() for array in got[1:]) and _same(expected[:1], got[:1], tolerances)
 
 
 def _same(first: Arrays, second: Arrays, tolerances: Sequence[Any]) -> bool:

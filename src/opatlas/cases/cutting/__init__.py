@@ -1,0 +1,3 @@
+"""Cutting, joining and turning"""
+
+from opatlas.cases.cutting import joining, borders, reorder, diagonals, windows  # noqa: F401, I001

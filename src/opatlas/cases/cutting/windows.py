@@ -1,0 +1,115 @@
+"""The cases of unfold and fold."""
+
+from typing import Any
+
+import numpy as np
+
+from opatlas.cases.base import WIDTH, Calls, Cases, Random, Rejected, Sample, on_arrays, ones, x
+from opatlas.cases.mixing import Mix
+from opatlas.core.registry import Case
+from opatlas.ops.unfold import fold, unfold
+from opatlas.values.shapes import Shape
+
+_unfold, _fold = on_arrays(unfold), on_arrays(fold)
+
+
+def _channels_last(x: np.ndarray, *window: Shape) -> np.ndarray:
+    out = _unfold(x, *window)
+    return out.reshape(*x.shape[:2], -1, out.shape[2]).swapaxes(1, 2).reshape(out.shape)
+
+
+def _paddings_by_axis(x: np.ndarray, kernel: Shape, stride: Shape, pad: Shape, gaps: Shape) -> Any:
+    top, bottom, left, right = pad
+    return _unfold(x, kernel, stride, (top, left, bottom, right), gaps)
+
+
+class Unfold(Cases, of=unfold):
+    ranks = (4,)
+    example: Case = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+    rejected: Rejected = [
+        (ValueError, (ones(1, 2, 2), (1, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
+        (ValueError, (ones(1, 1, 2, 2), (3, 3), (2, 2), (0, 0, 0, 0), (1, 1))),
+        (ValueError, (ones(1, 1, 2, 2), (0, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
+        (ValueError, (ones(1, 1, 2, 2), (1, 1), (0, 1), (0, 0, 0, 0), (1, 1))),
+    ]
+    mistakes = {
+        "puts the channels innermost in a column; they are outermost": _channels_last,
+        "reads paddings as top, bottom, left, right; they are top, left, bottom, right": (
+            _paddings_by_axis
+        ),
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        yield x(1, 1, 2, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+        yield x(1, 2, 1, 3), (1, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+        yield x(1, 1, 3, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+        yield x(2, 2, 4, 5), (2, 3), (2, 1), (0, 0, 0, 0), (1, 1)
+        yield x(1, 1, 2, 2), (2, 2), (1, 1), (1, 0, 1, 0), (1, 1)
+        yield x(1, 1, 2, 2), (2, 1), (1, 1), (1, 0, 0, 2), (1, 1)
+        yield x(1, 2, 5, 4), (2, 2), (2, 3), (1, 1, 1, 1), (2, 1)
+        yield x(0, 1, 2, 2), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        if n < 2000:
+            yield x(1, 2, 3, n), (2, 3), (1, 2), (1, 1, 1, 1), (1, 1)
+
+    def mixed(self, m: Mix) -> Case:
+        return m.x(), *self.window(m)
+
+    def window(self, m: Mix) -> Case:
+        windows = {"square": (2, 2), "wide": (1, 3), "pixel": (1, 1), "three": (3, 3)}
+        fits = {word: size for word, size in windows.items() if size[0] * size[1] <= 2 * m.room}
+        return (
+            m.choose("kernel", fits),
+            m.choose("strides", {"one": (1, 1), "two": (2, 2), "uneven": (1, 3)}),
+            m.choose("paddings", {"none": (0,) * 4, "even": (1, 2, 1, 2), "uneven": (1, 0, 0, 2)}),
+            m.choose("dilations", {"one": (1, 1), "two": (2, 2), "uneven": (1, 2)}),
+        )
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return x(1, 1, n // 4, WIDTH), 2
+
+
+def _folding(make: Any, image: Shape, *window: Shape) -> Case:
+    """The call that takes back the columns of a call of unfold."""
+    columns = unfold(np.zeros((0, 1, *image[2:])), *window).shape
+    return *make((image[0], image[1] * columns[1], columns[2]), summed=True), image[2:], *window
+
+
+def _fold_averaging(x: np.ndarray, *how: Shape) -> np.ndarray:
+    return (_fold(x, *how) / _fold(np.ones(x.shape), *how).clip(1)).astype(x.dtype)
+
+
+def _fold_channels_last(x: np.ndarray, image: Shape, kernel: Shape, *spacing: Shape) -> np.ndarray:
+    columns = x.reshape(len(x), kernel[0] * kernel[1], -1, x.shape[2]).swapaxes(1, 2)
+    return _fold(columns.reshape(x.shape), image, kernel, *spacing)
+
+
+class Fold(Unfold, of=fold):
+    chapter = "unfold"
+    example = x(1, 2, 3), (1, 4), (1, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+    rejected = [
+        (ValueError, (ones(*shape), (3, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)))
+        for shape in [(4, 4), (1, 3, 4), (1, 4, 5)]
+    ]
+    mistakes = {
+        "takes the average where windows overlap; they are added": _fold_averaging,
+        "takes the channels to be innermost in a column; they are outermost": _fold_channels_last,
+    }
+
+    def valid(self, x: Sample) -> Calls:
+        for image, *window in super().valid(x):
+            yield _folding(x.each, image.shape, *window)
+
+    def sized(self, x: Sample, n: int, rng: Random) -> Calls:
+        for image, *window in super().sized(x, n, rng):
+            yield _folding(x.each, image.shape, *window)
+
+    def mixed(self, m: Mix) -> Case:
+        return _folding(m.data, m.shape, *self.window(m))
+
+    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
+        return _folding(x.each, (1, 1, n // 4, WIDTH), (2, 2))
+
+    def adds(self, *args: Any) -> bool:
+        return True
