@@ -147,3 +147,15 @@ def test_an_unused_input():
     assert oa.grad(x * 2, [x, unused], allow_unused=True) == [2, None]
     with pytest.raises(ValueError, match=r"grad: inputs must each lead to an output.*input 1"):
         oa.grad(x * 2, [x, unused], allow_unused=False)
+
+
+def test_a_size_is_a_plain_number_to_whatever_stores_it():
+    size = oa.to_tensor(X).size
+    assert [type(pickle.loads(pickle.dumps(size))), copy.deepcopy(size)] == [int, 6]
+    with pytest.raises(IndexError, match=r"size: dim must be an axis of shape \(2, 3\), got 2"):
+        size(2)
+
+
+def test_a_call_of_paddles_other_unfold_is_told_so():
+    with pytest.raises(ValueError, match=r"paddle\.unfold, along one axis, is not offered"):
+        oa.unfold(X, 1, 2, 2)

@@ -118,6 +118,21 @@ def _pad(function: Function, args: Args, kwargs: Keywords) -> Written:
     return function, args, kwargs
 
 
+def _to_tensor(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """Paddle's third argument is the place, and its fourth is stop_gradient."""
+    if len(args) == 4 or (len(args) == 3 and isinstance(args[2], str | None)):
+        return function, (*args[:2], *args[3:]), kwargs | {"place": args[2]}
+    return function, args, kwargs
+
+
+def _unfold(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """Paddle has two. `paddle.unfold(x, axis, size, step)` is the one that is not here."""
+    if theirs := min(kwargs.keys() & {"axis", "size", "step"}, default=""):
+        remedy = "use gather for windows along one axis"
+        raise TypeError(f"unfold: {theirs} is not offered, as in nn.functional.unfold; {remedy}")
+    return function, args, kwargs
+
+
 FORMS: dict[str, Callable[..., Written]] = {
     **dict.fromkeys(["ones", "zeros"], _spread_sizes(0)),
     **dict.fromkeys(["reshape", "expand"], _spread_sizes(1)),
@@ -129,4 +144,6 @@ FORMS: dict[str, Callable[..., Written]] = {
     "split": _split,
     "sum": _sum,
     "pad": _pad,
+    "to_tensor": _to_tensor,
+    "unfold": _unfold,
 }

@@ -115,10 +115,17 @@ def _set_requires_grad(self: Tensor, value: bool) -> None:
     self.stop_gradient = not read_flag(value, "Tensor: requires_grad")
 
 
+def _set_grad(self: Tensor, value: None) -> None:
+    if value is not None:
+        raise AttributeError("Tensor: setting grad is not offered, but to None; use x.backward")
+    self.clear_grad()
+
+
 MEMBERS: dict[str, Any] = {
     **{method.__name__: method for method in (cast, clone, expand_as, matmul, numel, dim)},
     "__pos__": clone,
     "T": property(_reversed_axes),
     "mT": property(_matrices_transposed),
+    "grad": vars(Tensor)["grad"].setter(_set_grad),
     "requires_grad": property(_requires_grad, _set_requires_grad),
 }

@@ -102,7 +102,8 @@ def _of_integers(name: str, lift: Lift = np.dtype, divides: bool = False) -> Rul
 
     def shape(x: Spec, y: Spec) -> Spec:
         if x.dtype in dtypes.INEXACT:
-            raise TypeError(f"{name}: x and y must be integers, got ones that meet in {x.dtype}")
+            use = f"; for these it is not offered, so use np.{name}" if divides else ""
+            raise TypeError(f"{name}: x and y must be integers, got a pair in {x.dtype}{use}")
         return _shape(name, x, y)
 
     def forward(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -43,7 +43,8 @@ def _stops(name: str, image: Shape, *window: Shape) -> list[int]:
 
 def _shape(x: Spec | np.ndarray, kernel: Shape, *spacing: Shape) -> Spec:
     if len(x.shape) != 4:
-        raise ValueError(f"unfold: x must have shape (N, C, H, W), got {x.shape}")
+        other = "paddle.unfold, along one axis, is not offered, so use gather for that"
+        raise ValueError(f"unfold: x must have shape (N, C, H, W), got {x.shape}; {other}")
     down, across = _stops("unfold", x.shape[2:], kernel, *spacing)
     return Spec((x.shape[0], x.shape[1] * kernel[0] * kernel[1], down * across), x.dtype)
 

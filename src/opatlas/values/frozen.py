@@ -9,7 +9,7 @@ import numpy as np
 from opatlas.values import dtypes
 from opatlas.values.messages import describe
 from opatlas.values.nesting import map_leaves
-from opatlas.values.shapes import MAX_PLACES, ListLikeShape, Shape, Spec
+from opatlas.values.shapes import MAX_PLACES, CallableSize, ListLikeShape, Shape, Spec
 
 
 class Frozen:
@@ -41,8 +41,8 @@ class Frozen:
 
     @property
     def size(self) -> int:
-        """How many elements there are."""
-        return self._array.size
+        """How many elements there are. As in Paddle, ``x.size(0)`` is ``x.shape[0]``."""
+        return CallableSize.of(self._array.shape)
 
     def numpy(self) -> np.ndarray:
         """A copy of the values, free to be written to."""
@@ -56,8 +56,10 @@ class Frozen:
             )
         return self._array.tolist()
 
-    def item(self) -> Any:
-        """The only element, as a Python number."""
+    def item(self, place: int | None = None) -> Any:
+        """The only element, or the one at a flat index, as a Python number."""
+        if place is not None:
+            return self._array.item(place)
         if self._array.size != 1:
             raise ValueError(f"Tensor: a number needs exactly one element, got shape {self.shape}")
         return self._array.item()

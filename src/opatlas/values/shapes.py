@@ -52,10 +52,33 @@ class ListLikeShape(tuple[int, ...]):
         raise TypeError("shape: changing one in place is not offered; use list(x.shape)")
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(f"shape: {name} is not offered, as it is a tuple; use list(x.shape)")
+        remedy = "x.numel()" if name == "numel" else "list(x.shape)"
+        raise AttributeError(f"shape: {name} is not offered, as it is a tuple; use {remedy}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (tuple(self),)  # so that it can be unpickled without opatlas
+
+
+class CallableSize(int):
+    """A number of elements that may be called, as in Paddle: `x.size(0)` is `x.shape[0]`."""
+
+    _shape: Shape
+
+    @classmethod
+    def of(cls, shape: Shape) -> "CallableSize":
+        size = cls(math.prod(shape))
+        size._shape = shape
+        return size
+
+    def __call__(self, dim: int | None = None) -> Any:
+        if dim is None:
+            return ListLikeShape(self._shape)
+        if not -len(self._shape) <= dim < len(self._shape):
+            raise IndexError(f"size: dim must be an axis of shape {self._shape}, got {dim}")
+        return self._shape[dim]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (int(self),)
 
 
 class _Open(int):
