@@ -34,7 +34,7 @@
       if (!isTheirs || !(asked.isWhole ? word === asked.word : word.includes(asked.word))) return [];
       const isOurs = !asked.word || `op-${word}` === operator.id;
       const rank = 4 * (word !== asked.word) + 2 * (asked.isMethod && owner !== "torch") + !isOurs;
-      return [{ operator, rank, note: isOurs ? "" : `for ${name}` }];
+      return [{ operator, rank, alias: isOurs ? "" : name }];
     });
     return fits.sort((a, b) => a.rank - b.rank).slice(0, 1);
   }
@@ -42,7 +42,7 @@
   function byLines(operator, { owner, word, isWhole }) {
     const cells = operator.querySelectorAll(owner ? `[data-library=${owner}]` : "[data-library], .about");
     const text = [...cells].map((cell) => cell.textContent.toLowerCase().replace(/"/g, "")).join(" ");
-    return text.includes(isWhole ? `.${word}(` : word) ? [{ operator, rank: 0, note: "" }] : [];
+    return text.includes(isWhole ? `.${word}(` : word) ? [{ operator, rank: 0, alias: "" }] : [];
   }
 
   // The lines are searched only for a word that is no operator's name.
@@ -50,6 +50,17 @@
     const named = operators.flatMap((operator) => byName(operator, asked));
     const found = named.length ? named : operators.flatMap((operator) => byLines(operator, asked));
     return found.sort((a, b) => a.rank - b.rank);
+  }
+
+  // Say by which name the operator was found, beside the line that calls it so.
+  function label(operator, alias) {
+    const { owner, word } = read(alias);
+    const cells = [...operator.querySelectorAll(`[data-library=${owner}]`)];
+    const cell = cells.find(({ textContent }) => textContent.toLowerCase().includes(`.${word}(`));
+    for (const row of operator.rows) {
+      const isHere = alias && row === (cell?.parentElement ?? operator.rows[0]);
+      row.querySelector(".found-as")?.replaceChildren(isHere ? `for ${alias}` : "");
+    }
   }
 
   function setUp(box) {
@@ -70,12 +81,12 @@
       const asked = questions(words.value);
       const answers = asked.map((question) => matches(operators, question));
       const found = new Map(); // the best answer to each question comes before all the others
-      for (const { operator, note } of [...answers.flatMap((all) => all.slice(0, 1)), ...answers.flat()]) {
-        if (!found.has(operator)) found.set(operator, note);
+      for (const { operator, alias } of [...answers.flatMap((all) => all.slice(0, 1)), ...answers.flat()]) {
+        if (!found.has(operator)) found.set(operator, alias);
       }
       for (const operator of operators) {
         operator.hidden = !found.has(operator);
-        operator.querySelector(".found-as").textContent = found.get(operator) ?? "";
+        label(operator, found.get(operator) ?? "");
       }
       table.append(...found.keys());
       table.hidden = !found.size;

@@ -39,12 +39,13 @@ def _row(use, title=(), opener=()):
         tag("td", code_block(use.lines[library]), data_library=library, data_title=column)
         for library, column in COLUMNS.items()
     ]
-    return tag("tr", tag("th", title, about, opener, scope="row"), cells)
+    heading = tag("th", title, tag("div", class_="found-as"), about, opener, scope="row")
+    return tag("tr", heading, cells)
 
 
 def _operator(name):
     label = Html(safe(name).replace("_", "_" + tag("wbr")))
-    title = [tag("a", label, href=_page(name)), tag("div", class_="found-as")]
+    title = [tag("a", label, href=_page(name))]
     opener, more = [], []
     if name in SAME_AS:
         original = tag("a", SAME_AS[name], href=f"#op-{SAME_AS[name]}")

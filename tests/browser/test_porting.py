@@ -33,6 +33,7 @@ def test_the_table_finds_an_operator_by_any_name(new_page, site):
     words = page.get_by_label("Find by any name")
     for typed, first in {
         "torch.gather": "take_along_axis",
+        "torch.index_add": "scatter_nd_add",
         "paddle.gather": "gather",
         "gather": "gather",
         "np.repeat": "repeat_interleave",
@@ -69,7 +70,7 @@ def test_the_table_finds_an_operator_by_any_name(new_page, site):
     assert page.request.get(chapter.evaluate("link => link.href")).ok
 
     words.fill("torch.gather")
-    expect(page.locator(SHOWN)).to_contain_text("for torch.gather")
+    expect(page.locator(f"{SHOWN} tr", has_text="for torch.gather")).to_contain_text("gather(arr")
     page.locator(SHOWN).get_by_role("link").click()
     expect(page).to_have_url(f"{site}/notebooks/take_along_axis.html")
 

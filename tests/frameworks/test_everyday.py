@@ -75,6 +75,7 @@ SPECIAL = {
         arr=x(4), indices=tensor([1, 1, 3]), values=tensor([9, 7, 3], "float32")
     ),
     "scatter(x, index, updates, overwrite=False)": dict(index=tensor([1, 1])),
+    "scatter_nd_add(x, index[:, None], updates)": dict(index=tensor([1, 0, 1]), updates=-x(3, 3)),
 }
 ROUNDED = {"mean", "exp", "log", "tanh", "sin", "cos"}
 

@@ -51,7 +51,8 @@ _REMEDIES = {
     "reverse rot90": "use flip and transpose",
     "take": "use gather on x.flatten()",
     "index_sample take_along_dim": "use take_along_axis",
-    "index_add index_put scatter_nd scatter_add": "use scatter_nd_add, scatter or put_along_axis",
+    "index_add": "use oa.scatter_nd_add(x, index[:, None], value), which adds to rows",
+    "index_put scatter_nd scatter_add": "use scatter_nd_add, scatter or put_along_axis",
     "index_fill masked_scatter": "use where, or put_along_axis",
     "add subtract multiply divide pow floor_divide mod remainder neg scale add_n": (
         "use the signs + - * / ** // %"

@@ -223,3 +223,42 @@ def test_an_element_that_padding_displaced_is_named():
     after, before = (lambda x, ends=ends: np.pad(x, ends) for ends in [(0, 1), (1, 0)])
     report = oa.check_same(after, before, lambda n: (np.zeros(n),))
     assert report.failure.message.startswith("out[0] should be x[0] but is 0.0")
+
+
+def masked_softmax(fill, sign=1):
+    def attend(x, mask):
+        scores = np.where(mask, sign * fill, x) * sign
+        weights = np.exp(scores - scores.max(-1, keepdims=True))
+        return weights / weights.sum(-1, keepdims=True)
+
+    return attend
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("fill", [-30, -100])
+def test_a_mask_that_low_scores_can_undercut_differs_from_one_that_they_cannot(fill, sign, seed):
+    def inputs(n, d):
+        return matrix(n, d), np.triu(np.ones((n, d), bool), 1)
+
+    weak, strong, endless = (masked_softmax(value, sign) for value in (fill, -1e9, -np.inf))
+    assert oa.check_same(weak, strong, inputs, seed=seed).status == "fail"
+    assert oa.check_same(endless, strong, inputs, seed=seed).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("positions", "warning"),
+    [
+        (np.arange, "Every p that you gave counts 0, 1, 2"),
+        (lambda n: np.tile(np.arange(n), (2, 1)), "Every p that you gave counts 0, 1, 2"),
+        (lambda n: np.zeros(n, int), "Every p that you gave holds one value"),
+        (lambda n: np.arange(n)[::-1], ""),
+    ],
+)
+def test_indices_that_a_port_could_ignore_are_named_in_the_first_line(positions, warning):
+    def look_up(table, p):
+        return table[p]
+
+    report = oa.assert_same(look_up, look_up, lambda n: (vector(n + 2), positions(n)))
+    headline = repr(report).splitlines()[0]
+    assert warning in headline and ("could pass" in headline) == bool(warning)

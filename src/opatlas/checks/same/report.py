@@ -94,4 +94,5 @@ class SameReport(Report):
             notes.append("Every element was equal.")
         if self.blunt:
             notes[-1] += f" Too noisy to judge, and not counted: {self.blunt} more."
-        return [*notes, "Not tried, unless you gave them: NaN, infinities and empty arrays."]
+        untried = "values past the hundreds, NaN, infinities and empty arrays"
+        return [*notes, f"Not tried, unless you gave them: {untried}."]

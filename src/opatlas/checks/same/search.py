@@ -168,13 +168,23 @@ class Search:
         givens = [found.trial.given for found in self.admitted]
         for path, name in givens[0].names.items() if givens else ():
             arrays = [given.arrays[path] for given in givens if path in given.arrays]
-            is_flat = all(map(is_constant, arrays)) and any(array.size > 1 for array in arrays)
-            if is_flat and path not in givens[0].floats:
-                self.pair.note(f"The elements of {name} were all equal, as you gave them.")
+            if path not in givens[0].floats and (pattern := _pattern(arrays, givens[0])):
+                risk = "so a port that ignores it could pass"
+                self.pair.note(f"Every {name} that you gave {pattern}, {risk}.")
         for given in givens[:1]:
             things = [self.pair.reference.function, self.pair.candidate.function, *given.args]
             if _hides_arrays(given) or any(hasattr(thing, "named_parameters") for thing in things):
                 self.pair.note("Arrays inside modules and other objects were taken as constants.")
+
+
+def _pattern(arrays: list[np.ndarray], given: Given) -> str:
+    """How a port could know these indices or masks without reading them, or ""."""
+    arrays = [array for array in arrays if array.size > 1]
+    if arrays and all(map(is_constant, arrays)):
+        return "holds one value"
+    counts = [(array == np.arange(array.shape[-1])).all() for array in arrays]
+    # With no floats beside it, such an array is the data, and counting serves well.
+    return "counts 0, 1, 2 and so on" if given.floats and counts and all(counts) else ""
 
 
 def _hides_arrays(given: Given) -> bool:

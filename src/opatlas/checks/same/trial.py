@@ -23,7 +23,9 @@ POSITIVE = "rng.uniform(0.05, 0.95, {shape})"
 ROUND = "rng.permutation(np.append([2.5, 0, -0.5, 1, -1.5], {normal})[:{size}]).reshape({shape})"
 FILLS = {"small": "small values", "large": "large values"}
 FILLS |= {"huge": "values in the hundreds", "round": "whole and half numbers"}
-FORWARD_ONLY = ("huge", "round")  # a right gradient may overflow, and at a kink any slope is right
+FILLS |= {"low": "values far below zero", "high": "values far above zero"}
+# A right gradient may overflow, and at a kink any slope is right.
+FORWARD_ONLY = ("huge", "round", "low", "high")
 COTANGENT = ("g",)  # the path of a variant that is not about an argument
 TINY = 3  # up to this size a formula may degenerate, as the variance of two numbers does
 
@@ -98,6 +100,10 @@ class Trial:
                 code += " * 8" if len(self.given.floats) == 1 else " * 4"
             case "huge":  # a softmax must subtract its largest score first
                 code += " * 128"
+            case "low" if path not in self.positive:  # a whole row may undercut a mask of -100
+                code += " * 64 - 256"
+            case "high":
+                code += " * 64 + 256"
             case "round" if path not in self.positive:
                 code = ROUND.replace("{normal}", NORMAL.replace("shape", "size"))
             case _ if longest >= 128:  # or a long product would saturate whatever follows it

@@ -200,7 +200,7 @@ def scatter_in_onnx(x: Any, index: Any, updates: Any, overwrite: bool, *, op: An
 
 spell(
     "scatter",
-    "np.add.at torch.index_copy torch.index_add torch.index_put op.ScatterND",
+    "np.add.at torch.index_copy torch.index_put op.ScatterND",
     paddle="paddle.scatter(x, index, updates, overwrite)",
     numpy=scatter_in_numpy,
     torch=scatter_in_torch,
@@ -243,6 +243,14 @@ spell(
     torch="torch.index_put(x, index.unbind(-1), updates, accumulate=True)",
     jax="x.at[tuple(jax.numpy.moveaxis(index, -1, 0))].add(updates)",
     onnx='op.ScatterND(x, op.Cast(index, to=numpy.dtype("int64")), updates, reduction="add")',
+)
+everyday(
+    "scatter_nd_add(x, index[:, None], updates)",
+    "adding to rows",
+    numpy="numpy.add.at(x, index, updates)  # in place",
+    torch="torch.index_add(x, 0, index, updates)",
+    jax="x.at[index].add(updates)",
+    onnx='op.ScatterND(x, op.Unsqueeze(index, [1]), updates, reduction="add")',
 )
 everyday(
     "scatter_nd_add(x, index, updates)",
