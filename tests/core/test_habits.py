@@ -159,3 +159,16 @@ def test_a_size_is_a_plain_number_to_whatever_stores_it():
 def test_a_call_of_paddles_other_unfold_is_told_so():
     with pytest.raises(ValueError, match=r"paddle\.unfold, along one axis, is not offered"):
         oa.unfold(X, 1, 2, 2)
+
+
+def test_a_result_that_went_through_numpy_is_told_so():
+    x = oa.to_tensor([2.0], stop_gradient=False)
+    with pytest.raises(TypeError, match="got a NumPy array, which has no tape"):
+        oa.grad(np.log(x.numpy()), x)
+
+
+def test_a_logarithm_with_one_guard_has_a_nan_gradient_only_at_zero():
+    x = oa.to_tensor([2.0, -1.0, 0.0], stop_gradient=False)
+    with np.errstate(all="ignore"):
+        (dx,) = oa.grad(oa.where(x > 0, oa.log(x), 0).sum(), [x])
+    np.testing.assert_array_equal(dx.numpy(), [0.5, 0, np.nan])

@@ -1,5 +1,7 @@
 """Each mistake that an operator's cases list is made on purpose, and must be named."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ import opatlas as oa
 from opatlas.checks.kernel import assert_case, pytest_cases, reference
 from opatlas.checks.kernel.reading import checkable
 from opatlas.values.dtypes import FLOAT64
+from opatlas.values.nesting import each_array
 
 
 def where_it_runs(wrong, right):
@@ -108,3 +111,70 @@ def test_a_kernel_may_refuse_the_reductions_but_not_get_them_wrong():
     assert oa.check_op("put_along_axis", putting("refused"), dtypes="int8")
     report = oa.check_op("put_along_axis", putting("amax"), dtypes="int8")
     assert report.status == "fail" and "more-reductions" in repr(report)
+
+
+def fill_vjp(g, x, mask, value):
+    return reference.backward(checkable()["masked_fill"], (x, mask, value), g)[0]
+
+
+@pytest.mark.parametrize("rest", [(), (None,), (np.float64(0),)], ids=["alone", "None", "zero"])
+def test_the_waiver_that_a_report_advises_gives_a_pass_for_the_vjp(rest):
+    check = partial(oa.check_op, "masked_fill", oa.masked_fill, dtypes="float64")
+    assert check(lambda *args: (fill_vjp(*args), *rest)).rules == ["fill-gradient"]
+    report = check(lambda *args: (fill_vjp(*args), *rest), waive=["fill-gradient"])
+    assert report.status == "pass" and not report.left_out
+
+
+def test_a_waived_gradient_is_not_blamed_for_a_fault_in_the_other():
+    def stops_early(*args):
+        dx = fill_vjp(*args).copy()
+        dx.reshape(-1)[4096:] = 0
+        return dx, np.zeros(())
+
+    report = oa.check_op(
+        "masked_fill", oa.masked_fill, stops_early, dtypes="float64", waive=["fill-gradient"]
+    )
+    assert report.failures and all(f.message.startswith("x.grad") for f in report.failures)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+@pytest.mark.parametrize("name", ["scatter", "scatter_nd_add", "put_along_axis", "fold"])
+def test_a_sum_may_not_skip_its_tiny_terms(name, dtype):
+    operator = checkable()[name]
+
+    def flushed(array):
+        return np.where(abs(array) < 1e-12, 0, array).astype(array.dtype)
+
+    def kernel(*args):
+        return operator.function(*(each_array(flushed, args) if operator.adds(*args) else args))
+
+    report = oa.check_op(name, kernel, dtypes=dtype)
+    assert report.status == "fail"
+    assert "passes the values through bfloat16" not in repr(report)
+
+
+def test_an_id_may_not_find_its_shard_through_a_float():
+    def kernel(ids, total, n, k, other):
+        size = -(-total // n)
+        return np.where(np.floor(ids / size) == k, ids % size, other)
+
+    assert oa.check_op("shard_index", kernel, dtypes="int64").status == "fail"
+
+
+def test_plus_equals_is_named_as_people_write_it():
+    def kernel(x, index, updates):
+        out = x.copy()
+        out[tuple(np.moveaxis(index, -1, 0))] += updates
+        return out
+
+    assert "duplicates" in oa.check_op("scatter_nd_add", kernel, dtypes="float32").failures[0].cause
+
+
+def test_a_running_total_in_float16_is_not_put_down_to_bfloat16():
+    def kernel(x, index, updates):
+        out = x.copy()
+        np.add.at(out, tuple(np.moveaxis(index, -1, 0)), updates)
+        return out
+
+    report = oa.check_op("scatter_nd_add", kernel, dtypes="float16")
+    assert report.rules == ["wide-totals"] and "bfloat16" not in repr(report)

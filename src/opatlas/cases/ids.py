@@ -272,6 +272,7 @@ class ShardIndex(Cases, of=shard_index):
         yield np.array([[[4], [1]]], dtype), 5, 2, 1, 7
         if dtype == INT64:
             yield self.call([2**32 + 5, 5], dtype, 2**33, 2, 1)
+            yield self.call([2**60 - 1, 2**60], dtype, 2**61, 2, 0)
 
     def rare(self, x: Sample) -> Calls:
         yield ints([3, 0]), 4, 2, 1, -1

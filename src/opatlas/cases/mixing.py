@@ -100,7 +100,9 @@ class Mix:
             hard = fractions(rng, line)
             places = rng.choice(line.size, min(3, line.size // 4), replace=False)
             hard[places] = [np.inf, np.nan, -np.inf][: len(places)]
-            return hard
+            # Half of them are tiny. None is subnormal, since many processors add those as zeros.
+            is_tiny = rng.random() < 0.5 and self.dtype.name != "float16"
+            return hard * np.array(2.0**-64, self.dtype) if is_tiny else hard
         ten = hard_values(np.empty(10, self.dtype), int(rng.integers(10)))
         return ten.take(sample(line.shape, dtypes.INT64, most=10) - 1)
 

@@ -161,7 +161,10 @@ def _read_tensors(value: Any, name: str) -> list[Tensor]:
         return [value]
     tensors = value if isinstance(value, (list, tuple)) else [value]
     if not tensors or not all(isinstance(tensor, (Tensor, Sparse)) for tensor in tensors):
-        raise TypeError(f"{name} must be a tensor or a list of tensors, got {describe(value)}")
+        found = describe(value)
+        if isinstance(value, np.ndarray | np.generic):
+            found = "a NumPy array, which has no tape; compute it with opatlas's operators"
+        raise TypeError(f"{name} must be a tensor or a list of tensors, got {found}")
     return [as_tensor(tensor, name) for tensor in tensors]
 
 

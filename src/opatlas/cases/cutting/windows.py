@@ -1,5 +1,6 @@
 """The cases of unfold and fold."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,13 @@ def _fold_averaging(x: np.ndarray, *how: Shape) -> np.ndarray:
     return (_fold(x, *how) / _fold(np.ones(x.shape), *how).clip(1)).astype(x.dtype)
 
 
+def _fold_overwriting(x: np.ndarray, image: Shape, kernel: Shape, *spacing: Shape) -> np.ndarray:
+    shape = len(x), x.shape[1] // (kernel[0] * kernel[1]), *image
+    out = np.zeros(1 + math.prod(shape), x.dtype)  # place 0 takes the padding
+    out[_unfold(np.arange(1, out.size).reshape(shape), kernel, *spacing)] = x
+    return out[1:].reshape(shape)
+
+
 def _fold_channels_last(x: np.ndarray, image: Shape, kernel: Shape, *spacing: Shape) -> np.ndarray:
     columns = x.reshape(len(x), kernel[0] * kernel[1], -1, x.shape[2]).swapaxes(1, 2)
     return _fold(columns.reshape(x.shape), image, kernel, *spacing)
@@ -94,6 +102,7 @@ class Fold(Unfold, of=fold):
     ]
     mistakes = {
         "takes the average where windows overlap; they are added": _fold_averaging,
+        "overwrites where windows overlap; they are added": _fold_overwriting,
         "takes the channels to be innermost in a column; they are outermost": _fold_channels_last,
     }
 

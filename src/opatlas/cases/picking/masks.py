@@ -62,6 +62,9 @@ class Where(Masked, of=where):
     }
     wrong_gradients = {
         "sends g to both sides; the one that is not chosen gets 0": lambda g, *args: [g, g],
+        "does not sum over the axes along which x or y was broadcast": (
+            lambda g, mask, *_: [g * mask, g * ~mask]
+        ),
     }
 
     def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Case:

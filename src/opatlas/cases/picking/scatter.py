@@ -108,8 +108,12 @@ def _adding(make: Any, shape: Shape, index: np.ndarray) -> Case:
 
 def _add_at(target: Any, index: Any, updates: Any, onto: bool, duplicates: bool) -> np.ndarray:
     out, key = target.copy(), tuple(np.moveaxis(index, -1, 0))
-    out[key] = out[key] * onto + updates * (not duplicates)
-    np.add.at(out, key, updates * duplicates)
+    if not onto:
+        out[key] = 0
+    if duplicates:
+        np.add.at(out, key, updates)
+    else:
+        out[key] += updates
     return out
 
 

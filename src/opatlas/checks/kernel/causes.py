@@ -162,6 +162,8 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
     # Of several types that fit, the first is blamed: the widest that would lose as much, or for a
     # sum the narrowest that holds it.
     floats = [n for n in ("float64", "float32", "float16", "bfloat16") if n in dtypes.DTYPES]
+    if sums and case.dtype.itemsize == 2:  # a total that has stalled is round enough for either
+        floats = []
     narrow = [*(reversed(floats) if sums else floats), "int64", "int32"]
     for name in [] if case.size > LARGE else ["complex64"] if case.dtype.kind == "c" else narrow:
         yield (
@@ -176,7 +178,8 @@ def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.
 
     # How a narrow sum rounds cannot be predicted, only that the narrow type holds the result.
     loses = summed and any(differ(*pair).any() for pair in zip(expected, narrowed(expected)))
-    return narrowed(got if loses else expected)
+    is_telling = any(array.any() for array in got)  # every type holds zeros
+    return narrowed(got if loses and is_telling else expected)
 
 
 def _route_back(

@@ -114,7 +114,7 @@ def assert_case(case: Case, kernel: Kernel, vjp: Kernel | None = None, *, waive:
         vjp = kernel.vjp("assert_case: a case for a vjp")
     _require_functions("assert_case", kernel=kernel, **({"vjp": vjp} if case.gradient else {}))
     waived = {*read_rules(waive, "assert_case: waive")}
-    failure = None if waived & {*case.rules} else judge(case, attempt(case, kernel, vjp))
+    failure = None if waived & {*case.rules} else judge(case, attempt(case, kernel, vjp), waived)
     if not failure or waived & {*failure.rules} or is_fair_refusal(failure):
         return
     if not unknown_rule(failure, lambda other: attempt(other, kernel, vjp)):

@@ -1,7 +1,7 @@
 """Judging an outcome against the operator. Only sums are allowed to round."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,13 @@ Arrays = Sequence[np.ndarray]
 
 
 @np.errstate(all="ignore")
-def judge(case: Case, outcome: Outcome, scores: Counter[Any] | None = None) -> Failure | None:
+def judge(
+    case: Case, outcome: Outcome, waived: Collection[str], scores: Counter[Any] | None = None
+) -> Failure | None:
     """With `scores`, which `causes.weigh` keeps, a failure also gets its evidence."""
     failure: Failure | None = Failure(case, outcome.kind, outcome.detail)
     if outcome.kind == "returned":
-        failure = _judge_arrays(case, outcome.arrays, scores)
+        failure = _judge_arrays(case, outcome.arrays, waived, scores)
     if failure:
         failure.rules += case.rules
         failure.evidence = causes.of_calling(failure, outcome.unmarked) | failure.evidence
@@ -45,9 +47,14 @@ def unknown_rule(failure: Failure, try_case: Callable[[Case], Outcome]) -> str:
     return CASES[case.name].unknown_rule(case.args, answer)
 
 
-def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failure | None:
+def _judge_arrays(
+    case: Case, got: Arrays, waived: Collection[str], scores: Counter[Any] | None
+) -> Failure | None:
+    constants_rule = CASES[case.name].constants_rule if case.gradient and case.name in CASES else ""
+    judged = slice(1 if constants_rule in waived else None)
+    got = got[judged]
     if case.gradient:
-        exact = reference.backward(case.operator, case.args, case.g)
+        exact = reference.backward(case.operator, case.args, case.g)[judged]
         expected = [dtypes.cast(part, case.dtype) for part in exact]
         arrays = labelled(zip(case.operator.parameters, case.args))
         names = [f"{name}.grad" for name, a in arrays.items() if a.dtype in dtypes.INEXACT]
@@ -63,7 +70,7 @@ def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failu
     tolerances = [part.tolerance for part in sums]
 
     def same(first: Arrays, second: Arrays, signed: bool = True) -> bool:
-        return _same(first, second, tolerances or [0] * len(first) * (not signed))
+        return _same(first, second[judged], tolerances or [0] * len(first) * (not signed))
 
     if sums and same(expected, got):
         return None
@@ -81,9 +88,8 @@ def _judge_arrays(case: Case, got: Arrays, scores: Counter[Any] | None) -> Failu
         failure.rules = ("wide-totals",)
     elif same(expected, got, signed=False):
         failure.rules = ("signed-zeros",)
-    elif case.gradient and _has_only_the_first(expected, got, tolerances):
-        rule = CASES[case.name].constants_rule if case.name in CASES else ""
-        failure.rules = (rule,) if rule else ()
+    elif constants_rule and _has_only_the_first(expected, got, tolerances):
+        failure.rules = (constants_rule,)
     if scores is not None:
         failure.evidence = causes.weigh(case, expected, got, sums, same, scores)
     return failure

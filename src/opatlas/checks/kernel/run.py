@@ -120,7 +120,7 @@ class _Runner:
     def _judge(self, case: Case, weigh: bool) -> Failure | None:
         outcome = self.try_case(case)
         self.deaths += outcome.kind in DEATHS
-        return judge(case, outcome, self.scores if weigh else None)
+        return judge(case, outcome, self.report.waived, self.scores if weigh else None)
 
     def narrow_down(self, group: list[Failure]) -> None:
         """Shrink a group's smallest failure if it is large or mixed. Find what the group shares."""
