@@ -178,7 +178,7 @@ def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.
 
     # How a narrow sum rounds cannot be predicted, only that the narrow type holds the result.
     loses = summed and any(differ(*pair).any() for pair in zip(expected, narrowed(expected)))
-    is_telling = any(array.any() for array in got)  # every type holds zeros
+    is_telling = any(b[differ(a, b)].any() for a, b in zip(expected, got))  # any type holds 0
     return narrowed(got if loses and is_telling else expected)
 
 
