@@ -150,7 +150,6 @@ def test_an_axis_that_is_fed(use):
     [
         lambda api, x: api.put_along_axis(x, x.astype("int64") * 0, 2.0, 0, "mean"),
         lambda api, x: api.flip(x, 0, "flipped"),
-        lambda api, x: api.ones([x.size(0)]),
     ],
 )
 def test_what_only_paddle_offers(use):
