@@ -14,7 +14,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # Hundreds of short processes start here, and each would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test test-browser test-thorough test-install test-frameworks record lists readme-picture bench lab lint outputs requirements clean
+.PHONY: book test test-browser test-slow test-thorough test-install test-frameworks record lists readme-picture bench lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: $(READY)
@@ -31,10 +31,13 @@ test-browser: book $(VENV)/node_modules/axe-core
 $(VENV)/node_modules/axe-core: | $(READY)
 	npm install --silent --no-save --prefix $(VENV) axe-core@4.14.1
 
-# The kernel check on thousands of faulty kernels, and the sweeps that `make test` leaves out.
+# The sweeps that `make test` leaves out.
+test-slow: $(READY)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests -m slow --dist loadfile $(PARALLEL)
+
+# The kernel check on thousands of faulty kernels.
 test-thorough: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/thorough $(PARALLEL)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests -m slow --dist loadfile $(PARALLEL)
 
 test-install: $(READY)
 	$(BIN)/pytest tests/install

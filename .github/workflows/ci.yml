@@ -30,7 +30,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: make --keep-going test test-thorough test-install
+      - run: make --keep-going test test-slow test-thorough test-install
 
   frameworks:
     runs-on: ubuntu-24.04
