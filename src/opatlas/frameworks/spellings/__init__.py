@@ -1,4 +1,4 @@
-"""Each operator as the frameworks spell it, a part of the book to a file."""
+"""Each operator as the frameworks spell it, grouped by the parts of the book."""
 
 from opatlas.frameworks.spellings import (  # noqa: F401 (each fills in the tables)
     arithmetic,
