@@ -37,3 +37,11 @@ def describe(value: Any) -> str:
     if has_shape and hasattr(value, "dtype") and not isinstance(value, np.generic):
         return f"a tensor of dtype {value.dtype!s:.60} and shape {tuple(value.shape)}"
     return f"{type(value).__name__} {brief(value)}"
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "case"), counted(3, "case")
+    ('1 case', '3 cases')
+    """
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
