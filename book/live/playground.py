@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 import opatlas as oa
+from opatlas.calls.tree import walk
 from opatlas.core.registry import entry_of
 from opatlas.markup import tag
-from opatlas.values.nesting import walk
 
 Names = dict[str, Any]
 Call = tuple[Callable[..., Any], list[Any], Names]

@@ -4,6 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 from opatlas import exported as _exported
+from opatlas.calls import libraries as _libraries  # noqa: F401 (they register themselves)
 from opatlas.core.int_array import IntArray as IntArray
 from opatlas.core.tensor import Tensor as Tensor
 from opatlas.eager import absent as _absent
@@ -35,13 +36,13 @@ bfloat16 = _DTYPES.get("bfloat16", "bfloat16")  # without ml_dtypes, using it sa
 if _typing.TYPE_CHECKING:
     from opatlas import checks as checks
     from opatlas import static as static
+    from opatlas.calls.marked import using as using
     from opatlas.checks.gradient import assert_grad as assert_grad
     from opatlas.checks.gradient import check_grad as check_grad
     from opatlas.checks.kernel import assert_op as assert_op
     from opatlas.checks.kernel import check_op as check_op
     from opatlas.checks.same import assert_same as assert_same
     from opatlas.checks.same import check_same as check_same
-    from opatlas.frameworks.marked import using as using
     from opatlas.pictures.show import show as show
     from opatlas.pictures.show import show_difference as show_difference
     from opatlas.pictures.show import show_grad as show_grad
@@ -59,7 +60,7 @@ else:
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
         "show_tape": "pictures.tape",
         "route": "routing.route",
-        "using": "frameworks.marked",
+        "using": "calls.marked",
     }
 
     def __getattr__(name: str) -> object:

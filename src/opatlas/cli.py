@@ -14,24 +14,19 @@ from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 from opatlas import __version__
+from opatlas.calls.libraries import LIBRARIES
 from opatlas.checks.kernel import OpReport
-from opatlas.checks.kernel.attempt import Outcome
+from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import Case
 from opatlas.checks.kernel.cases import invalid_cases, make_cases
 from opatlas.checks.kernel.loading import load_backend, load_kernel
 from opatlas.checks.kernel.mixed import from_id
-from opatlas.checks.kernel.reading import (
-    checkable,
-    did_you_mean,
-    read_dtypes,
-    read_operator,
-    read_rules,
-)
+from opatlas.checks.kernel.reading import checkable, read_operator, read_rules
 from opatlas.checks.kernel.run import run
 from opatlas.checks.kernel.worker import Loader, Worker
+from opatlas.checks.reading import did_you_mean, read_dtypes
 from opatlas.core.registry import Entry
 from opatlas.frameworks import BACKENDS
-from opatlas.frameworks.libraries import LIBRARIES
 from opatlas.markup import page, tag
 from opatlas.values.dtypes import DTYPES, FLOAT32
 
@@ -59,6 +54,7 @@ _CHECK_OPTIONS: dict[str, dict[str, Any]] = {
     "--json": {"metavar": "FILE", "type": Path, "help": "also write the report as JSON"},
     "--html": {"metavar": "FILE", "type": Path, "help": "also write the report as a web page"},
 }
+_REPORT_STARTS = {"--json": b"{", "--html": b"<"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -111,7 +107,8 @@ def _list(argv: list[str]) -> int:
         # A kernel gets as many arguments as the cases have, which may leave the last options out.
         given = next(iter(operator.cases(FLOAT32)), operator.parameters)
         parameters = ", ".join(operator.parameters[: len(given)])
-        _say(f"{name:<{width}}kernel({parameters})" + ", vjp(g, ...)" * operator.has_gradient)
+        vjp = ", vjp(g, ...)" if operator.has_gradient else ""
+        _say(f"{name:<{width}}kernel({parameters}){vjp}")
     return 0
 
 
@@ -141,7 +138,9 @@ def _check(argv: list[str]) -> int:
             reports.append(run(operator, cases, try_case, may_decline, invalid, waived))
             reports[-1].library = LIBRARIES[options.library].title if options.library else ""
             _show_progress("")
-            _say("\n" * (len(reports) > 1) + repr(reports[-1]))
+            if len(reports) > 1:
+                _say("")
+            _say(repr(reports[-1]))
     # In a sweep over a whole framework, an operator that lacks every dtype asked for is no failure.
     counted = [r for r in reports if options.words or r.passed or r.failures] or reports
     _write_reports(options, reports, all(counted))
@@ -188,15 +187,25 @@ def _read_options(argv: list[str]) -> argparse.Namespace:
     if not 0 < options.timeout <= 86400:
         raise ValueError(f"--timeout must be above 0 and at most 86400, got {options.timeout:g}")
     for flag, path in [("--json", options.json), ("--html", options.html)]:
-        try:
-            is_fit = not path or (path.parent.is_dir() and not path.is_dir())
-        except OSError as error:  # the name is too long, say
-            raise ValueError(
-                f"{flag} must name a file, but the system says: {error.strerror}"
-            ) from None
-        if not is_fit:
-            raise ValueError(f"{flag} must name a file in a folder that exists, got '{path}'")
+        if path:
+            _require_fit_for_a_report(flag, path)
+    if options.json and options.html and options.json.resolve() == options.html.resolve():
+        raise ValueError(f"--json and --html must name two files, got '{options.json}' for both")
     return options
+
+
+def _require_fit_for_a_report(flag: str, path: Path) -> None:
+    """A slip of the hand must not overwrite a kernel, so only an earlier report is replaced."""
+    try:
+        if not path.parent.is_dir() or path.is_dir():
+            raise ValueError(f"{flag} must name a file in a folder that exists, got '{path}'")
+        is_taken = path.is_file() and path.stat().st_size > 0
+    except OSError as error:  # the name is too long, say
+        raise ValueError(
+            f"{flag} must name a file, but the system says: {error.strerror}"
+        ) from None
+    if is_taken and not path.read_bytes().lstrip().startswith(_REPORT_STARTS[flag]):
+        raise ValueError(f"{flag} would overwrite '{path}', which is no report; name another file")
 
 
 def _kernel_operator(options: argparse.Namespace) -> Entry:
@@ -233,10 +242,10 @@ def _backend_operators(options: argparse.Namespace) -> list[Entry]:
     return operators
 
 
-def _with_progress(workers: list[Worker], total: int) -> Callable[[Case], Outcome]:
+def _with_progress(workers: list[Worker], total: int) -> Callable[[Case], Attempt]:
     numbers = itertools.count(1)  # a failure is tried again, and shrunk, so it may pass the total
 
-    def watched(case: Case) -> Outcome:
+    def watched(case: Case) -> Attempt:
         _show_progress(f"{case.name} {min(next(numbers), total)}/{total} {case.id}"[:79])
         return workers[-1 if case.gradient else 0].attempt(case)
 

@@ -16,12 +16,12 @@ import probes
 from frameworks.contracts import finding
 from frameworks.disagreements import ALLIES, CALLS, NAMESAKES, NOT_ONNX
 from frameworks.wording import example, owner
+from opatlas.calls.layouts import EVERYDAY
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import in_order, listed_cases, make_cases
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.reading import checkable, read_dtypes
 from opatlas.checks.kernel.run import feature, run
-from opatlas.checks.variants import LAYOUTS
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.recorded import RECORD, load
 from opatlas.frameworks.spellings import SAME_AS
@@ -136,7 +136,7 @@ def support(name, column, cases, mixed, suspect):
     backend, operator = probes.backend(column), checkable()[name]
     cases = [c for c in cases if not c.gradient or (backend.has_gradients and c.dtype.kind != "c")]
     if column not in ("NumPy", "PyTorch"):  # the others copy an input, so never see its layout
-        cases = [case for case in cases if case.variant not in LAYOUTS]
+        cases = [case for case in cases if case.variant not in EVERYDAY]
     (small, *steps), is_jax = EFFORT[column], column == "JAX"
     first = {*first_in_each_dtype(cases), *(case for case in cases if case.size <= small)}
     later = BACKENDS["jax"](compiled=True) if is_jax and name not in NO_JIT else backend

@@ -8,8 +8,8 @@ import torch.nn.functional as F
 import opatlas as oa
 from frameworks import ports
 from frameworks.ports import RIGHT, WRONG, zeros
+from opatlas.calls.tree import walk
 from opatlas.values.libraries import to_host
-from opatlas.values.nesting import walk
 
 
 def each(table):

@@ -8,7 +8,7 @@ import torch
 
 import opatlas as oa
 from loops import ALL_DTYPES, assert_same
-from opatlas.checks.variants import LAYOUTS, lay_out
+from opatlas.calls.layouts import EVERYDAY, lay_out
 from opatlas.values.libraries import to_host
 
 TYPES = {"torch": torch.Tensor, "jax": jax.Array, "paddle": paddle.Tensor}
@@ -27,7 +27,7 @@ def test_the_dtype_is_kept_in_every_layout(library, dtype):
         with pytest.raises(NotImplementedError, match="Paddle has no"):
             oa.using(library, itself)(X.astype(dtype))
         return
-    for layout in ["", *LAYOUTS]:
+    for layout in ["", *EVERYDAY]:
         tensor = oa.using(library, itself)(lay_out(X.astype(dtype), layout))
         assert isinstance(tensor, TYPES[library])
         assert_same(to_host(tensor), X.astype(dtype))
@@ -59,7 +59,7 @@ def test_any_librarys_arrays_are_converted_wherever_they_are_nested(source, targ
 
 
 @pytest.mark.parametrize("library", ["numpy", "torch", "paddle"])
-@pytest.mark.parametrize("layout", ["", *LAYOUTS])
+@pytest.mark.parametrize("layout", ["", *EVERYDAY])
 def test_a_write_shows_in_the_callers_array(library, layout):
     x = lay_out(X, layout)
     oa.using(library, lambda x: x.__setitem__((0, 0, 1), 99.0))(x)

@@ -86,7 +86,7 @@ def test_arguments_keep_their_kind_and_others_pass_through():
     index = np.array([1, 0])
 
     def f(label, x, index_, *, more):
-        assert label == "a" and index_ is index
+        assert label == "a" and index_.tolist() == [1, 0] and index_.dtype == index.dtype
         assert isinstance(x, oa.Tensor) and more[0].dtype == np.float16
         return x[::-1], more[0][index_]
 

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import types
 
 import numpy as np
 import pytest
@@ -220,9 +221,15 @@ def test_a_comparison_never_hides_a_difference(start, first, second, args):
 
 
 def test_arrays_that_cannot_be_followed_are_named():
-    box = dataclasses.make_dataclass("Box", ["x"])(np.zeros(3))
+    box = types.SimpleNamespace(x=np.zeros(3))
     said = verdict(lambda box: box.x, lambda box: box.x[::-1], box)
     assert said.endswith("The arrays inside box are not followed, and count as constants.")
+
+
+def test_the_fields_of_a_dataclass_are_followed():
+    box = dataclasses.make_dataclass("Box", ["x"])(np.zeros(3))
+    route = oa.route(lambda box: box.x[::-1], box)
+    assert (route.inputs[0].name, route.sources(0)) == ("box.x", [(0, ("x", 2))])
 
 
 def test_weights_that_would_not_fit_a_cell_are_rounded_and_say_so():

@@ -10,7 +10,6 @@ import numpy as np
 from opatlas.markup import Html
 from opatlas.pictures.difference import draw_difference
 from opatlas.pictures.svg import element
-from opatlas.values.dtypes import INEXACT
 
 KEPT = 400  # a failure keeps its arrays, to be drawn, only up to this many elements
 Arrays = Mapping[str, np.ndarray]
@@ -78,6 +77,15 @@ class Failure(Generic[C]):
         cause = [f"Likely cause: this {self.case.subject} {self.cause}."] if self.cause else []
         return [f"{self.case.heading()}: {self.message.rstrip('.')}.", *cause]
 
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "message": self.lines()[0],
+            "cause": self.cause,
+            "index": self.index,
+            "snippet": self.snippet,
+        }
+
     def picture(self) -> Html:
         if not self.arrays or self.kind == "dtype" or not all(a.size for a in self.arrays):
             return Html()
@@ -106,16 +114,6 @@ def compare(
     return None
 
 
-def differ(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Where two arrays of one dtype are not the same. NaN is NaN, but -0.0 is not 0.0."""
-    if a.dtype.kind == "c":
-        return differ(a.real, b.real) | differ(a.imag, b.imag)
-    if a.dtype not in INEXACT:
-        return np.asarray(a != b)
-    bits = f"u{a.itemsize}"
-    return np.asarray((a.view(bits) != b.view(bits)) & ~(np.isnan(a) & np.isnan(b)))
-
-
 def spell_error(error: BaseException) -> str:
     first_line = str(error).strip().partition("\n")[0][:200]
     return f"raised {type(error).__name__}: {first_line}".rstrip(": ")
@@ -133,8 +131,10 @@ def _wrong_values(
     should, has = (
         [source or value for source, value in zip(sources, values)] if are_moved else values
     )
-    count = f"; {wrong.sum()} of {wrong.size} elements differ{'s' * int(wrong.sum() == 1)}"
-    message = f"{element(name, index)} should be {should} but is {has}{count * (wrong.size > 1)}"
+    message = f"{element(name, index)} should be {should} but is {has}"
+    if wrong.size > 1:
+        verb = "differs" if wrong.sum() == 1 else "differ"
+        message += f"; {wrong.sum()} of {wrong.size} elements {verb}"
     return Failure(case, "values", message, None, index, *values)
 
 

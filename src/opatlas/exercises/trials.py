@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.subject import parameter_names
 from opatlas.exercises.verdict import (
     RIGHT,
     TOLERANCE,
@@ -17,7 +18,6 @@ from opatlas.exercises.verdict import (
     spell_error,
 )
 from opatlas.pictures.picture import Picture
-from opatlas.routing.call import parameter_names
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.libraries import is_array_like
 from opatlas.values.messages import brief, describe

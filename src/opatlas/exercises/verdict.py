@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.compare import differ
 from opatlas.markup import card, lines, tag
 from opatlas.pictures.difference import draw_difference
 from opatlas.pictures.picture import Picture
-from opatlas.routing.comparison import differs
 from opatlas.values.arrays import read_array
 from opatlas.values.dtypes import INEXACT, widest
 
@@ -58,7 +58,7 @@ def read_numbers(value: Any, name: str) -> np.ndarray:
 
 def wrong_elements(wanted: np.ndarray, got: np.ndarray, slack: float = 0) -> np.ndarray:
     """Where two arrays of one shape differ by more than rounding, and by more than `slack`."""
-    wrong = differs(wanted, got)
+    wrong = differ(wanted, got)
     if wanted.dtype in INEXACT:
         wrong = np.asarray(wrong & ~np.isclose(got, wanted, rtol=TOLERANCE, atol=slack))
     return wrong

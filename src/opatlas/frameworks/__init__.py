@@ -1,9 +1,18 @@
-"""One adapter for each framework: its arrays, its differentiation, and the operators' spellings.
+"""How each framework spells the operators, and a back end that runs those spellings."""
 
-A framework is imported only when its adapter is made.
-"""
-
-from opatlas.frameworks.libraries import BACKENDS
+from opatlas.frameworks.backend import (
+    Backend,
+    JaxBackend,
+    NumPyBackend,
+    PaddleBackend,
+    PyTorchBackend,
+)
+from opatlas.frameworks.onnx import OnnxRuntime
 from opatlas.frameworks.recorded import in_other_frameworks
+
+BACKENDS: dict[str, type[Backend]] = {
+    backend.name: backend
+    for backend in (PaddleBackend, NumPyBackend, PyTorchBackend, JaxBackend, OnnxRuntime)
+}
 
 __all__ = ["BACKENDS", "in_other_frameworks"]

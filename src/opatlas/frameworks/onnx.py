@@ -18,8 +18,10 @@ class OnnxRuntime(Backend):
     lacks_dtype = "NOT_IMPLEMENTED|Type Error|not currently registered|^ONNX Runtime has no "
     has_gradients = False
 
-    def load(self) -> dict[str, Any]:
+    def load(self) -> None:
         self.onnx, self.runtime = self.require("onnx"), self.require("onnxruntime")
+
+    def names(self) -> dict[str, Any]:
         if self.compiled:
             raise ValueError("ONNX Runtime always runs a graph, and has no separate compiled mode")
         self.session = lru_cache(32)(self._session)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opatlas.calls.compare import differ
 from opatlas.pictures import svg
 from opatlas.pictures.grid import Axis, Index, draw_grid, elision_note, shares
 from opatlas.pictures.labels import Content, Labels, origins
 from opatlas.pictures.motion import MAX_SOURCES, Motion, Move, numbered, reading_turn
 from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
-from opatlas.routing.comparison import differences, differs
+from opatlas.routing.comparison import differences
 from opatlas.routing.ports import Port, name_of
 from opatlas.routing.route import Route
 
@@ -57,7 +58,7 @@ def draw_difference(
         return Side(name, array.shape, at)
 
     if wrong is None and expected.shape == got.shape:
-        wrong = differs(expected, got)
+        wrong = differ(expected, got)
     return _draw(inputs, [(list(map(side, names, (expected, got))), wrong)], list(notes), View())
 
 

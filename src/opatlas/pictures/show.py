@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.marked import Marked, unmarked
 from opatlas.core.int_array import IntArray
 from opatlas.core.registry import entry_of
-from opatlas.frameworks.marked import Marked
 from opatlas.pictures.chain import draw_chain
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
@@ -47,7 +47,7 @@ def show_grad(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
 
 
 def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: bool) -> Picture:
-    if (entry := entry_of(f.function if isinstance(f, Marked) else f)) and entry.lanes:
+    if (entry := entry_of(unmarked(f))) and entry.lanes:
         f(*args, **kwargs)  # it refuses what is invalid
         return draw_lanes(entry.lanes(*args, **kwargs), entry.name, backward)
     call = Call("show_grad" if backward else "show", f, args, kwargs)
@@ -131,7 +131,8 @@ def show_steps(
     if not 1 <= len(named) <= MAX_STEPS:
         raise ValueError(f"{name} must be from 1 to the limit of {MAX_STEPS}, got {len(named)}")
 
-    results: dict[int, Any] = {}  # after each number of steps, an array that the next can take
+    # After each number of steps, an array that the next can take.
+    results: list[Any] = [None] * (len(named) + 1)
 
     def through(count: int, x: Any) -> Any:
         results[count] = reduce(lambda value, step: step[1](value), named[:count], x)

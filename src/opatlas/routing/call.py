@@ -1,26 +1,27 @@
 """One call of a user's function, which can be repeated with other values in its arrays."""
 
 import copy
-import inspect
+import itertools
 import math
 from collections.abc import Callable
-from functools import reduce
-from operator import getitem
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from opatlas.calls.libraries import LIBRARIES, adapter_of
+from opatlas.calls.marked import Marked, unmarked
+from opatlas.calls.reach import hides_arrays
+from opatlas.calls.subject import Request, Subject, parameter_names
+from opatlas.calls.tree import Path, at, flatten, replaced, spell_path, walk
 from opatlas.core.registry import entry_of
 from opatlas.declare.habits import as_declared
-from opatlas.frameworks.libraries import LIBRARIES, adapter_of, owner_of
-from opatlas.frameworks.marked import Marked
 from opatlas.routing import following
 from opatlas.routing.ports import Port, count
 from opatlas.values import dtypes
 from opatlas.values.arrays import first_leaf, read_array, shape_of
-from opatlas.values.libraries import is_array_like, to_host
+from opatlas.values.libraries import is_array_like, is_whole, owner_of
 from opatlas.values.messages import brief, describe
-from opatlas.values.nesting import Path, replaced, require_walkable, spell_path, walk
 
 MAX_ELEMENTS = 2**25
 
@@ -36,8 +37,8 @@ class Call:
     ) -> None:
         if not callable(f):
             raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
-        self.operator = entry_of(inner := f.function if isinstance(f, Marked) else f)
-        if self.operator and self.operator.kinds:  # the roles go by the declared parameters
+        self.operator = entry_of(inner := unmarked(f))
+        if self.operator:  # the roles go by the declared parameters
             meant, args, kwargs = as_declared(inner, args, kwargs)
             f, self.operator = f if meant is inner else meant, entry_of(meant)
         self.caller, self.f, self.keywords = caller, f, list(kwargs)
@@ -46,13 +47,18 @@ class Call:
         self.names = [*[*self._parameters, *unnamed][: len(args)], *kwargs]
         self.indices: list[Port] = []  # the arrays that steer a declared operator
         self.hidden: list[str] = []
-        named = dict(zip(self.names, self.args))
+        self._leaves: dict[Path, Any] = {}
         if self.operator is None:
-            for name, arg in named.items():
-                require_walkable(arg, f"{caller}: {name}")
-            self.choices, self.hidden = following.choices(self.args), following.hidden_arrays(named)
+            for slot, (name, arg) in enumerate(zip(self.names, self.args)):
+                found = flatten(arg, f"{caller}: {name}")
+                self._leaves |= {(slot, *path): leaf for path, leaf in found.items()}
+            self.choices = following.choices(self.args, self._leaves)
+            self.hidden = [
+                self.names[p[0]] for p, leaf in self._leaves.items() if hides_arrays(leaf)
+            ]
             return
-        kinds = list(map(following.kinds_in(self.operator, named).get, self.names))
+        declared = [self.operator.aliases.get(name, name) for name in self.names]
+        kinds = list(map(self.operator.kinds.get, declared))
         self.args = [kind.drawn(arg) if kind else arg for kind, arg in zip(kinds, self.args)]
         self.choices = [following.declared(kinds, self.args)]
         for slot, (kind, arg) in enumerate(zip(kinds, self.args)):
@@ -63,25 +69,32 @@ class Call:
         """Take one of `choices` as the inputs."""
         self.inputs: list[Port] = []
         self.updated: list[int] = []  # which of the inputs f has been seen to write to
-        self._followed = {path: reduce(getitem, path, self.args) for path in paths}
+        self._followed = {path: at(self.args, path) for path in paths}
         for (slot, *path), array in self._followed.items():
             name = self.names[slot]
             position = self._parameters.index(name) if name in self._parameters else slot
             self._add_port(self.inputs, spell_path(name, (*path,)), array, position, (*path,))
+        function = unmarked(self.f)
+        if self.keywords:
+            function = partial(_apply, function, self.keywords)
+        f = Marked(self.f.adapter, function) if isinstance(self.f, Marked) else function
+        self._runs = itertools.count()
+        self._subject = Subject(f, tuple(self.args), self._leaves | self._followed)
 
     def unfollowed_integers(self, most: int) -> list[Port]:
         """The small arrays of integers or booleans that f is given as they are. They may steer."""
         ports: list[Port] = []
         for (slot, *path), leaf in walk(self.args):
             is_passed = owner_of(leaf) and (slot, *path) not in self._followed
-            if is_passed and following.is_whole(leaf) and math.prod(leaf.shape) <= most:
+            if is_passed and is_whole(leaf) and math.prod(leaf.shape) <= most:
                 self._add_port(ports, spell_path(self.names[slot], (*path,)), leaf, slot, (*path,))
         return ports
 
     def with_array(self, port: Port, values: np.ndarray) -> "Call":
         """The same call, with other values in an array that is not followed."""
         other, path = copy.copy(self), (port.position, *port.path)
-        other.args = replaced(self.args, {path: _like(reduce(getitem, path, self.args), values)})
+        changed = {path: _like(at(self.args, path), values)}
+        other.args, other._leaves = replaced(self.args, changed), self._leaves | changed
         other.choices = [list(self._followed)]
         return other
 
@@ -105,34 +118,35 @@ class Call:
 
         With `watch`, an argument that f writes to counts as a result from now on.
         """
-        arrays = [
-            port.values
-            if elements is None
-            else dtypes.cast(
-                elements[port.numbers].reshape(port.values.shape), self.dtype_for(port)
-            )
-            for port in self.inputs
-        ]
-        given = [_like(like, array.copy()) for like, array in zip(self._followed.values(), arrays)]
-        result = self.apply(self.f, replaced(self.args, dict(zip(self._followed, given))))
-        require_walkable(result, f"{self.caller}: out")
+        arrays = [port.values for port in self.inputs]
+        if elements is not None:
+            arrays = [self._filled(port, elements) for port in self.inputs]
+        values = dict(zip(self._followed, arrays))
+        # With the same random numbers in each call, a shuffle would be drawn as if it were fixed.
+        request = Request(values, hand=_in_rows, skipped_draws=next(self._runs))
+        result, written, _ = self._subject.run(request)
         outputs: list[Port] = []
-        for path, leaf in walk(result):
+        for path, leaf in flatten(result, f"{self.caller}: out").items():
             if leaf is not None:
                 self._add_port(outputs, spell_path("out", path), leaf, 0, path)
+        after = list((values | written).values())
         if watch and not self.operator:
-            self.updated = _written_to(arrays, given, outputs)
+            self.updated = _written_to(arrays, after, outputs)
         is_all = not outputs
         for place, k in enumerate(self.updated):
             name = self.inputs[k].name
-            path = (place,)[: len(self.updated) > 1] if is_all else (name,)
-            self._add_port(outputs, f"new {name}", given[k], 0, path, not is_all)
+            path = (name,)
+            if is_all:  # the updates stand for the result
+                path = (place,) if len(self.updated) > 1 else ()
+            self._add_port(outputs, f"new {name}", after[k], 0, path, not is_all)
         return outputs
+
+    def _filled(self, port: Port, elements: np.ndarray) -> np.ndarray:
+        return dtypes.cast(elements[port.numbers].reshape(port.values.shape), self.dtype_for(port))
 
     def apply(self, function: Callable[..., Any], args: list[Any]) -> Any:
         """Call a function with these arguments, naming those that the user named."""
-        by_position = len(args) - len(self.keywords)
-        return function(*args[:by_position], **dict(zip(self.keywords, args[by_position:])))
+        return _apply(function, self.keywords, *args)
 
     def spelled(self) -> str:
         """The call as it might be typed, with names in place of the followed arrays."""
@@ -150,14 +164,24 @@ class Call:
         ports.append(Port(name, read_array(value, label), count(ports), *place))
 
 
-def _written_to(before: list[np.ndarray], given: list[Any], outputs: list[Port]) -> list[int]:
+def _apply(function: Callable[..., Any], keywords: list[str], /, *args: Any) -> Any:
+    by_position = len(args) - len(keywords)
+    return function(*args[:by_position], **dict(zip(keywords, args[by_position:])))
+
+
+def _in_rows(path: Path, array: np.ndarray) -> np.ndarray:
+    return array.copy()
+
+
+def _written_to(
+    before: list[np.ndarray], after: list[np.ndarray], outputs: list[Port]
+) -> list[int]:
     """An argument that is written to and then returned is among the results already."""
     return [
         k
-        for k, after in enumerate(map(to_host, given))
-        if not any(
-            np.array_equal(after, same) for same in [before[k], *(p.values for p in outputs)]
-        )
+        for k, array in enumerate(after)
+        if array is not before[k]
+        if not any(np.array_equal(array, port.values) for port in outputs)
     ]
 
 
@@ -175,21 +199,14 @@ def _extent(shape: tuple[int, ...]) -> int:
     return math.prod(filter(None, shape))
 
 
-def parameter_names(f: Callable[..., Any]) -> list[str]:
-    try:
-        parameters = inspect.signature(f).parameters.values()
-    except (TypeError, ValueError):  # many compiled functions have no signature
-        return ["x"]
-    return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-
-
 def _spell(arg: Any) -> str:
     if owner_of(arg) or isinstance(arg, np.generic):
         is_shown = _extent(arg.shape) <= 8 and getattr(arg, "program", None) is None
         arg = arg.tolist() if is_shown else ...
     if isinstance(arg, list | tuple):
         inside = ", ".join(map(_spell, arg[:20]))
-        text = f"[{inside}]" if isinstance(arg, list) else f"({inside}{',' * (len(arg) == 1)})"
+        comma = "," if len(arg) == 1 else ""
+        text = f"[{inside}]" if isinstance(arg, list) else f"({inside}{comma})"
     elif isinstance(arg, str | int | float | complex | slice | None):
         text = brief(arg) if isinstance(arg, int) else repr(arg)
     else:  # other reprs may hold an address, and a picture must be the same on every run

@@ -2,23 +2,16 @@
 
 import numpy as np
 
+from opatlas.calls.compare import differ
 from opatlas.routing.ports import Port, flatten
 from opatlas.routing.route import Route
-from opatlas.values.dtypes import BFLOAT16, FLOAT64, INEXACT, float_limits
+from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
 
-Pair = tuple[Port, Port, np.ndarray | None]  # two results and, if they are alike, the differences
+Beside = tuple[Port, Port, np.ndarray | None]  # two results and, if they are alike, the differences
 WEIGHT_ULPS = 4  # two ways to apply one weight may round it differently
 
 
-def differs(expected: np.ndarray, got: np.ndarray) -> np.ndarray:
-    """Where two arrays of one shape differ. NaN matches NaN."""
-    a, b = (v.astype(np.float32) if v.dtype == BFLOAT16 else v for v in (expected, got))
-    if (a.dtype in INEXACT) != (b.dtype in INEXACT):  # NumPy would round the integers first
-        a, b = a.astype(object), b.astype(object)
-    return np.asarray((a != b) & ~((a != a) & (b != b)))
-
-
-def differences(first: Route, second: Route, names: list[str]) -> tuple[list[Pair], list[str]]:
+def differences(first: Route, second: Route, names: list[str]) -> tuple[list[Beside], list[str]]:
     """Each result beside its counterpart, and the verdict in sentences."""
     mine, theirs = ({port.path: port for port in route.outputs} for route in (first, second))
     lone = [
@@ -31,7 +24,7 @@ def differences(first: Route, second: Route, names: list[str]) -> tuple[list[Pai
         listed = [", ".join(port.name for port in route.outputs[:8]) for route in (first, second)]
         return [], [f"The results are nested differently: {listed[0]} against {listed[1]}."]
 
-    pairs: list[Pair] = []
+    pairs: list[Beside] = []
     notes, wrong_count, rounded_count, size = [], 0, 0, 0
     for a, b in [(port, theirs[path]) for path, port in mine.items() if path in theirs]:
         if a.values.shape != b.values.shape:
@@ -42,11 +35,12 @@ def differences(first: Route, second: Route, names: list[str]) -> tuple[list[Pai
         pairs.append((a, b, wrong))
         wrong_count, rounded_count = wrong_count + wrong.sum(), rounded_count + rounded.sum()
         size += wrong.size
-    notes = notes[:1] or [
-        f"{wrong_count:,} of {size:,} elements differ{' (marked ×)' * bool(wrong_count)}"
-        + f", apart from the rounding of {rounded_count:,}" * bool(rounded_count)
-        + "."
-    ]
+    tally = f"{wrong_count:,} of {size:,} elements differ"
+    if wrong_count:
+        tally += " (marked ×)"
+    if rounded_count:
+        tally += f", apart from the rounding of {rounded_count:,}"
+    notes = notes[:1] or [f"{tally}."]
     dtypes = [(a.values.dtype, b.values.dtype) for a, b, _ in pairs]
     notes += [f"The dtypes differ: {a} and {b}." for a, b in dtypes if a != b][:1]
     return pairs, notes + [f"Only {name} writes to {port.path[0]}." for name, port in lone[:4]]
@@ -71,7 +65,7 @@ def _compare(first: Route, a: Port, second: Route, b: Port) -> tuple[np.ndarray,
     roundings = np.bincount(targets, per_term, size) - (offsets == 0)
     scale = np.bincount(targets, np.abs(flatten(first.inputs)[sources] * weights), size)
     allowed = roundings.clip(0) * eps * (scale + np.abs(offsets)) * bool(found)
-    unequal = differs(a.values, b.values).ravel()
+    unequal = differ(a.values, b.values).ravel()
     is_close = (allowed > 0) & (np.abs(flatten([a]) - flatten([b])) <= allowed) & (scale < np.inf)
     wrong |= unequal & ~is_close
     return wrong.reshape(a.values.shape), unequal & ~wrong

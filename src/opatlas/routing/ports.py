@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from opatlas.values.nesting import Path
+from opatlas.calls.tree import Path
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.state import guarded
 from opatlas.core.int_array import IntArray
 from opatlas.routing.call import Call
 from opatlas.routing.ports import Port, count, flatten, port_of
@@ -61,7 +62,7 @@ class Route:
         index = tuple(output_index if is_keyed else IntArray(output_index, name=name))
         for port in self.outputs:
             shape, depth = port.values.shape, len(port.path)
-            is_here = all(type(a) is type(b) and a == b for a, b in zip(index, port.path))
+            is_here = all(isinstance(b, type(a)) and a == b for a, b in zip(index, port.path))
             if is_here and len(index) == depth + len(shape) and not _has_keys(index[depth:]):
                 inside = IntArray(index[depth:], name=name)
                 if all(-n <= i < n for i, n in zip(inside, shape)):
@@ -95,9 +96,13 @@ def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
     return route_call(Call("route", f, args, kwargs))
 
 
-@np.errstate(all="ignore")
 def route_call(call: Call) -> Route:
     """Follow the first of the call's choices of arrays that has a route."""
+    return _first_route(call) if call.operator else guarded(_first_route, call)
+
+
+@np.errstate(all="ignore")
+def _first_route(call: Call) -> Route:
     refusal = None
     for paths in call.choices:
         call.follow(paths)

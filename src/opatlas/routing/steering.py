@@ -59,7 +59,9 @@ def _routes_with_another(port: Port, index: tuple[int, ...], call: Call) -> Iter
         others: list[int] = [not value]
     else:  # the user's own kernel may not check its bounds, so stay between 0 and a known entry
         may_grow = call.operator or value < max(port.values.max(), 0)
-        others = [value - 1] * (value > 0) + [value + 1] * bool(may_grow)
+        others = [value - 1] if value > 0 else []
+        if may_grow:
+            others.append(value + 1)
     for other in others:
         values = port.values.copy()
         try:

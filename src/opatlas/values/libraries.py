@@ -1,20 +1,28 @@
-"""Telling whose tensor something is. A framework's adapter is loaded on first sight of one."""
+"""Telling whose array something is, and reading it, without importing any library."""
 
-from importlib import import_module
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-_OWNERS = {"torch": "torch", "paddle": "paddle", "jax": "jax", "jaxlib": "jax"}
+ADAPTERS: dict[str, Any] = {}  # by name; each file in calls/libraries registers its own
 
 
-def library_of(value: Any) -> str | None:
-    """The framework that a tensor belongs to, found without importing any."""
-    for kind in type(value).__mro__:
-        package = kind.__module__.partition(".")[0]
-        if package in _OWNERS and hasattr(value, "__array__"):
-            return _OWNERS[package]
-    return None
+def register(adapter: Any) -> Any:
+    ADAPTERS[adapter.name] = adapter
+    _owner_of_type.cache_clear()
+    return adapter
+
+
+@lru_cache(1024)
+def _owner_of_type(kind: type) -> str | None:
+    return next((name for name, adapter in ADAPTERS.items() if adapter.owns(kind)), None)
+
+
+def owner_of(value: Any) -> str | None:
+    """The name of the library that an array belongs to. Anything else has none."""
+    kind: type = type(value)
+    return _owner_of_type(kind)
 
 
 def is_array_like(value: Any) -> bool:
@@ -23,11 +31,28 @@ def is_array_like(value: Any) -> bool:
     return has_method and not isinstance(value, type)
 
 
+def is_floating(tensor: Any) -> bool:
+    """Real or complex. It is told without reading the tensor: a random key cannot be read."""
+    if getattr(tensor.dtype, "kind", None) in ("f", "c"):
+        return True
+    name = str(tensor.dtype).lower()
+    return "float" in name or "complex" in name
+
+
+def is_whole(tensor: Any) -> bool:
+    name = str(tensor.dtype).lower()
+    return "int" in name or "bool" in name
+
+
+def holds_numbers(tensor: Any) -> bool:
+    return is_floating(tensor) or is_whole(tensor)
+
+
 def to_host(value: Any) -> np.ndarray:
     """Any library's tensor, on any device, as an array that may share its memory."""
     if type(value) is np.ndarray:
         return value
-    if name := library_of(value):
-        return import_module("opatlas.frameworks").BACKENDS[name].to_host(value)
+    if name := owner_of(value):
+        return ADAPTERS[name].to_host(value)
     speaks_only_dlpack = is_array_like(value) and not hasattr(value, "__array__")
     return np.from_dlpack(value) if speaks_only_dlpack else np.asarray(value)

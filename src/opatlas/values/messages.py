@@ -44,4 +44,17 @@ def counted(count: int, noun: str) -> str:
     >>> counted(1, "case"), counted(3, "case")
     ('1 case', '3 cases')
     """
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+    return f"{count} {plural(noun, count)}"
+
+
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"
+
+
+def some_of(names: list[str], most: int = 12) -> str:
+    """
+    >>> some_of(["q", "k", "v"], most=2)
+    'q, k and 1 more'
+    """
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most} more" if len(names) > most else shown

@@ -17,8 +17,8 @@ import pytest
 
 from checks.gradient import test_check_grad, test_handover, test_zoo
 from opatlas.checks.gradient import problem, stencil
-from opatlas.checks.gradient.arguments import Call
 from opatlas.checks.gradient.handwritten import HandWritten
+from opatlas.checks.gradient.inputs import Inputs
 
 STAGES = "confirm diagnose fit handover ladder locate noise problem screen stencil twin"
 MODULES = [import_module(f"opatlas.checks.gradient.{name}") for name in STAGES.split()]
@@ -26,7 +26,7 @@ CONSTANTS = [
     (module, name, comment)
     for module in MODULES
     for name, comment in re.findall(r"^([A-Z]\w*) = [^#\n]*(.*)", inspect.getsource(module), re.M)
-    if name not in ("EPS", "TINY", "PLAIN", "AT_OFFSET", "STRIDED", "FORMS")
+    if name not in ("EPS", "TINY")
 ]
 CLAIM = re.compile(r'[#;] ([^;]+) breaks "(.+)"$')
 CLAIMS = [
@@ -88,14 +88,15 @@ def test_the_named_case_goes_wrong_with_the_other_value(monkeypatch, module, nam
             run()
 
 
-def test_measuring_returns_a_coarser_precision_and_leaves_the_problem_alone():
+def test_a_problem_notices_a_gradient_in_a_coarser_dtype():
     def f(x):
         return np.sin(np.float32(x)).astype(float)
 
     x = np.linspace(0.1, 1, 10)
-    pair = HandWritten(f, lambda g, x: np.float32(g * np.cos(x)), Call("check_grad", f, (x,)))
+    pair = HandWritten(Inputs("check_grad", f, (x,)), lambda g, x: np.float32(g * np.cos(x)))
     subject = problem.Problem(pair, [x], np.random.SFC64(0))
     subject.start()
-    assert stencil.read(subject, x / 100)[1] == subject.vjp_and_eps(x)[1] == problem.EPS32
-    assert subject.vjp(x) == pytest.approx(x * np.cos(x))
+    assert stencil.read(subject, x / 100)[1] == problem.EPS32
     assert subject.f_eps == subject.vjp_eps == problem.EPS64
+    assert subject.vjp(x) == pytest.approx(x * np.cos(x))
+    assert (subject.f_eps, subject.vjp_eps) == (problem.EPS64, problem.EPS32)

@@ -7,15 +7,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from opatlas.checks.kernel.snippet import snippet
 
 import loops
 import opatlas as oa
 from checks.kernel import zoo
+from opatlas.calls.layouts import EVERYDAY
 from opatlas.checks.kernel import assert_case, find_case, pytest_cases, reference
 from opatlas.checks.kernel.cases import listed_cases, make_cases
 from opatlas.checks.kernel.reading import checkable
-from opatlas.checks.kernel.snippet import snippet
-from opatlas.checks.variants import LAYOUTS
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import DTYPES, FLOAT64
@@ -135,7 +135,7 @@ def test_cases_have_unique_ids_and_cover_the_edges(name):
     outputs = [leaves(reference.forward(case.operator, case.args)) for case in cases]
     sizes = [sum(y.size for y in parts) for parts in outputs]
     assert min(sizes) == 0 and max(sizes) > 1024
-    inputs = [a for case in cases if case.variant in LAYOUTS for a in leaves(case.arguments())]
+    inputs = [a for case in cases if case.variant in EVERYDAY for a in leaves(case.arguments())]
     assert any(not a.flags.c_contiguous for a in inputs) == bool(leaves(cases[0].args))
     assert find_case(name, cases[-1].id).size == cases[-1].size
 

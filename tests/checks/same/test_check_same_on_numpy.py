@@ -1,4 +1,3 @@
-import dataclasses
 import math
 
 import numpy as np
@@ -146,9 +145,9 @@ def test_gradients_are_compared_when_both_libraries_have_them():
     assert "NumPy has none" in repr(oa.assert_same(np.square, frozen, vector)).splitlines()[0]
 
 
-@dataclasses.dataclass
 class Box:
-    x: np.ndarray
+    def __init__(self, x):
+        self.x = x
 
 
 def lacking(x):
@@ -167,7 +166,13 @@ NOISE = np.random.default_rng(0)
         (lambda x: None, lambda x: None, vector, "no number to compare"),
         (itself, np.flip, lambda n: np.zeros(n, int), "Make them vary"),
         (lambda box: box.x, lambda box: -box.x, lambda n: Box(vector(n)), "not refilled"),
-        (lambda x: x * (NOISE.random(x.shape) < 0.5), lambda x: 0 * x, [(np.ones(99),)], "noisy"),
+        (lambda x: x * (NOISE.random(x.shape) < 0.5), lambda x: 0 * x, [(np.ones(99),)], "draws"),
+        (
+            lambda x: x * (np.random.default_rng().random(x.shape) < 0.5),
+            lambda x: 0 * x,
+            [(np.ones(99),)],
+            "noisy",
+        ),
         (itself, lacking, vector, "A kernel is missing"),
     ],
 )

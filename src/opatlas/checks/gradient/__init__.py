@@ -2,7 +2,7 @@
 handover. `noise` and `twin` help them where the arithmetic is narrow.
 
 They see only a `Problem`: a function from one flat vector to another, and its backward. Beneath
-it a `Pair`, `HandWritten` or `Automatic`, calls the user's code on the arrays that `Call` found.
+it the `Passes`, `HandWritten` or `Automatic`, call the user's code on the `Inputs`.
 
 Beside each constant stands the case that needs it. `0.04 breaks "ripple"` means that with that
 value, the case "ripple" in tests/checks/gradient gets a wrong verdict; a test holds this. Other

@@ -1,33 +1,34 @@
 """The entry points, and the order in which the stages run."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
+from opatlas.calls import undo
+from opatlas.calls.state import guarded
 from opatlas.checks.gradient import diagnose, ladder
-from opatlas.checks.gradient.arguments import Call
 from opatlas.checks.gradient.automatic import Automatic
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
 from opatlas.checks.gradient.fit import unearned
 from opatlas.checks.gradient.handover import hand_over
 from opatlas.checks.gradient.handwritten import HandWritten
+from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.locate import locate
 from opatlas.checks.gradient.noise import calibrate
-from opatlas.checks.gradient.pairs import Pair
+from opatlas.checks.gradient.passes import Passes
 from opatlas.checks.gradient.problem import EPS64, Problem
-from opatlas.checks.gradient.report import GradReport, Verdict
+from opatlas.checks.gradient.report import GradReport, NoPass
 from opatlas.checks.gradient.screen import Agreement, screen
-from opatlas.checks.gradient.state import state_kept
 from opatlas.checks.gradient.stencil import is_half
 from opatlas.checks.gradient.twin import twin_of
-from opatlas.values.messages import brief, describe
+from opatlas.checks.reading import require_function, require_integer
+from opatlas.values.messages import brief, describe, plural, some_of
 
 COMPARE = "With a reference, check_same can compare the gradients directly."
-MAX_NAMES = 12  # in a message
 MAX_ORDER = 8  # each order costs several times the last
 
 
@@ -64,28 +65,34 @@ def assert_grad(
     'pass'
     """
     __tracebackhide__ = True  # pytest then points at the caller
-    if not (report := _check("assert_grad", f, inputs, vjp, order, seed)):
-        raise AssertionError(report)
-    return report
+    return _check("assert_grad", f, inputs, vjp, order, seed).asserted()
 
 
 def _check(
-    caller: str, f: Callable, inputs: tuple[Any, ...], vjp: Callable | None, order: int, seed: int
+    caller: str, f: Callable, args: tuple[Any, ...], vjp: Callable | None, order: int, seed: int
 ) -> GradReport:
     _require_valid(caller, f, vjp, order, seed)
-    call = Call(caller, f, inputs)
-    # For plain NumPy, keeping the state would be a third of the time.
-    state = state_kept(call, vjp is not None) if vjp is None or call.adapter else nullcontext()
-    with state, np.errstate(all="ignore"):  # a step may well leave the domain of f
-        pair = Automatic(call) if vjp is None else HandWritten(f, vjp, call)
-        report = _check_orders(pair, order, np.random.SFC64(_hashed(seed)))
-    if pair.has_written:
-        call.note("The backward writes to g, its cotangent, which other layers may share.")
-    if not (call.unchecked or call.notes):
+    inputs = Inputs(caller, f, args)
+    # For plain NumPy, keeping generators that the code never names would double the time.
+    keeping = guarded if vjp is None or inputs.adapter else undo.undoing
+    report = keeping(_check_inputs, inputs, vjp, order, seed)
+    remarks = list(inputs.notes)
+    if inputs.unchecked:
+        remarks.append(f"Not checked: {some_of(list(inputs.unchecked))}.")
+    if not remarks:
         return report
-    left_out = [f"Not checked: {_some_of(call.unchecked)}."] * bool(call.unchecked)
-    message = " ".join([report.message, *call.notes, *left_out])
-    return replace(report, message=message, unchecked=tuple(call.unchecked))
+    message = " ".join([report.message, *remarks])
+    return replace(report, message=message, unchecked=tuple(inputs.unchecked))
+
+
+@np.errstate(all="ignore")  # a step may well leave the domain of f
+def _check_inputs(inputs: Inputs, vjp: Callable | None, order: int, seed: int) -> GradReport:
+    undo.keep_warning_filters()
+    passes = Automatic(inputs) if vjp is None else HandWritten(inputs, vjp)
+    report = _check_orders(passes, order, np.random.SFC64(_hashed(seed)))
+    if passes.has_written:
+        inputs.note("The backward writes to g, its cotangent, which other layers may share.")
+    return report
 
 
 @lru_cache(maxsize=16)
@@ -98,19 +105,17 @@ def _hashed(seed: int) -> Any:
     return Hashed(seed)
 
 
-def _check_orders(pair: Pair, order: int, bits: np.random.BitGenerator) -> GradReport:
-    resolution, coverage = 0.0, _coverage(pair)
-    count = len(pair.call.inputs)
+def _check_orders(passes: Passes, order: int, bits: np.random.BitGenerator) -> GradReport:
+    resolution, coverage = 0.0, _coverage(passes)
     for k in range(1, order + 1):
-        problem = Problem(pair, pair.xs, bits)
+        problem = Problem(passes, passes.xs, bits)
         try:
             resolution = max(resolution, _run_stages(problem))
-        except Verdict as verdict:
-            return _at_order(verdict.report, k, len(pair.call.inputs))
-        if k < order and isinstance(pair, Automatic):
+        except NoPass as verdict:
+            return _at_order(verdict.report, k, len(passes.inputs.args))
+        if k < order and isinstance(passes, Automatic):
             gs = problem.outputs.split(problem.without_masked(problem.probe(problem.outputs.size)))
-            pair = pair.next_order(gs, count)
-            count += len(gs)
+            passes = passes.next_order(gs)
     if resolution:
         resolution = float(f"{1.5 * max(resolution, ladder.NEGLIGIBLE):.0e}")  # rounded up
     seen = f"An error of about {resolution:.0e} in any one derivative would have been seen."
@@ -118,30 +123,25 @@ def _check_orders(pair: Pair, order: int, bits: np.random.BitGenerator) -> GradR
     return GradReport("pass", message + coverage, order, resolution=resolution)
 
 
-def _coverage(pair: Pair) -> str:
+def _coverage(passes: Passes) -> str:
     """What was checked, unless that is plain from the call."""
-    parameters = [str(spot) for spot in pair.names if spot.position is None]
-    if len(pair.call.inputs) == 1 and not parameters:
+    parameters = [str(spot) for spot in passes.names if spot.position is None]
+    if len(passes.inputs.args) == 1 and not parameters:
         return ""
-    positions = [str(k) for k in dict.fromkeys(s.position for s in pair.names) if k is not None]
+    positions = [str(k) for k in dict.fromkeys(s.position for s in passes.names) if k is not None]
     lists = {"argument": positions, "parameter": parameters}
-    parts = [f"{kind}{'s' * (len(of) > 1)} {_some_of(of)}" for kind, of in lists.items() if of]
+    parts = [f"{plural(kind, len(of))} {some_of(of)}" for kind, of in lists.items() if of]
     return f" This covers {' and '.join(parts)}."
-
-
-def _some_of(names: list[str]) -> str:
-    rest = len(names) - MAX_NAMES
-    return ", ".join(names[:MAX_NAMES]) + f" and {rest} more" * (rest > 0)
 
 
 def _run_stages(problem: Problem) -> float:
     """The resolution of a pass. Any other verdict is raised."""
     resolution, in_every_form = _measure(problem)
-    if not (in_every_form or problem.pair.has_written):
+    if not (in_every_form or problem.passes.has_written):
         with problem.aside():
             hand_over(problem)
-    if problem.pair.has_written:
-        raise Verdict("inconclusive", "The gradient is right only if nothing else needs g.")
+    if problem.passes.has_written:
+        raise NoPass("inconclusive", "The gradient is right only if nothing else needs g.")
     return resolution
 
 
@@ -163,7 +163,7 @@ def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
     with problem.aside():
         calibrate(problem, is_twin)
     if is_twin and is_half(problem.vjp_eps):
-        raise Verdict("inconclusive", "The twin is no sharper.")
+        raise NoPass("inconclusive", "The twin is no sharper.")
     if screened:
         confirm(problem, *locate(problem, screened))
     resolution = _by_its_twin(problem) if is_half(problem.vjp_eps) else None
@@ -177,7 +177,7 @@ def _by_its_twin(problem: Problem) -> float | None:
     twin, steepest = found
     try:
         resolution = _measure(twin, is_twin=True).resolution
-    except Verdict as verdict:
+    except NoPass as verdict:
         if verdict.entry:  # the report must be about the backward in the user's own dtype
             confirm(problem, *verdict.entry, is_wrong_wide=True)
         problem.is_suspect = verdict.report.status == "fail"
@@ -199,10 +199,10 @@ def _climb(problem: Problem) -> float:
             hand_over(problem)
     if left.size:
         why = _why_unsettled(problem, findings, left)
-        raise Verdict("inconclusive", f"{why} {COMPARE}", **problem.place(j=int(left[0])))
+        raise NoPass("inconclusive", f"{why} {COMPARE}", **problem.place(j=int(left[0])))
     if block:
         spot = problem.inputs.index(block.columns.start)[0]
-        raise Verdict(
+        raise NoPass(
             "inconclusive",
             f"Differences cannot bear out the gradient of {spot.name()}: one of zero, or of the "
             f"wrong sign, might have passed too. {COMPARE}",
@@ -213,13 +213,15 @@ def _climb(problem: Problem) -> float:
         why = (
             "The backward is wrong in a wider dtype, and rounding hides whether it is in this one."
         )
-        raise Verdict("inconclusive", f"{why} {COMPARE}")
+        raise NoPass("inconclusive", f"{why} {COMPARE}")
     return ladder.resolution(problem, findings)
 
 
 def _why_unsettled(problem: Problem, findings: ladder.Findings, left: np.ndarray) -> str:
     """A kink touches few outputs. If most are in doubt, the cause lies elsewhere."""
-    which = "the output element below" + f" and {left.size - 1:,} more" * (left.size > 1)
+    which = "the output element below"
+    if left.size > 1:
+        which += f" and {left.size - 1:,} more"
     disagreement = (
         f"There is a disagreement for {which}, but no one derivative is wrong beyond doubt."
     )
@@ -231,7 +233,7 @@ def _why_unsettled(problem: Problem, findings: ladder.Findings, left: np.ndarray
             "passed too. Try a wider dtype."
         )
     why = disagreement if findings.doubted[left[0]] else f"No step gave a steady slope for {which}."
-    wider = ", fewer elements, or float64" * (problem.inputs.eps > EPS64)
+    wider = ", fewer elements, or float64" if problem.inputs.eps > EPS64 else ""
     return (
         f"{why} The input may be on a kink, a tie or a jump, or rounding may swamp the slope. "
         f"Try a slightly different input{wider}."
@@ -242,7 +244,7 @@ def _check_empty(problem: Problem) -> float:
     gradient = problem.vjp(problem.probe(problem.y.size))
     for i in map(int, np.flatnonzero(gradient)[:1]):
         message = "The output is empty, so the gradient must be zero."
-        raise Verdict("fail", message, expected=0.0, got=float(gradient[i]), **problem.place(i))
+        raise NoPass("fail", message, expected=0.0, got=float(gradient[i]), **problem.place(i))
     return 0.0
 
 
@@ -259,15 +261,11 @@ def _at_order(report: GradReport, order: int, count: int) -> GradReport:
 
 
 def _require_valid(caller: str, f: Any, vjp: Any, order: Any, seed: Any) -> None:
-    if not callable(f):
-        raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
+    require_function(f, f"{caller}: f")
     if vjp is not None and not callable(vjp):
         raise TypeError(f"{caller}: vjp must be a function or None, got {describe(vjp)}")
-    for name, value, least in (("order", order, 1), ("seed", seed, 0)):
-        if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
-            raise TypeError(f"{caller}: {name} must be an integer, got {describe(value)}")
-        if value < least:
-            raise ValueError(f"{caller}: {name} must be at least {least}, got {brief(value)}")
+    require_integer(order, 1, f"{caller}: order")
+    require_integer(seed, 0, f"{caller}: seed")
     if order > MAX_ORDER:
         raise ValueError(f"{caller}: order is above the limit of {MAX_ORDER}, got {brief(order)}")
     if vjp is not None and order > 1:

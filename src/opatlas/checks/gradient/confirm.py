@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.checks.gradient.diagnose import require_repeatable
 from opatlas.checks.gradient.problem import EPS32, EPS64, Problem, largest, one_hot, typical
-from opatlas.checks.gradient.report import Verdict
+from opatlas.checks.gradient.report import NoPass
 from opatlas.checks.gradient.stencil import CENTRAL_STEP_POWER, grain, is_double, is_half
 
 # What counts as a disagreement.
@@ -66,11 +66,12 @@ def confirm(
         return
     witnesses = _witnesses(problem, slopes, j, noise)
     best = next((w for w in witnesses if w.error < PRECISE * abs(w.value)), witnesses[-1])
-    if 0 < abs(best.value) < best.error > MARGIN * slopes[0].error:
+    is_swamped = 0 < abs(best.value) < best.error
+    if is_swamped and best.error > MARGIN * slopes[0].error:
         return  # the shorter the step, the wilder: f varies faster than its input can
     for g in COTANGENTS:
         v = one_hot(problem.y.size, j, g)
-        row, problem.vjp_eps = problem.vjp_and_eps(v)
+        row = problem.vjp(v)
         row /= g
         got, gap = float(row[i]), abs(row[i] - best.value)
         slack = problem.slack * abs(got) if is_wrong_wide else _slack(problem, row, i)
@@ -83,7 +84,7 @@ def confirm(
     eps = problem.vjp_eps
     if problem.wide:
         got_wide = np.nan
-        with suppress(Verdict):
+        with suppress(NoPass):
             got_wide = problem.vjp(v, wide=True)[i] / g
         if abs(got_wide - best.value) > gap / 2:  # most of the gap is there in float64 too
             eps = max(EPS64, grain(problem.vjp(problem.probe(v.size, fraction_bits=0), wide=True)))
@@ -94,7 +95,7 @@ def confirm(
     require_repeatable(problem)
     expected = float(best.value) if abs(best.value) > best.error else 0.0
     note = "" if g == 1 else f" It shows with a cotangent of {g:g}, but not of 1."
-    verdict = Verdict(
+    verdict = NoPass(
         "fail", f"A derivative is wrong.{note}", expected=expected, got=got, **problem.place(i, j)
     )
     verdict.entry = i, j
@@ -113,12 +114,12 @@ def _is_right_wide(problem: Problem, i: int, j: int) -> bool:
     """If rounding has cost f most of its digits, a fault must also show in a wider dtype."""
     if problem.wide or problem.unlike is None:
         return False
-    twin = Problem(problem.pair, problem.unlike, problem.bits)
+    twin = Problem(problem.passes, problem.unlike, problem.bits)
     twin.y = twin.run(twin.x)
     problem.forget_last_call()
     try:
         confirm(twin, i, j)
-    except Verdict:
+    except NoPass:
         return False
     return True
 
@@ -227,7 +228,7 @@ def _is_rounding(
         is_likely = gap < LIKELY_SLACKS * problem.slack * max(size, 1)
         for _ in range(NUDGES_LIKELY if is_likely else NUDGES):
             nearby = problem.x * (1 + problem.slack / 2 * problem.probe(problem.x.size))
-            row, problem.vjp_eps = problem.vjp_and_eps(v, nearby)
+            row = problem.vjp(v, nearby)
             if gap < NUDGE_REACH * abs(row[i] / v[j] - got):
                 return True
     lost = max(LOST_LEAST_ULPS * eps, min(LOST_ULPS * eps, LOST_LIMIT))
@@ -240,7 +241,7 @@ def _is_rounding(
     for shrink, least in [(to_ordinary, 0.0), *[(shrink, lost) for shrink in SHRINKS]]:
         at = problem.representable(problem.x * shrink)
         slope = _central(problem, at, i, j, step)
-        row, problem.vjp_eps = problem.vjp_and_eps(v, at)
+        row = problem.vjp(v, at)
         claim = row[i] / v[j]
         relative = gap / size / FAULT_FADING * max(abs(slope), abs(claim))
         if abs(slope - claim) > max(relative, least):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opatlas.checks.gradient.problem import Problem, join, largest, one_hot
-from opatlas.checks.gradient.report import Verdict
+from opatlas.checks.gradient.report import NoPass
 from opatlas.checks.gradient.stencil import CENTRAL_STEP_POWER, is_half
 
 JITTER_ULPS = 16  # the noise in f's last bits, as in a parallel sum; 0 breaks "shuffled sum"
@@ -24,7 +24,7 @@ def require_repeatable(problem: Problem, tries: int = 1) -> None:
     for _ in range(tries):
         gap = largest(problem.f(problem.x) - problem.y)
         if gap > JITTER_ULPS * problem.f_eps * largest(problem.y):
-            raise Verdict(
+            raise NoPass(
                 "inconclusive",
                 "f is random or keeps state: the same input gave different outputs. Fix its seed "
                 "inside f, or pass the random numbers in as an argument.",
@@ -47,7 +47,7 @@ def require_finite_gradient(problem: Problem, gradient: np.ndarray) -> None:
         in_dtype = join(problem.inputs.split(one_hot(problem.x.size, i, OVERFLOW_ROOM * steepest)))
         if is_steady and np.isfinite(in_dtype).all():
             j = int(np.abs(fine).sum(0).argmax()) if fine.size else None
-            raise Verdict(
+            raise NoPass(
                 "fail",
                 f"The gradient is {_name(gradient[i])} where f is finite and so is its slope. "
                 "Look for 0/0 or 0 * inf, perhaps in a branch that is not taken.",
@@ -55,7 +55,7 @@ def require_finite_gradient(problem: Problem, gradient: np.ndarray) -> None:
                 got=float(gradient[i]),
                 **problem.place(i, j),
             )
-    raise Verdict(
+    raise NoPass(
         "inconclusive",
         f"The gradient is {_name(gradient[broken[0]])}, but f has no finite slope there either. "
         "Try an input further from the edge of its domain.",
@@ -65,7 +65,7 @@ def require_finite_gradient(problem: Problem, gradient: np.ndarray) -> None:
 
 def require_finite_outputs(problem: Problem) -> None:
     for j in np.flatnonzero(~np.isfinite(problem.y))[:1]:
-        raise Verdict(
+        raise NoPass(
             "inconclusive",
             f"f is {_name(problem.y[j])} at this input, so it has no slope to compare with. "
             "Try an input inside its domain.",
@@ -78,13 +78,13 @@ def require_linear_backward(problem: Problem) -> None:
     for _ in range(0 if is_half(problem.vjp_eps) else LINEAR_TRIES):  # half is never that linear
         a, b, chosen = (problem.probe(problem.y.size, LINEAR_BITS) for _ in range(3))
         a[chosen < 0] = 0
-        first, problem.vjp_eps = problem.vjp_and_eps(a)
-        second, problem.vjp_eps = problem.vjp_and_eps(b)
-        both, problem.vjp_eps = problem.vjp_and_eps(a + b)
+        first = problem.vjp(a)
+        second = problem.vjp(b)
+        both = problem.vjp(a + b)
         gaps = np.nan_to_num(np.abs(first + second - both))
         scale = max(largest(first) + largest(second), largest(problem.y), 1)
         if gaps.max() > max(problem.vjp_eps**LINEAR_DIGITS, LINEAR_FLOOR) * scale:
-            raise Verdict(
+            raise NoPass(
                 "fail",
                 "The backward is not linear in the cotangent: vjp(a + b) is not vjp(a) + vjp(b). "
                 "Look for clipping, a maximum in place of a sum, or state kept between calls.",

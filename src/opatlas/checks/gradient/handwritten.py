@@ -1,39 +1,40 @@
 """A forward and a backward that the user wrote, on NumPy arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from opatlas.checks.gradient.arguments import Call
-from opatlas.checks.gradient.pairs import (
-    LARGE_ARRAY,
-    Arrays,
-    Hand,
-    Pair,
-    dense,
-    is_numeric,
-    refuse_writes,
-)
-from opatlas.checks.gradient.report import Spot, Verdict
-from opatlas.checks.gradient.trees import leaves, rebuilt
-from opatlas.frameworks.backend import Backend
-from opatlas.frameworks.marked import Marked
+from opatlas.calls import undo
+from opatlas.calls.compare import LARGE_ARRAY, has_changed
+from opatlas.calls.libraries.numpy import NumPy
+from opatlas.calls.marked import Marked
+from opatlas.calls.state import State
+from opatlas.calls.subject import containers_in
+from opatlas.calls.tree import branches, flatten, replaced, walk
+from opatlas.checks.gradient.inputs import Inputs
+from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense, is_numeric, refusal_of_write
+from opatlas.checks.gradient.report import NoPass, Spot
 from opatlas.values.libraries import to_host
 
 
-class HandWritten(Pair):
+class HandWritten(Passes):
+    """The state is put back before each forward, and not before the vjp, which may read it."""
+
     may_remember = True  # a layer's backward often reads what its last forward saved
     has_strides = may_refuse = True
 
-    def __init__(self, f: Callable, vjp: Callable, call: Call) -> None:
-        self.f, self.vjp, self.call = f, vjp, call
-        self.convention = (vjp.adapter if isinstance(vjp, Marked) else Backend).in_our_convention
-        self.candidates = [spot for spot in call.floats if spot not in call.in_modules]
+    def __init__(self, inputs: Inputs, vjp: Callable) -> None:
+        self.f, self.vjp, self.inputs = inputs.f, vjp, inputs
+        self.convention = (vjp.adapter if isinstance(vjp, Marked) else NumPy).in_our_convention
+        self.state = State((self.f, vjp), containers_in(inputs.args), NumPy())
+        self.start = undo.mark()
+        self.state.lend({})
+        self.candidates = [spot for spot in inputs.floats if spot not in inputs.in_modules]
         if not self.candidates:
             rule = "must include a floating-point array, since a vjp cannot answer for a module"
-            raise TypeError(f"{call.caller}: inputs {rule}, got none")
+            raise TypeError(f"{inputs.caller}: inputs {rule}, got none")
         self._vary(self.candidates)
         if any(map(self._is_optional, self.spots)):  # ask vjp which arrays it answers for
             with suppress(Exception):  # the stages will say what is wrong
@@ -41,21 +42,22 @@ class HandWritten(Pair):
                 answers = self._answers(self._call_vjp(self.xs, gs, np.ndarray.copy))
                 answered = [s for s in answers if answers[s] is not ... or not self._is_optional(s)]
                 self._vary(answered or self.spots)
-        call.leave_out(self.spots)
+        inputs.leave_out(self.spots)
 
     def _vary(self, spots: list[Spot]) -> None:
-        call = self.call
+        inputs = self.inputs
         self.spots = self.names = spots
-        self.xs = [call.floats[spot] for spot in spots]
+        self.xs = [inputs.floats[spot] for spot in spots]
         self.constants = {}
-        for spot, tensor in call.given.items():
-            if spot not in spots and spot not in call.in_modules:
+        others = inputs.in_modules.union(spots)
+        for spot, tensor in inputs.given.items():
+            if spot not in others:
                 with suppress(TypeError):  # a random key has no values to read
                     self.constants[spot] = to_host(tensor)
 
     def _is_optional(self, spot: Spot) -> bool:
         """A vjp may answer for the real, top-level arrays alone."""
-        return bool(spot.path) or self.call.floats[spot].dtype.kind == "c"
+        return bool(spot.path) or self.inputs.floats[spot].dtype.kind == "c"
 
     def _values(self, xs: Arrays) -> dict[Spot, np.ndarray]:
         values = dict(zip(self.spots, xs))
@@ -63,16 +65,23 @@ class HandWritten(Pair):
             values[spot] = array.copy("K")
         return values
 
+    def _arguments(self, values: dict[Spot, np.ndarray]) -> tuple[Any, ...]:
+        return replaced(self.inputs.args, {spot.whole_path: x for spot, x in values.items()})
+
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
+        if undo.mark() > self.start:
+            undo.back_to(self.start)
+            self.state.lend({})
         if lend and xs[0].size >= LARGE_ARRAY:  # forbidding a write is quicker than finding one
             for x in xs:
                 x.flags.writeable = False
-            result = self.f(*self.call.arguments(self._values(xs)))
+            result = self.f(*self._arguments(self._values(xs)))
         else:
             copies = [x.copy("K") for x in xs]
-            result = self.f(*self.call.arguments(self._values(copies)))
-            refuse_writes("f", self.names, xs, copies)
-        floats = self.read_outputs(results := leaves(result))
+            result = self.f(*self._arguments(self._values(copies)))
+            _refuse_writes("f", self.names, xs, copies)
+        results = flatten(result, f"{self.inputs.caller}: the result")
+        floats = self.read_outputs(results)
         self.nest = None if () in results else result  # a lone array need not be kept in memory
         return floats
 
@@ -82,7 +91,7 @@ class HandWritten(Pair):
     def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
         if isinstance(self.vjp, Marked):  # its cotangents may need conjugating
             return super().hurried_backward(xs, handed)
-        arguments = self.call.arguments(self._values([x.copy("K") for x in xs]))
+        arguments = self._arguments(self._values([x.copy("K") for x in xs]))
         return self._gradients(self.vjp(self._nested(handed), *arguments), xs)
 
     def _gradients(self, result: Any, xs: Arrays) -> Arrays:
@@ -98,17 +107,17 @@ class HandWritten(Pair):
     def _call_vjp(self, xs: Arrays, gs: Arrays, hand: Hand) -> Any:
         gs = list(map(self.convention, gs))
         handed, copies = list(map(hand, gs)), self._values([x.copy("K") for x in xs])
-        result = self.vjp(self._nested(handed), *self.call.arguments(copies))
-        refuse_writes("vjp", copies, [*xs, *self.constants.values()], copies.values())
-        self.watch_cotangents(gs, handed)
+        result = self.vjp(self._nested(handed), *self._arguments(copies))
+        _refuse_writes("vjp", copies, [*xs, *self.constants.values()], copies.values())
+        self.has_written |= any(map(has_changed, gs, handed))
         return result
 
     def _nested(self, gs: Arrays) -> Any:
         """The cotangents, nested as the results are. A result that has no gradient gets zeros."""
         if self.nest is None:
             return gs[0]
-        rest = {p: np.zeros_like(to_host(y)) for p, y in leaves(self.nest).items() if is_numeric(y)}
-        g = rebuilt(self.nest, rest | dict(zip(self.output_paths, gs)))
+        rest = {path: np.zeros_like(to_host(y)) for path, y in walk(self.nest) if is_numeric(y)}
+        g = replaced(self.nest, rest | dict(zip(self.output_paths, gs)))
         return tuple(g) if isinstance(g, list) else g
 
     def _answers(self, result: Any) -> dict[Spot, Any]:
@@ -121,8 +130,9 @@ class HandWritten(Pair):
                     with suppress(KeyError):
                         return self._looked_up(dict(zip(order, found)))
         positions = list(dict.fromkeys(spot.position for spot in self.candidates))
-        nests = ", each nested as its argument is" * any(spot.path for spot in self.candidates)
-        raise Verdict(
+        is_nested = any(spot.path for spot in self.candidates)
+        nests = ", each nested as its argument is" if is_nested else ""
+        raise NoPass(
             "fail",
             f"vjp returned {len(entries)} gradients, but must return one for each of the "
             f"floating-point array arguments, which are at positions {positions}{nests}.",
@@ -133,21 +143,43 @@ class HandWritten(Pair):
         spots = self.candidates
         yield spots
         yield list(dict.fromkeys(Spot(spot.position) for spot in spots))
-        yield [Spot(k) for k in range(len(self.call.inputs))]
+        yield [Spot(k) for k in range(len(self.inputs.args))]
         yield [spot for spot in spots if not self._is_optional(spot)]
-        yield list(dict.fromkeys(Spot(s.position) for s in spots if s in self.call.given))
+        yield list(dict.fromkeys(Spot(s.position) for s in spots if s in self.inputs.given))
 
     def _looked_up(self, entries: dict[Spot, Any]) -> dict[Spot, Any]:
+        """Raise KeyError if the entries cannot stand for these spots."""
         answers = {}
+        nests: dict[Spot, dict[Spot, Any]] = {}
         for spot in self.candidates:
+            whole = Spot(spot.position)
             if spot in entries:
                 entry = entries[spot]
-                if isinstance(entry, dict) or (spot.path and isinstance(entry, list | tuple)):
+                if self._is_nest(entry, spot):
                     raise KeyError(spot)
                 answers[spot] = ... if entry is None else entry
-            elif (whole := Spot(spot.position)) in entries:
-                found = {} if entries[whole] is None else leaves(entries[whole])
-                # A dict may leave a key out, as long as it has none that is misspelt.
-                is_subset = all(Spot(spot.position, path) in self.call.given for path in found)
-                answers[spot] = found.get(spot.path, ...) if is_subset else found[spot.path]
+            elif whole in entries:
+                if whole not in nests:
+                    nests[whole] = self._opened(entries[whole], whole)
+                answers[spot] = nests[whole][spot]
         return answers
+
+    def _is_nest(self, entry: Any, spot: Spot) -> bool:
+        """For a whole argument, a list of numbers will do as a gradient."""
+        if isinstance(entry, list | tuple) and not spot.path:
+            return False
+        return branches(entry) is not None
+
+    def _opened(self, nest: Any, whole: Spot) -> dict[Spot, Any]:
+        leaves = {} if nest is None else flatten(nest, "a gradient")
+        found = {Spot(whole.position, path): leaf for path, leaf in leaves.items()}
+        # A dict may leave a key out, as long as it has none that is misspelt.
+        if found.keys() <= self.inputs.given.keys():
+            return dict.fromkeys(self.candidates, ...) | found
+        return found
+
+
+def _refuse_writes(who: str, names: Iterable[Spot], before: Iterable, after: Iterable) -> None:
+    for spot, old, new in zip(names, before, after):
+        if has_changed(old, new):
+            raise refusal_of_write(who, spot)

@@ -15,7 +15,7 @@ from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
 from opatlas.checks.gradient.diagnose import require_finite_gradient
 from opatlas.checks.gradient.locate import Lead, locate
 from opatlas.checks.gradient.problem import EPS32, EPS64, Problem, join, largest, norm, typical
-from opatlas.checks.gradient.report import Verdict
+from opatlas.checks.gradient.report import NoPass
 from opatlas.checks.gradient.stencil import Reading, is_double, is_half, read
 
 # What a pass takes. A goal is the error that must be visible, as a share of the slope.
@@ -69,7 +69,9 @@ class Findings:
 def goal(problem: Problem) -> float:
     """How small an error must be visible, relative to a slope, before a pass means anything."""
     eps = max(problem.vjp_eps, problem.f_eps)
-    return GOAL_DOUBLE if is_double(eps) else GOAL_HALF if is_half(eps) else GOAL_SINGLE
+    if is_double(eps):
+        return GOAL_DOUBLE
+    return GOAL_HALF if is_half(eps) else GOAL_SINGLE
 
 
 def climb(problem: Problem) -> Findings:
@@ -126,7 +128,8 @@ def _rungs(problem: Problem, scale: np.ndarray, findings: Findings) -> Iterator[
         step = np.maximum(length * scale, SHORTEST_ULPS * problem.x_eps * np.abs(problem.x))
         step *= problem.probe(step.size)
         step = problem.step_of(step)
-        reading, problem.f_eps = read(problem, step)
+        reading, seen_eps = read(problem, step)
+        problem.coarsen(f_eps=seen_eps)
         reading = _with_vjp_rounding(problem, reading, length)
         improved = pending & (reading.error / length < best / GAIN)
         shortest = np.min(np.abs(step), initial=np.inf, where=np.isfinite(problem.x))
@@ -185,7 +188,7 @@ def _compare(
     if problem.outputs.eps > EPS64:
         cotangent = join(problem.outputs.split(cotangent))
     for v in problem.both_signs(cotangent):
-        gradient, problem.vjp_eps = problem.vjp_and_eps(v)
+        gradient = problem.vjp(v)
         require_finite_gradient(problem, gradient)
         residual = v @ change - gradient @ step
         noise = norm(v[group] * error[group]) + problem.vjp_eps / 2 * norm(gradient * step)
@@ -199,7 +202,7 @@ def _compare(
             confirm(problem, i, j, noise=typical(error[alike]) or np.inf)
         findings.acquitted.append((i, j))
     if not agrees and problem.wide:  # if float64 ends the disagreement, it was only rounding
-        with suppress(Verdict):
+        with suppress(NoPass):
             agrees = abs(v @ change - problem.vjp(v, wide=True) @ step) <= tolerance
     weights = np.abs(v[group])
     if agrees and change.size < step.size:

@@ -34,12 +34,12 @@ def locate(problem: Problem, lead: Lead) -> tuple[int, int]:
         part = np.zeros(v.size)
         part[group] = weights
         part *= v
-        gradient, problem.vjp_eps = problem.vjp_and_eps(part)
+        gradient = problem.vjp(part)
         return part @ change - gradient @ step
 
     j = int(group[narrow(of_outputs, group.size, residual)])
     for g in (1.0, v[j]):  # the second is for a backward that is right when given 1
-        row, problem.vjp_eps = problem.vjp_and_eps(one_hot(v.size, j, g))
+        row = problem.vjp(one_hot(v.size, j, g))
         row /= g
         if abs(residual := change[j] - row @ step) > SHOWS * error[j]:
             break

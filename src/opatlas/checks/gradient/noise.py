@@ -19,16 +19,16 @@ ROUGH_GROWTH = 2  # or less than this many times as large, unlike a kink or a be
 def calibrate(problem: Problem, is_widened: bool) -> None:
     """Raise `vjp_eps` and `f_eps` to what is measured."""
     if not is_half(problem.vjp_eps):
-        problem.vjp_eps = max(problem.vjp_eps, _backward_noise(problem))
+        problem.coarsen(vjp_eps=_backward_noise(problem))
         if is_half(problem.vjp_eps) and not problem.wide and problem.inputs.eps > EPS64:
-            problem.f_eps = problem.vjp_eps
+            problem.coarsen(f_eps=problem.vjp_eps)
             problem.widen()  # the two need agree less closely now
     # A function that is handed float64 may still cast it down inside.
     half, single = ROUGH_STEPS
     if is_half(problem.vjp_eps) and not is_half(problem.f_eps):
-        problem.f_eps = max(problem.f_eps, _forward_noise(problem, half))
+        problem.coarsen(f_eps=_forward_noise(problem, half))
     if (problem.wide or is_widened) and is_double(problem.f_eps):
-        problem.f_eps = max(problem.f_eps, min(_forward_noise(problem, single), EPS32))
+        problem.coarsen(f_eps=min(_forward_noise(problem, single), EPS32))
 
 
 def _backward_noise(problem: Problem) -> float:

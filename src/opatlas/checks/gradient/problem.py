@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.gradient.pairs import Arrays, Hand, Pair
-from opatlas.checks.gradient.report import Spot, Verdict
+from opatlas.checks.gradient.passes import Arrays, Hand, Passes
+from opatlas.checks.gradient.report import NoPass, Spot
 from opatlas.values.dtypes import FLOAT32, FLOAT64, INEXACT, float_limits, promote
 
 EPS = {dtype: float(float_limits(dtype).eps) for dtype in INEXACT}
@@ -29,13 +29,14 @@ MEDIAN_SAMPLE = 10_007  # about how many values a median looks at; speed
 BLAS_THREADS_FROM = 10_000  # from this length, BLAS starts threads that do not pay; speed
 
 
-class Layout:
+class Packing:
     """How several arrays lie end to end in one vector. A complex element takes two places."""
 
     def __init__(self, arrays: Arrays, spots: list[Spot]) -> None:
         self.arrays, self.spots = arrays, spots
         self.shapes = [array.shape for array in arrays]
-        self.bounds = [0, *accumulate([a.size << (a.dtype.kind == "c") for a in arrays])]
+        places = [2 * a.size if a.dtype.kind == "c" else a.size for a in arrays]
+        self.bounds = [0, *accumulate(places)]
         self.slices = list(map(slice, self.bounds, self.bounds[1:]))
         self.size = self.bounds[-1]
         self.eps = max([EPS[array.dtype] for array in arrays], default=EPS64)
@@ -86,19 +87,19 @@ class Problem:
         drift: If so, how far that moves each output, relative to the output.
         unlike: If not, the inputs in a wider dtype in which f ran, but gave other values.
         is_suspect: Whether the backward has been found wrong in that wider dtype.
-        f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. `run`
-            and `start` set them from the dtypes; a stage that sees coarser numbers assigns them.
+        f_eps, vjp_eps: The relative spacing of the numbers that each of the two returns. They
+            follow the dtypes, and the noise that a stage reports to `coarsen`.
     """
 
     y: np.ndarray
-    outputs: Layout
+    outputs: Packing
 
-    def __init__(self, pair: Pair, xs: Arrays, bits: np.random.BitGenerator) -> None:
-        self.pair, self.bits = pair, bits
-        self.inputs = Layout(xs, pair.names)
+    def __init__(self, passes: Passes, xs: Arrays, bits: np.random.BitGenerator) -> None:
+        self.passes, self.bits = passes, bits
+        self.inputs = Packing(xs, passes.names)
         self.x = join(xs, fresh=False)
         self.masked: np.ndarray | None = None
-        self.wide: tuple[Layout, Layout] | None = None
+        self.wide: tuple[Packing, Packing] | None = None
         self.unlike: Arrays | None = None
         self.is_suspect = False
         self.drift: np.ndarray | float = 0.0
@@ -125,9 +126,9 @@ class Problem:
 
     def run(self, point: np.ndarray, lend: bool = False) -> np.ndarray:
         """Call f in its own dtypes, and take the layout of the outputs from what it returns."""
-        ys = self.pair.forward(self.inputs.split(point), lend)
+        ys = self.passes.forward(self.inputs.split(point), lend)
         self._last_point = point
-        self.outputs = Layout(ys, self.pair.outputs)
+        self.outputs = Packing(ys, self.passes.outputs)
         self.f_eps = self.vjp_eps = max(self.inputs.eps, self.outputs.eps)
         return self._unmasked(ys)
 
@@ -140,11 +141,13 @@ class Problem:
     def start(self) -> None:
         self.y = self.run(self.x)
         if not self.outputs.arrays:
-            caller = self.pair.call.caller
+            caller = self.passes.inputs.caller
             raise ValueError(f"{caller}: f must return a floating-point array, got none")
         if (masked := self.y == -np.inf).any() and not masked.all():
             self.masked, self.y[masked] = masked, 0
-            self.pair.call.note("Outputs of -inf are taken as masked, and get a cotangent of 0.")
+            self.passes.inputs.note(
+                "Outputs of -inf are taken as masked, and get a cotangent of 0."
+            )
         self.widen()
 
     def widen(self) -> None:
@@ -155,16 +158,24 @@ class Problem:
             with suppress(Exception):
                 self._last_point = None
                 xs = [x.astype(promote(x.dtype, dtype)) for x in self.inputs.arrays]
-                outputs = Layout(self.pair.forward(xs), self.outputs.spots)
+                outputs = Packing(self.passes.forward(xs), self.outputs.spots)
                 y, eps = self._unmasked(outputs.arrays), max(outputs.eps, EPS[dtype])
                 gap = np.where(np.isfinite(y), np.abs(y - self.y), 0)
                 if eps >= self.inputs.eps:
                     continue
                 if gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y):
                     self.drift = np.fmin(gap / (np.abs(y) + TINY[FLOAT64]), 1)
-                    self.wide, self.y, self.f_eps = (Layout(xs, self.inputs.spots), outputs), y, eps
+                    self.wide, self.y, self.f_eps = (
+                        (Packing(xs, self.inputs.spots), outputs),
+                        y,
+                        eps,
+                    )
                 elif outputs.shapes == self.outputs.shapes:
                     self.unlike = self.unlike or xs
+
+    def coarsen(self, f_eps: float = 0, vjp_eps: float = 0) -> None:
+        self.f_eps = max(self.f_eps, f_eps)
+        self.vjp_eps = max(self.vjp_eps, vjp_eps)
 
     def forget_last_call(self) -> None:
         """f has been called by other means, so what its backward remembers is stale."""
@@ -175,11 +186,12 @@ class Problem:
         narrow = copy(self)
         if self.wide:
             narrow.wide, narrow.y = None, narrow.run(self.x)
-            narrow.f_eps, self._last_point = max(narrow.f_eps, self.vjp_eps), None
+            narrow.coarsen(f_eps=self.vjp_eps)
+            self._last_point = None
         return narrow
 
     @property
-    def f_inputs(self) -> Layout:
+    def f_inputs(self) -> Packing:
         return self.wide[0] if self.wide else self.inputs
 
     def representable(self, point: np.ndarray) -> np.ndarray:
@@ -201,8 +213,8 @@ class Problem:
         """
         self._last_point = None
         try:
-            ys = self.pair.forward(self.f_inputs.split(point), lend)
-        except Verdict:
+            ys = self.passes.forward(self.f_inputs.split(point), lend)
+        except NoPass:
             raise
         except Exception:
             ys = []
@@ -210,41 +222,37 @@ class Problem:
             return np.full(self.outputs.size, np.nan)
         return self._unmasked(ys, fresh=not lend)
 
-    def vjp(self, v: np.ndarray, point: np.ndarray | None = None, **how: Any) -> np.ndarray:
-        """The backward's answer for the cotangent `v`, at x unless another point is given."""
-        return self.vjp_and_eps(v, point, **how)[0]
-
-    def vjp_and_eps(
+    def vjp(
         self,
         v: np.ndarray,
         point: np.ndarray | None = None,
         wide: bool = False,
         refresh: bool = True,
         hand: Hand = np.ndarray.copy,
-    ) -> tuple[np.ndarray, float]:
-        """That answer, and what `vjp_eps` should be now that its dtypes have been seen."""
+    ) -> np.ndarray:
+        """The backward's answer for the cotangent `v`, at x unless another point is given."""
         point = self.x if point is None else point
         inputs, outputs = self.wide if wide and self.wide else (self.inputs, self.outputs)
         xs = inputs.arrays if point is self.x else inputs.split(point)
         gs = outputs.split(self.without_masked(v))
         try:
-            if refresh and self.pair.may_remember and (wide or self._last_point is not point):
-                self.pair.forward(xs)
+            if refresh and self.passes.may_remember and (wide or self._last_point is not point):
+                self.passes.forward(xs)
                 self._last_point = None if wide else point
-            gradients = self.pair.backward(xs, gs, hand)
-        except Verdict:
+            gradients = self.passes.backward(xs, gs, hand)
+        except NoPass:
             raise
         except Exception as error:
-            raise Verdict("fail", f"The backward raised {type(error).__name__}: {error}") from error
-        eps = self.vjp_eps
+            raise NoPass("fail", f"The backward raised {type(error).__name__}: {error}") from error
         for spot, x, g in zip(self.inputs.spots, xs, gradients):
             if g.shape != x.shape:
                 message = f"The gradient of {spot.name()} has the wrong shape: {g.shape}, not"
-                raise Verdict(
+                raise NoPass(
                     "fail", f"{message} {x.shape}.", argument=spot.position, path=spot.path
                 )
-            eps = max(eps, EPS.get(g.dtype, 0))
-        return join(gradients), eps
+            if not wide:
+                self.vjp_eps = max(self.vjp_eps, EPS.get(g.dtype, 0))
+        return join(gradients)
 
     def without_masked(self, v: np.ndarray) -> np.ndarray:
         return v if self.masked is None else np.where(self.masked, 0, v)
@@ -267,11 +275,13 @@ class Problem:
         fields: dict[str, Any] = {"aside": ""}
         if i is not None:
             (fields["argument"], fields["path"]), fields["input_index"], part = self.inputs.index(i)
-            fields["aside"] += part and f" The input is the element's {part} part."
+            if part:
+                fields["aside"] += f" The input is the element's {part} part."
         if j is not None:
             spot, fields["output_index"], part = self.outputs.index(j)
             fields["output"], fields["output_path"] = spot
-            fields["aside"] += part and f" The output is the element's {part} part."
+            if part:
+                fields["aside"] += f" The output is the element's {part} part."
         return fields
 
 

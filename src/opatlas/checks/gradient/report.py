@@ -1,13 +1,12 @@
 """The verdict, as fields, text and HTML."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
-from opatlas.markup import card, lines, tag
+from opatlas.calls.tree import Path
+from opatlas.checks.report import Report, Status, as_json
+from opatlas.markup import Html, lines, tag
 from opatlas.values.messages import brief
-from opatlas.values.nesting import Path
-
-Status = Literal["pass", "fail", "inconclusive"]
 
 
 class Spot(NamedTuple):
@@ -15,6 +14,10 @@ class Spot(NamedTuple):
 
     position: int | None  # None stands for f itself
     path: Path = ()
+
+    @property
+    def whole_path(self) -> Path:
+        return (self.position, *self.path)
 
     def __str__(self) -> str:
         way = "".join(f".{key}" if isinstance(key, str) else f"[{brief(key)}]" for key in self.path)
@@ -28,7 +31,7 @@ class Spot(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class GradReport:
+class GradReport(Report):
     """What :func:`check_grad` found. Only a pass is truthy. A field that does not apply is None.
 
     Attributes:
@@ -63,16 +66,17 @@ class GradReport:
     output_path: Path | None = None
     unchecked: tuple[str, ...] = ()
 
-    def __bool__(self) -> bool:
-        return self.status == "pass"
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain data, ready for ``json.dump``."""
+        return as_json(asdict(self))
 
-    def __repr__(self) -> str:
+    def _as_text(self) -> list[str]:
         rows = [f"  {name:<8} {value}" for name, value in self._rows()]
-        return "\n".join([f"{self._title()}: {self.message}", *rows])
+        return ["\n".join([f"{self._title()}: {self.message}", *rows])]
 
-    def _repr_html_(self) -> str:
+    def _as_html(self) -> list[Html]:
         rows = [(f"{self._title()}:", self.message), *self._rows()]
-        return card(self.status, lines([tag("b", name), f" {value}"] for name, value in rows))
+        return [lines([tag("b", name), f" {value}"] for name, value in rows)]
 
     def _title(self) -> str:
         preposition = "up to" if self and self.order > 1 else "at"
@@ -93,7 +97,7 @@ class GradReport:
         return rows
 
 
-class Verdict(Exception):
+class NoPass(Exception):
     """Raised by whichever stage finds a reason not to pass. It ends the check."""
 
     entry: tuple[int, int] | None = None  # the input and the output of a wrong derivative

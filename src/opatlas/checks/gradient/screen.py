@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opatlas.calls.compare import LARGE_ARRAY
+from opatlas.calls.layouts import LAYOUTS, lay_out
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS
-from opatlas.checks.gradient.handover import AT_OFFSET, LARGE, PLAIN, STRIDED, Form, forms_for
+from opatlas.checks.gradient.handover import LARGE, layouts_for
 from opatlas.checks.gradient.locate import Lead
-from opatlas.checks.gradient.pairs import LARGE_ARRAY, Arrays
+from opatlas.checks.gradient.passes import Arrays
 from opatlas.checks.gradient.problem import EPS64, Problem, dot, join
 from opatlas.checks.gradient.stencil import Reading
 
@@ -61,13 +63,12 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     # it room to add copies exactly; there are few of them, so several rounds are needed.
     fraction_bits = round(-math.log2(problem.vjp_eps)) - SPARE_BITS
     # To NumPy a contiguous view is like any other array, so one call can stand for both.
-    first = AT_OFFSET if problem.pair.may_refuse else PLAIN
+    first = "aligned" if problem.passes.may_refuse else "plain"
+    hand = LAYOUTS[first].make if first in LAYOUTS else np.ndarray.copy
     for _ in range(math.ceil(RANDOM_BITS / (fraction_bits + 1))):
         for v in problem.both_signs(problem.probe(change.size, fraction_bits)):
             # A backward that reads a stale forward can only send us on to the next stage.
-            gradient, problem.vjp_eps = problem.vjp_and_eps(
-                v, refresh=problem.inputs.eps > EPS64, hand=first.hand
-            )
+            gradient = problem.vjp(v, refresh=problem.inputs.eps > EPS64, hand=hand)
             if not abs(residual := dot(v, change) - dot(gradient, step)) <= tolerance:
                 if problem.inputs.eps == EPS64 or not np.isfinite(residual):
                     return None
@@ -87,20 +88,20 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     del gradient
     v *= LARGE[0]
     # A kernel that ignores strides trips on stride 0, so a large array is spared the call.
-    spared = [first, STRIDED] if v.size >= LARGE_ARRAY else [first]
-    others = [form for form in forms_for(problem) if form not in spared] or [PLAIN]
+    spared = [first, "spaced"] if v.size >= LARGE_ARRAY else [first]
+    others = [name for name in layouts_for(problem) if name not in spared] or ["plain"]
     with suppress(Exception):  # the last stage will say which form it was
         gs = problem.outputs.split(problem.without_masked(v))
-        misses = (_residual(problem, form, gs, change, step) for form in others)
+        misses = (_residual(problem, name, gs, change, step) for name in others)
         return Agreement(resolution, all(abs(miss) <= LARGE[0] * tolerance for miss in misses))
     return Agreement(resolution)
 
 
 def _residual(
-    problem: Problem, form: Form, gs: Arrays, change: np.ndarray, step: np.ndarray
+    problem: Problem, layout: str, gs: Arrays, change: np.ndarray, step: np.ndarray
 ) -> float:
     """The same two values of f vouch for every other form of cotangent, made large as well."""
-    handed = list(map(form.hand, gs))
+    handed = [lay_out(g, layout) for g in gs]
     measured = dot(join(handed, fresh=False), change)
-    gradients = problem.pair.hurried_backward(problem.inputs.arrays, handed)
+    gradients = problem.passes.hurried_backward(problem.inputs.arrays, handed)
     return measured - dot(join(gradients, fresh=False), step)

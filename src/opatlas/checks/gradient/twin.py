@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.checks.gradient.fit import GROSS
 from opatlas.checks.gradient.problem import Problem, largest, norm
-from opatlas.checks.gradient.report import Verdict
+from opatlas.checks.gradient.report import NoPass
 
 TWIN_TRIALS = 4  # cotangents on which the two are compared; no case
 ENTRY_ULPS = 8  # by which one entry may differ, counted at the largest of its array; no case
@@ -22,7 +22,7 @@ def twin_of(problem: Problem) -> tuple[Problem, float] | None:
         v = problem.probe(problem.y.size)
         try:
             wide = problem.vjp(v, wide=True)
-        except Verdict:
+        except NoPass:
             return None
         gaps = problem.vjp(v) - wide
         if not np.isfinite(gaps).all():
@@ -37,4 +37,4 @@ def twin_of(problem: Problem) -> tuple[Problem, float] | None:
             ):
                 return None
     fan = max(np.sqrt(problem.y.size / problem.x.size), 1)  # k random terms add up to sqrt(k)
-    return Problem(problem.pair, problem.wide[0].arrays, problem.bits), largest(wide) / fan
+    return Problem(problem.passes, problem.wide[0].arrays, problem.bits), largest(wide) / fan

@@ -1,62 +1,66 @@
 """Calling a kernel on one case, and noting what it did."""
 
-import re
-import warnings
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from opatlas.calls import undo
+from opatlas.calls.libraries import BY_PACKAGE
+from opatlas.calls.library import Library
+from opatlas.calls.marked import Marked
+from opatlas.calls.tree import walk
 from opatlas.checks.failure import spell_error
 from opatlas.checks.kernel.case import Case
 from opatlas.checks.kernel.memory import snapshot
-from opatlas.frameworks.marked import Marked
 from opatlas.values.dtypes import SUPPORTED
-from opatlas.values.libraries import library_of, to_host
+from opatlas.values.libraries import owner_of, to_host
 from opatlas.values.messages import describe
-from opatlas.values.nesting import leaves, walk
+from opatlas.values.nesting import leaves
 
-Kind = Literal["returned", "raised", "unsupported", "misbehaved", "crashed", "stalled"]
+Ending = Literal["returned", "raised", "unsupported", "misbehaved", "crashed", "stalled"]
 STALE_BYTE = 0x5A
 
 
-class Outcome(NamedTuple):
-    kind: Kind
+class Attempt(NamedTuple):
+    kind: Ending
     detail: str = ""
     arrays: tuple[np.ndarray, ...] = ()
     unmarked: str = ""  # the framework that a function belongs to, if it is not marked with it
 
 
-def attempt(case: Case, kernel: Callable[..., Any], vjp: Callable[..., Any] | None) -> Outcome:
+def attempt(case: Case, kernel: Callable[..., Any], vjp: Callable[..., Any] | None) -> Attempt:
     function = vjp if case.gradient else kernel
-    assert function
+    return undo.undoing(_attempt, case, function)
+
+
+@np.errstate(all="ignore")
+def _attempt(case: Case, function: Callable[..., Any]) -> Attempt:
+    undo.ignore_warnings()
     args = case.arguments()
     given = dict(zip(case.named(), map(leaves, args)))
     before = {name: [*map(snapshot, arrays)] for name, arrays in given.items()}
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            _soil_free_memory(case)
-            arrays = _read_result(result := function(*args))
-            copies = tuple(array.copy() for array in arrays)
-            again = (
-                [] if case.layouts or case.variant else _read_result(function(*case.arguments()))
-            )
+        _soil_free_memory(case)
+        arrays = _read_result(result := function(*args))
+        copies = tuple(array.copy() for array in arrays)
+        is_plain = not (case.layouts or case.variant)
+        again = _read_result(function(*case.arguments())) if is_plain else []
     except (Exception, SystemExit) as error:
-        lacks = function.adapter.lacks_dtype if isinstance(function, Marked) else "(?!)"
-        declines = isinstance(error, NotImplementedError) or re.search(lacks, str(error))
-        kind: Kind = "unsupported" if declines else "raised"
-        return Outcome(kind, spell_error(error), unmarked=_unmarked(function, None))
+        library = function.adapter if isinstance(function, Marked) else Library
+        kind: Ending = "unsupported" if library.declines(error) else "raised"
+        return Attempt(kind, spell_error(error), unmarked=_unmarked(function, None))
     for (name, after), original in zip(given.items(), case.named().values()):
         if [*map(snapshot, after)] != before[name]:
             is_inside = any(a.tobytes() != b.tobytes() for a, b in zip(leaves(original), after))
-            return Outcome(
+            return Attempt(
                 "misbehaved", f"wrote {'to' if is_inside else 'outside'} its input {name}"
             )
     if any(a.flags.writeable and np.may_share_memory(a, b) for a, b in zip(arrays, again)):
-        return Outcome("misbehaved", "returned memory that the next call returns again")
+        return Attempt("misbehaved", "returned memory that the next call returns again")
     if result is None or any(array.dtype not in SUPPORTED for array in arrays):
-        return Outcome("misbehaved", f"must return an array, got {describe(result)}")
-    return Outcome("returned", arrays=copies, unmarked=_unmarked(function, result))
+        return Attempt("misbehaved", f"must return an array, got {describe(result)}")
+    return Attempt("returned", arrays=copies, unmarked=_unmarked(function, result))
 
 
 def _unmarked(function: Callable[..., Any], result: Any) -> str:
@@ -66,8 +70,10 @@ def _unmarked(function: Callable[..., Any], result: Any) -> str:
     used = getattr(getattr(function, "__code__", None), "co_names", ())
     modules = [getattr(function, "__globals__", {}).get(name) for name in used]
     names = [getattr(function, "__module__", ""), *(getattr(m, "__name__", "") for m in modules)]
-    found = [library_of(leaf) for _, leaf in walk(result)] + [str(n).split(".")[0] for n in names]
-    return next((name for name in found if name in ("torch", "jax", "paddle")), "")
+    packages = [str(name).partition(".")[0] for name in names]
+    found = [owner_of(leaf) for _, leaf in walk(result)]
+    found += [BY_PACKAGE[package].name for package in packages if package in BY_PACKAGE]
+    return next((name for name in found if name not in (None, "numpy", "opatlas")), None) or ""
 
 
 def _read_result(result: Any) -> list[np.ndarray]:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.layouts import LAYOUTS
+from opatlas.calls.tree import spell_path, walk
 from opatlas.cases import CASES
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.memory import among_poison
 from opatlas.checks.kernel.rules import FORWARD_ONLY
-from opatlas.checks.kernel.snippet import snippet
-from opatlas.checks.kernel.traits import Traits, traits_of
-from opatlas.checks.variants import LAYOUTS
+from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
 from opatlas.core.registry import OPERATORS, Entry
-from opatlas.values.nesting import spell_path, walk
+from opatlas.values.nesting import leaves
 
 SMALL, LARGE = 24, 20_000  # elements in and out
 
@@ -65,12 +65,8 @@ class Case:
     @cached_property
     def rules(self) -> tuple[str, ...]:
         """The rules that decide what is right here, and that a kernel may waive."""
-        found = CASES[self.name].rests_on(*self.args) if self.name in CASES else {}
+        found = CASES[self.name].rests_on(*self.args)
         return tuple(r for r in found if found[r] and not (self.gradient and r in FORWARD_ONLY))
-
-    @cached_property
-    def traits(self) -> Traits:
-        return traits_of(self)
 
     # What a failure says of its case
 
@@ -85,7 +81,24 @@ class Case:
         return ", ".join([call, *(f"{slot} {layout}" for slot, layout in self.layouts.items())])
 
     def snippet(self) -> str:
-        return snippet(self)
+        function, named = self.subject, self.named()
+        if sum(max(array.size, 1) for array in leaves(list(named.values()))) > LONGEST:
+            return (
+                "from opatlas.checks.kernel import find_case\n"
+                f'case = find_case("{self.name}", "{self.id}")\n'
+                f"{function}(*case.arguments())"
+            )
+        lines = [f"{name} = {literal(arg)}" for name, arg in named.items() if leaves(arg)]
+        for slot, layout in self.layouts.items():
+            name, _, part = slot.partition(".")
+            if part:
+                which = f"{name}[:1]" if part == "first" else f"{name}[1:]"
+                each = f"{LAYOUTS[layout].code.format(a='a')} if a.ndim and a.size else a"
+                lines.append(f"{which} = [{each} for a in {which}]")
+            elif named[name].ndim and named[name].size:
+                lines.append(laying_out(name, layout))
+        arguments = [name if leaves(arg) else literal(arg) for name, arg in named.items()]
+        return with_imports([*lines, f"{function}({', '.join(arguments)})"])
 
     def moved(self) -> dict[str, np.ndarray]:
         if self.gradient or self.is_hard:

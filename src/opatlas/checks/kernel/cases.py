@@ -16,8 +16,9 @@ from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, in_brief
 from opatlas.checks.kernel.mixed import from_id
 from opatlas.checks.kernel.plan import plan
-from opatlas.checks.kernel.reading import COMMON, read_dtypes, read_operator
+from opatlas.checks.kernel.reading import read_operator
 from opatlas.checks.kernel.sizes import TINY
+from opatlas.checks.reading import COMMON, read_dtypes
 from opatlas.core.registry import Entry
 from opatlas.values.dtypes import DTYPES, FLOAT32, INEXACT, INT64
 from opatlas.values.nesting import each_array, leaves
@@ -39,18 +40,18 @@ def in_order(case: Case) -> tuple[int, bool, bool]:
 
 def _mixed_cases(operator: Entry, dtypes: list[np.dtype], are_shared: bool) -> list[Case]:
     """If they `are_shared`, one dtype gets them all, and the others take turns at the large."""
-    table = CASES.get(operator.name)
-    if not dtypes or table is None or table.entry is not operator or not operator.kinds:
+    if not dtypes:
         return []
     lead = FLOAT32 if next(_cases_in(operator, FLOAT32, True, False), None) else INT64
     others = [dtype for dtype in dtypes if dtype != lead]
     turns = itertools.cycle([*others, *[lead] * (len(others) // 2 + 1)])
     cases = []
-    for size, case in plan(table, lead):
+    for size, case in plan(CASES[operator.name], lead):
         forward = case.forward()
         for dtype in [lead, next(turns)] if are_shared and size not in TINY else dtypes:
-            cases += [replace(forward, dtype=dtype)]
-            cases += [replace(case, dtype=dtype)] * (case.gradient and dtype in INEXACT)
+            cases.append(replace(forward, dtype=dtype))
+            if case.gradient and dtype in INEXACT:
+                cases.append(replace(case, dtype=dtype))
     return [*dict.fromkeys(cases)]
 
 
@@ -66,10 +67,11 @@ def listed_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool
                 prefix,
                 *(in_brief(*item) for item in named if item[1] is not dtype),
                 case.variant,
+                "vjp" if case.gradient else "",
             ]
-            label = "-".join(filter(None, parts)).replace(" ", "") + "-vjp" * case.gradient
+            label = "-".join(filter(None, parts)).replace(" ", "")
             seen[label] += 1
-            cases.append(replace(case, id=label + f"-{seen[label]}" * (seen[label] > 1)))
+            cases.append(replace(case, id=label if seen[label] == 1 else f"{label}-{seen[label]}"))
     return cases
 
 
@@ -137,7 +139,9 @@ def _variants(case: Listed, number: int) -> list[Listed]:
         name
         for turn, name in enumerate(possible)
         if possible[name] and (case.size <= SMALL or number % 7 == turn)
-    ] + ["transposed"] * (long_axes > 1)
+    ]
+    if long_axes > 1:
+        names.append("transposed")
 
     def harden(name: str, arg: Any) -> Any:
         return each_array(lambda a: hard_values(a, number) if may_change(name, a) else a, arg)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.failure import Failure, differ
+from opatlas.calls.compare import differ_in_bits
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.attempt import STALE_BYTE
 from opatlas.checks.kernel.case import LARGE, Case
 from opatlas.checks.kernel.memory import poison
@@ -85,7 +86,7 @@ def weigh(
         elif wrong.size:
             evidence["leaves these elements at zero"] = not wrong.any()
         if wrong.size and not case.is_hard and case.dtype != bool:
-            stray = ~differ(wrong, np.full_like(wrong, poison(wrong.dtype)))
+            stray = ~differ_in_bits(wrong, np.full_like(wrong, poison(wrong.dtype)))
             evidence["reads outside its input, where the check has put poison"] = bool(stray.all())
     return evidence
 
@@ -177,8 +178,12 @@ def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.
         return [array.astype(name).astype(array.dtype) for array in arrays]
 
     # How a narrow sum rounds cannot be predicted, only that the narrow type holds the result.
-    loses = summed and any(differ(*pair).any() for pair in zip(expected, narrowed(expected)))
-    is_telling = any(b[differ(a, b)].any() for a, b in zip(expected, got))  # any type holds 0
+    loses = summed and any(
+        differ_in_bits(*pair).any() for pair in zip(expected, narrowed(expected))
+    )
+    is_telling = any(
+        b[differ_in_bits(a, b)].any() for a, b in zip(expected, got)
+    )  # any type holds 0
     return narrowed(got if loses and is_telling else expected)
 
 

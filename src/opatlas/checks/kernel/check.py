@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Any
 
+from opatlas.calls.marked import Marked
+from opatlas.calls.state import kept
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.case import Case
 from opatlas.checks.kernel.cases import invalid_cases, make_cases
-from opatlas.checks.kernel.compare import is_fair_refusal, judge, unknown_rule
-from opatlas.checks.kernel.reading import read_dtypes, read_operator, read_rules
+from opatlas.checks.kernel.compare import is_fair_refusal, judge
+from opatlas.checks.kernel.reading import read_operator, read_rules
 from opatlas.checks.kernel.report import OpReport
 from opatlas.checks.kernel.run import run
+from opatlas.checks.reading import read_dtypes, require_function
 from opatlas.core.registry import Entry
-from opatlas.frameworks.marked import Marked
 from opatlas.values.arrays import read_flag
 from opatlas.values.messages import describe
 
@@ -112,12 +115,14 @@ def assert_case(case: Case, kernel: Kernel, vjp: Kernel | None = None, *, waive:
         raise TypeError(f"assert_case: case must come from pytest_cases, got {describe(case)}")
     if case.gradient and vjp is None and isinstance(kernel, Marked):
         vjp = kernel.vjp("assert_case: a case for a vjp")
-    _require_functions("assert_case", kernel=kernel, **({"vjp": vjp} if case.gradient else {}))
+    require_function(kernel, "assert_case: kernel")
+    if case.gradient:
+        require_function(vjp, "assert_case: vjp")
     waived = {*read_rules(waive, "assert_case: waive")}
-    failure = None if waived & {*case.rules} else judge(case, attempt(case, kernel, vjp), waived)
-    if not failure or waived & {*failure.rules} or is_fair_refusal(failure):
+    if waived & {*case.rules}:
         return
-    if not unknown_rule(failure, lambda other: attempt(other, kernel, vjp)):
+    failure = judge(case, kept([kernel, vjp], attempt, case, kernel, vjp), waived)
+    if failure and not (waived & {*failure.rules} or is_fair_refusal(failure)):
         raise AssertionError(repr(failure))
 
 
@@ -131,21 +136,20 @@ def _check(
     waive: Any,
 ) -> OpReport:
     operator = read_operator(name, f"{caller}: name")
-    _require_functions(caller, kernel=kernel, **({} if vjp is None else {"vjp": vjp}))
+    require_function(kernel, f"{caller}: kernel")
+    if vjp is not None:
+        require_function(vjp, f"{caller}: vjp")
     waived = read_rules(waive, f"{caller}: waive")
     if read_flag(gradients, f"{caller}: gradients") and vjp is None:
         if not isinstance(kernel, Marked):
             rule = 'needs a vjp, or a kernel that is marked with its library: oa.using("torch", f)'
             raise ValueError(f"{caller}: gradients {rule}, got {describe(kernel)}")
         vjp = kernel.vjp(f"{caller}: gradients")
-    report = run(
-        operator,
-        _read_cases(caller, operator, dtypes, gradients=vjp is not None),
-        lambda case: attempt(case, kernel, vjp),
-        may_decline=dtypes is None,
-        invalid=invalid_cases(operator),
-        waived=waived,
-    )
+    cases = _read_cases(caller, operator, dtypes, gradients=vjp is not None)
+    try_case = partial(attempt, kernel=kernel, vjp=vjp)
+    may_decline, invalid = dtypes is None, invalid_cases(operator)
+    # A kernel's own workspace is not put back between cases, since a stale one is a fault to find.
+    report = kept([kernel, vjp], run, operator, cases, try_case, may_decline, invalid, waived)
     report.library = kernel.adapter.title if isinstance(kernel, Marked) else ""
     return report
 
@@ -154,9 +158,3 @@ def _read_cases(caller: str, operator: Entry, dtypes: Any, gradients: bool) -> l
     if gradients and not operator.has_gradient:
         raise ValueError(f"{caller}: {operator.name} has no gradient, so there is no vjp to check")
     return make_cases(operator, read_dtypes(dtypes, f"{caller}: dtypes"), gradients)
-
-
-def _require_functions(caller: str, **functions: Any) -> None:
-    for name, function in functions.items():
-        if not callable(function):
-            raise TypeError(f"{caller}: {name} must be a function, got {describe(function)}")

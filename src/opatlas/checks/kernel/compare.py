@@ -1,24 +1,26 @@
 """Judging an outcome against the operator. Only sums are allowed to round."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
+from opatlas.calls.compare import differ_in_bits
 from opatlas.cases import CASES
-from opatlas.checks.failure import Failure, compare, differ
+from opatlas.checks.failure import Failure, compare
 from opatlas.checks.kernel import causes, reference
-from opatlas.checks.kernel.attempt import Outcome
-from opatlas.checks.kernel.case import Case, Listed, labelled
+from opatlas.checks.kernel.attempt import Attempt
+from opatlas.checks.kernel.case import Case, labelled
 from opatlas.values import dtypes
+from opatlas.values.messages import counted
 
 Arrays = Sequence[np.ndarray]
 
 
 @np.errstate(all="ignore")
 def judge(
-    case: Case, outcome: Outcome, waived: Collection[str], scores: Counter[Any] | None = None
+    case: Case, outcome: Attempt, waived: Collection[str], scores: Counter[Any] | None = None
 ) -> Failure | None:
     """With `scores`, which `causes.weigh` keeps, a failure also gets its evidence."""
     failure: Failure | None = Failure(case, outcome.kind, outcome.detail)
@@ -34,23 +36,10 @@ def is_fair_refusal(failure: Failure) -> bool:
     return failure.case.may_refuse and failure.kind in ("raised", "unsupported")
 
 
-def unknown_rule(failure: Failure, try_case: Callable[[Case], Outcome]) -> str:
-    """The rule, if any, that is waived unasked, so that a kernel from before it still passes."""
-    case = failure.case
-
-    def answer(args: tuple[Any, ...]) -> list[bytes]:
-        other = Listed(case.name, case.dtype, args, case.size, g=case.g)
-        return [array.tobytes() for array in try_case(other).arrays]
-
-    if failure.kind != "values" or not case.rules:
-        return ""
-    return CASES[case.name].unknown_rule(case.args, answer)
-
-
 def _judge_arrays(
     case: Case, got: Arrays, waived: Collection[str], scores: Counter[Any] | None
 ) -> Failure | None:
-    constants_rule = CASES[case.name].constants_rule if case.gradient and case.name in CASES else ""
+    constants_rule = CASES[case.name].constants_rule if case.gradient else ""
     judged = slice(1 if constants_rule in waived else None)
     got = got[judged]
     if case.gradient:
@@ -70,7 +59,8 @@ def _judge_arrays(
     tolerances = [part.tolerance for part in sums]
 
     def same(first: Arrays, second: Arrays, signed: bool = True) -> bool:
-        return _same(first, second[judged], tolerances or [0] * len(first) * (not signed))
+        allowed = tolerances if tolerances or signed else [0] * len(first)
+        return _same(first, second[judged], allowed)
 
     if sums and same(expected, got):
         return None
@@ -82,7 +72,7 @@ def _judge_arrays(
     failure = None
     if len(got) == len(expected):
         failure = compare(case, dict(zip(names, expected)), dict(zip(names, got)), find_wrong)
-    count = f"should return {len(expected)} array{'s' * (len(expected) != 1)}, not {len(got)}"
+    count = f"should return {counted(len(expected), 'array')}, not {len(got)}"
     failure = failure or Failure(case, "shape", count)
     if sums and _same(expected, got, [part.loose for part in sums]):
         failure.rules = ("wide-totals",)
@@ -109,9 +99,9 @@ def _same(first: Arrays, second: Arrays, tolerances: Sequence[Any]) -> bool:
 def _wrong(a: np.ndarray, b: np.ndarray, tolerance: Any = None) -> np.ndarray:
     """With no tolerance, even the sign of a zero counts."""
     if tolerance is None or a.dtype not in dtypes.INEXACT:
-        return differ(a, b)
+        return differ_in_bits(a, b)
     wide = [array.astype(dtypes.widest(a.dtype)) for array in (a, b)]
     if a.itemsize == 2:  # a sum that may round can round past the largest float, or not reach it
         top = np.where(tolerance > 0, float(dtypes.float_limits(a.dtype).max), np.inf)
         wide = [array.clip(-top, top) for array in wide]
-    return np.asarray(differ(a, b) & ~(abs(wide[0] - wide[1]) <= tolerance))
+    return np.asarray(differ_in_bits(a, b) & ~(abs(wide[0] - wide[1]) <= tolerance))

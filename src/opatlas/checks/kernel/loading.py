@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from opatlas.checks.kernel.reading import did_you_mean
+from opatlas.calls.marked import using
+from opatlas.checks.reading import did_you_mean
 from opatlas.frameworks import BACKENDS
-from opatlas.frameworks.marked import using
 
 
 def load_backend(backend: str, device: str | None, compiled: bool, name: str) -> tuple[Any, Any]:

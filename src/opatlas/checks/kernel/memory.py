@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.variants import LAYOUTS, lay_out
-from opatlas.frameworks.backend import OVERHANG, owner_of_memory
+from opatlas.calls.layouts import EVERYDAY, OVERHANG, lay_out, owner_of_memory
 from opatlas.values.dtypes import INEXACT
 
 
@@ -20,7 +19,7 @@ def among_poison(array: np.ndarray, layout: str) -> np.ndarray:
         buffer = np.full(array.size + OVERHANG, poison(array.dtype), array.dtype)
         buffer[: array.size] = array.ravel()
         return buffer[: array.size].reshape(array.shape)
-    view = lay_out(array, layout if array.size or layout in LAYOUTS else "")
+    view = lay_out(array, layout if array.size or layout in EVERYDAY else "")
     owner = owner_of_memory(view)
     buffer = np.full(owner.size + OVERHANG, poison(array.dtype), array.dtype)
     start = view.ctypes.data - owner.ctypes.data if view.size else 0

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opatlas.calls.layouts import LAYOUTS, lay_out
 from opatlas.cases import CASES
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.case import Case, each_slot, slots
-from opatlas.checks.variants import STRIDE_ZERO, lay_out
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.nesting import each_array, leaves
 from opatlas.values.samples import fractions, whole_numbers
@@ -49,7 +49,8 @@ class Mixed(Case):
     @property
     def id(self) -> str:
         start = f"{self.dtype}-mixed({','.join(map(str, self.shape))})@{self.axis}"
-        return "-".join([start, *map("-".join, self.choices), *["vjp"] * self.gradient])
+        words = "-".join([start, *map("-".join, self.choices)])
+        return f"{words}-vjp" if self.gradient else words
 
     @property
     def args(self) -> tuple[Any, ...]:
@@ -101,7 +102,7 @@ def recorded(name: str, shape: Shape, made: Made, gradient: bool) -> Mixed:
 
 
 def from_id(name: str, dtype: np.dtype, case_id: str) -> Mixed | None:
-    if not (found := _ID.fullmatch(case_id)) or name not in CASES:
+    if not (found := _ID.fullmatch(case_id)):
         return None
     shape, words = tuple(map(int, re.findall(r"\d+", found[1]))), found[3].split("-")[1:]
     choices = tuple(zip(words[::2], words[1::2]))
@@ -150,10 +151,12 @@ def _laid_out(
         }
         # An index with a stride of 0 is full of duplicates, and reaches few places.
         options = {layout: layout for layout in possible if possible[layout]}
-        chosen[slot] = m.choose(slot + MEMORY, options, apart=["broadcast"] * (slot in indices))
+        apart = ["broadcast"] if slot in indices else []
+        chosen[slot] = m.choose(slot + MEMORY, options, apart=apart)
 
     def change(slot: str, array: np.ndarray) -> np.ndarray:
-        layout = chosen[slot] if chosen[slot] in STRIDE_ZERO and array.size else ""
-        return lay_out(array, layout).copy() if layout else np.require(array, requirements="C")
+        if chosen[slot] in LAYOUTS and LAYOUTS[chosen[slot]].repeats:
+            array = lay_out(array, chosen[slot])
+        return np.require(array, requirements="C")
 
     return each_slot(change, named)

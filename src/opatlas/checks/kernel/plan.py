@@ -20,7 +20,7 @@ from opatlas.checks.kernel.mixed import REFUSALS, Mixed, make, recorded
 from opatlas.checks.kernel.sizes import SIZES, TINY, shape_of
 
 Level = tuple[str, str]  # a choice's name, and a word
-Pair = frozenset[Level]
+Meeting = frozenset[Level]
 PATIENCE = 15  # calls in a row that add nothing, after which a kind of size is done
 
 
@@ -44,8 +44,8 @@ class _Planner:
         self.table, self.dtype = table, dtype
         self.random = random.Random(0)
         self.cases: list[tuple[str, Mixed]] = []
-        self.covered: set[Pair] = set()
-        self.tried = Counter[Pair]()
+        self.covered: set[Meeting] = set()
+        self.tried = Counter[Meeting]()
         self.apart: dict[Level, None] = {}  # in the order of their discovery
 
     def cover(self, size: str, wanted: tuple[Level, ...]) -> None:
@@ -71,7 +71,8 @@ class _Planner:
             word = max(allowed, key=lambda word: self._worth((name, word), [*levels, *wanted]))
             self.tried.update(frozenset([(name, word), other]) for other in {*levels, *wanted})
             levels.append((name, word))
-            standing_apart.update([(name, word)] * (word in apart))
+            if word in apart:
+                standing_apart.add((name, word))
             return word
 
         # A tiny row has no whole blocks, so it cannot stand for one that has a tail after them.

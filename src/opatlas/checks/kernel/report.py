@@ -8,6 +8,7 @@ from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.case import Case
 from opatlas.checks.kernel.rules import RULES
 from opatlas.checks.report import Report
+from opatlas.values.messages import counted
 
 SHOWN = 4  # groups of failures; the JSON has them all
 
@@ -67,16 +68,9 @@ class OpReport(Report):
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, ready for ``json.dump``."""
         failures = [
-            {
-                "case": first.case.id,
-                "kind": first.kind,
-                "message": first.lines()[0],
-                "cause": first.cause,
-                "index": first.index,
-                "snippet": first.snippet,
-                "shared": first.shared,
-                "also": [failure.case.id for failure in rest],
-            }
+            {"case": first.case.id}
+            | first.to_dict()
+            | {"shared": first.shared, "also": [failure.case.id for failure in rest]}
             for first, *rest in self.groups
         ]
         return {
@@ -94,33 +88,44 @@ class OpReport(Report):
         }
 
     def _headline(self) -> str:
-        cases = self.passed + [failure.case for failure in self.failures]
-        backward = sum(case.gradient for case in cases)
-        total = f"{len(cases)} case{'s' * (len(cases) != 1)}"
-        if self.failures:
-            found = f"{self.name} fails {len(self.failures)} of {total}."
-        else:
-            found = f"{self.name} passes {total} in {_dtypes(cases)}" if cases else self.name
-            found += f", {backward} of them for the vjp." if backward else "." if cases else ":"
-            is_half = cases and not backward and cases[0].operator.has_gradient
-            found += " Gradients were not checked." * bool(is_half and not self.incomplete)
-        found += f" The kernel ran on {self.library}." * bool(self.library)
-        found += f" Waived, so not checked: {', '.join(self.waived)}." * bool(self.waived)
+        sentences = [f"{self.status.capitalize()}:", *self._tally()]
+        if self.library:
+            sentences.append(f"The kernel ran on {self.library}.")
+        if self.waived:
+            sentences.append(f"Waived, so not checked: {', '.join(self.waived)}.")
         if rules := self.rules:
             which = "a rule" if len(rules) == 1 else "rules"
             meanings = "; and ".join(f"{rule}, that {RULES[rule]}" for rule in rules)
-            found += f" Every failure rests on {which} of ours that not everyone has: {meanings}."
-            found += f" If the kernel does not promise that, use waive={[*self.waived, *rules]}"
-            found += f" or --waive {','.join([*self.waived, *rules])}."
-        return f"{self.status.capitalize()}: {found} {self.incomplete}".rstrip()
+            waive = [*self.waived, *rules]
+            sentences += [
+                f"Every failure rests on {which} of ours that not everyone has: {meanings}.",
+                f"If the kernel does not promise that, use waive={waive}",
+                f"or --waive {','.join(waive)}.",
+            ]
+        return " ".join([*sentences, self.incomplete]).rstrip()
+
+    def _tally(self) -> list[str]:
+        cases = self.passed + [failure.case for failure in self.failures]
+        total = counted(len(cases), "case")
+        if self.failures:
+            return [f"{self.name} fails {len(self.failures)} of {total}."]
+        if not cases:
+            return [f"{self.name}:"]
+        passes = f"{self.name} passes {total} in {_dtypes(cases)}"
+        if backward := sum(case.gradient for case in cases):
+            return [f"{passes}, {backward} of them for the vjp."]
+        if cases[0].operator.has_gradient and not self.incomplete:
+            return [f"{passes}.", "Gradients were not checked."]
+        return [f"{passes}."]
 
     def _shown(self) -> list[tuple[Failure, str]]:
         return [(group[0], self._extent(group)) for group in self.groups[:SHOWN]]
 
     def _extent(self, group: list[Failure]) -> str:
         cases = [failure.case for failure in group]
-        only = f" They come only {group[0].shared}." * bool(group[0].shared)
-        only += " A kernel may refuse this call, but not answer it wrongly." * cases[0].may_refuse
+        only = f" They come only {group[0].shared}." if group[0].shared else ""
+        if cases[0].may_refuse:
+            only += " A kernel may refuse this call, but not answer it wrongly."
         if len(cases) == 1:
             return f"No other case fails in this way.{only} To reproduce it:"
         extent = f"The smallest of {len(cases)} such failures, in {_dtypes(cases)}."

@@ -1,20 +1,21 @@
 """Trying the cases, in this process or another, and summing up."""
 
-import functools
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from opatlas.checks.failure import Failure
 from opatlas.checks.kernel import causes
-from opatlas.checks.kernel.attempt import Outcome
+from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, labelled
-from opatlas.checks.kernel.compare import is_fair_refusal, judge, unknown_rule
+from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.report import SHOWN, OpReport
-from opatlas.checks.kernel.shrink import Shrinker
-from opatlas.checks.kernel.traits import shared
+from opatlas.checks.kernel.shrink import MixedShrinker
+from opatlas.checks.kernel.traits import Traits, shared, traits_of
+from opatlas.checks.search import Search
 from opatlas.core.registry import Entry
 from opatlas.values.dtypes import FLOAT32
 
@@ -26,21 +27,21 @@ BROKEN = 0.25  # if this share of the smaller cases fail, the large mixed ones w
 def run(
     operator: Entry,
     cases: list[Case],
-    try_case: Callable[[Case], Outcome],
+    try_case: Callable[[Case], Attempt],
     may_decline: bool = True,
     invalid: Iterable[Case] = (),
     waived: Collection[str] = (),
 ) -> OpReport:
     report = OpReport(operator.name, [], [], waived=[*waived])
-    runner = _Runner(report, try_case)
-    runner.try_all(cases)
+    search = _KernelSearch(report, try_case)
+    search.try_all(cases)
     if may_decline:
         _set_aside_unsupported(report)
-        runner.try_all(_in_a_working_dtype(cases, report))
+        search.try_all(_in_a_working_dtype(cases, report))
         report.failures.sort(key=lambda failure: failure.case.size)
     causes.blame(report.failures, report.passed)
     for group in report.groups[:SHOWN]:
-        runner.narrow_down(group)
+        search.narrow_down(group)
     checked = report.passed + [failure.case for failure in report.failures]
     if not checked:
         report.incomplete = "nothing was checked, since no case ran in the dtypes asked for."
@@ -50,7 +51,7 @@ def run(
     for case in invalid if report.passed and not report.incomplete else ():
         outcome = try_case(case)
         if outcome.kind not in ("raised", "unsupported"):
-            died = f", which {outcome.detail}" * (outcome.kind in DEATHS)
+            died = f", which {outcome.detail}" if outcome.kind in DEATHS else ""
             report.accepted.append(case.call() + _wrong_dtypes(case) + died)
     return report
 
@@ -66,53 +67,59 @@ def _wrong_dtypes(case: Case) -> str:
 
 def feature(case: Case) -> str:
     """What a kernel may lack as a whole: a dtype, or the gradient in that dtype."""
-    return case.dtype.name + " vjp" * case.gradient
+    return f"{case.dtype} vjp" if case.gradient else case.dtype.name
 
 
-class _Runner:
-    def __init__(self, report: OpReport, try_case: Callable[[Case], Outcome]) -> None:
+class _KernelSearch(Search[Case]):
+    def __init__(self, report: OpReport, try_case: Callable[[Case], Attempt]) -> None:
+        super().__init__()
         self.report, self.try_case = report, try_case
         self.scores: Counter[Any] = Counter()
         self.deaths = 0
+        self._traits: Callable[[Case], Traits] = cache(traits_of)
 
     def try_all(self, cases: list[Case]) -> None:
+        self.failures = self.report.failures
+        self._was_broken = cache(self._is_broken)  # asked once the small cases are done
+        pending = iter(cases)
+        if not self.is_over():
+            self.run(pending)
+        if left := len(list(pending)):
+            stopped = f"Stopped at {self.deaths} crashes or stalls"
+            self.report.incomplete = f"{stopped}, with {left} cases not run."
+
+    def is_over(self) -> bool:
+        return self.deaths >= MAX_DEATHS
+
+    def examine(self, case: Case) -> Failure | None:
         report, waived = self.report, {*self.report.waived}
-        is_broken = functools.cache(self._is_broken)  # asked once the small cases are done
-        for number, case in enumerate(cases):
-            if self.deaths >= MAX_DEATHS:
-                stopped = f"Stopped at {self.deaths} crashes or stalls"
-                report.incomplete = f"{stopped}, with {len(cases) - number} cases not run."
-                return
-            if isinstance(case, Mixed) and case.size >= LARGE and is_broken(case.gradient):
-                report.left_out["large"] += 1
-            elif waived and waived & {*case.rules}:
-                report.left_out["waived"] += 1
-            elif (failure := self.examine(case)) is None:
-                report.passed.append(case)
-            elif waived & {*failure.rules}:
-                report.left_out["waived"] += 1
-            elif is_fair_refusal(failure):
-                report.left_out["refused"] += 1
-            elif rule := unknown_rule(failure, self.try_case):
-                report.left_out["waived"] += 1
-                report.waived = [*dict.fromkeys([*report.waived, rule])]
-            else:
-                report.failures.append(failure)
+        if isinstance(case, Mixed) and case.size >= LARGE and self._was_broken(case.gradient):
+            report.left_out["large"] += 1
+        elif waived and waived & {*case.rules}:
+            report.left_out["waived"] += 1
+        elif (failure := self._find(case)) is None:
+            report.passed.append(case)
+        elif waived & {*failure.rules}:
+            report.left_out["waived"] += 1
+        elif is_fair_refusal(failure):
+            report.left_out["refused"] += 1
+        else:
+            return failure
+        return None
 
     def _is_broken(self, gradient: bool) -> bool:
         failures = [f for f in self.report.failures if f.kind != "unsupported" and not f.rules]
         failed = sum(failure.case.gradient == gradient for failure in failures)
         return failed > BROKEN * (failed + sum(c.gradient == gradient for c in self.report.passed))
 
-    def examine(self, case: Case) -> Failure | None:
+    def _find(self, case: Case) -> Failure | None:
         """A case that fails in some layout is tried again without it, to tell two faults apart."""
         failure = self._judge(case, weigh=not case.layouts)
         if isinstance(case, Mixed):
-            _ = case.traits  # while its arrays are at hand
+            self._traits(case)  # while its arrays are at hand
         if failure and case.layouts and failure.kind not in (*DEATHS, "unsupported"):
-            plain = Listed(
-                case.name, case.dtype, case.args, case.size, "hard" * case.is_hard, case.g, case.id
-            )
+            variant = "hard" if case.is_hard else ""
+            plain = Listed(case.name, case.dtype, case.args, case.size, variant, case.g, case.id)
             twin = self._judge(plain, weigh=True)
             failure.evidence = (twin.evidence if twin else {}) | causes.of_layout(case, not twin)
         return failure
@@ -129,16 +136,16 @@ class _Runner:
         passed = [case for case in report.passed if case.gradient == first.case.gradient]
         start = next((failure for failure in group if isinstance(failure.case, Mixed)), None)
         if start and (start is first or first.case.size > SMALL) and not self.deaths:
-            shrinker = Shrinker(start, self._examine_while_alive)
+            shrinker = MixedShrinker(start, self._examine_while_alive)
             smallest = shrinker.shrink()
             if smallest is not start and smallest.case.size <= first.case.size:
                 report.failures.insert(0, first := smallest)
                 report.failures.sort(key=lambda failure: failure.case.size)
             failed, passed = failed + shrinker.failed, passed + shrinker.passed
-        first.shared = shared([case.traits for case in failed], [case.traits for case in passed])
+        first.shared = shared(list(map(self._traits, failed)), list(map(self._traits, passed)))
 
     def _examine_while_alive(self, case: Case) -> Failure | None:
-        return Failure(case, "skipped", "") if self.deaths else self.examine(case)
+        return Failure(case, "skipped", "") if self.deaths else self._find(case)
 
 
 def _set_aside_unsupported(report: OpReport) -> None:

@@ -3,15 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from opatlas.checks.kernel.case import Case
 from opatlas.values.nesting import leaves
 from opatlas.values.shapes import Shape
-
-if TYPE_CHECKING:
-    from opatlas.checks.kernel.case import Case
 
 # A trait's key is a phrase with a place for its values. A number may also be a threshold.
 Traits = dict[str, Any]
@@ -35,7 +33,7 @@ _OF_RULES = {
 MOST_CONDITIONS = 3
 
 
-def traits_of(case: "Case") -> Traits:
+def traits_of(case: Case) -> Traits:
     named = dict(zip(case.operator.parameters, case.args))
     moved = [named[name] for name in case.operator.moves if name in named]
     indices = [a for name, a in named.items() if name not in case.operator.moves and _is_index(a)]
@@ -75,7 +73,7 @@ def traits_of(case: "Case") -> Traits:
     return traits | {phrase: True for phrase, holds in facts.items() if holds}
 
 
-def _main_shape(arrays: list[np.ndarray], case: "Case") -> Shape:
+def _main_shape(arrays: list[np.ndarray], case: Case) -> Shape:
     """With no tensor to take it from, the shape is that of the result."""
     return arrays[0].shape if arrays else case.expected().shape
 
@@ -130,7 +128,8 @@ def _conditions(failing: Sequence[Traits]) -> Iterator[tuple[str, str, Any]]:
         if phrase == RANK:
             low, high = min(values), max(values)
             yield f"at rank {low} and above", phrase, range(low, 99)
-            yield f"at rank {low}" + f" to {high}" * (high > low), phrase, range(low, high + 1)
+            ranks = f"{low} to {high}" if high > low else low
+            yield f"at rank {ranks}", phrase, range(low, high + 1)
         elif phrase in THRESHOLDS:
             if (low := min(values)) >= THRESHOLDS[phrase]:
                 yield phrase.format(low), phrase, range(low, 2**62)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from opatlas.checks.kernel.attempt import Outcome, attempt
+from opatlas.checks.kernel.attempt import Attempt, attempt
 from opatlas.checks.kernel.case import Case
 
 Loader = Callable[[str], tuple[Any, Any]]  # an operator's name -> its kernel and vjp
@@ -36,18 +36,18 @@ class Worker(contextlib.AbstractContextManager):
         if self.loaded != name:
             outcome = self._ask(name, max(self.timeout, LOADING_TIME))
             if outcome.kind != "returned":
-                loading = "loading the kernel " * (outcome.kind != "raised")
+                loading = "" if outcome.kind == "raised" else "loading the kernel "
                 raise ValueError(loading + outcome.detail)
             self.loaded = name
 
-    def attempt(self, case: Case) -> Outcome:
+    def attempt(self, case: Case) -> Attempt:
         self.prepare(case.name)
         return self._ask(case, self.timeout)
 
     def __exit__(self, *exception: object) -> None:
         self._stop()
 
-    def _ask(self, request: str | Case, timeout: float) -> Outcome:
+    def _ask(self, request: str | Case, timeout: float) -> Attempt:
         try:
             self.pipe.send(request)
             deadline = time.monotonic() + timeout
@@ -61,9 +61,9 @@ class Worker(contextlib.AbstractContextManager):
                 self.process.join(5)
             code = self._stop()
             how = signal.Signals(-code).name if -code in list(signal.Signals) else f"exit {code}"
-            return Outcome("crashed", f"killed the process ({how})")
+            return Attempt("crashed", f"killed the process ({how})")
         self._stop()
-        return Outcome("stalled", f"did not return within {timeout:g} s")
+        return Attempt("stalled", f"did not return within {timeout:g} s")
 
     def _stop(self) -> int:
         if self.process is None:
@@ -90,9 +90,9 @@ def _serve(pipe: Any, load: Loader) -> None:
                 continue
             try:
                 kernel, vjp = load(request)
-                pipe.send(Outcome("returned"))
+                pipe.send(Attempt("returned"))
             except ValueError as error:
-                pipe.send(Outcome("raised", str(error)))
+                pipe.send(Attempt("raised", str(error)))
 
 
 def _die_with_parent() -> None:

@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
-from opatlas.checks.kernel.reading import read_dtypes
-from opatlas.checks.same.pair import Pair
+from opatlas.calls.state import guarded
+from opatlas.checks.reading import read_dtypes, require_function, require_integer
+from opatlas.checks.same.gate import Gate
 from opatlas.checks.same.report import SameReport
-from opatlas.checks.same.search import Search
+from opatlas.checks.same.search import PortSearch
 from opatlas.checks.same.side import Side
+from opatlas.checks.same.sides import Sides
 from opatlas.checks.same.sizes import DISTINCT
 from opatlas.values.dtypes import FLOATS
 from opatlas.values.messages import brief, describe
@@ -29,7 +29,8 @@ def check_same(
     parameters are sizes, which the check chooses, and which returns the arguments; or else a list
     of argument tuples. Floating-point arrays are tried as given and refilled, in each of ``dtypes``
     or else in their own. Everything else is passed as it is. What is only moved must match
-    exactly, and arithmetic is judged against the reference's own rounding.
+    exactly, and arithmetic is judged against the reference's own rounding. Modules are left as they
+    were. Their parameters' gradients are compared too, and what they write to their buffers.
 
     >>> oa.check_same(np.repeat, np.tile, lambda n, times: (np.zeros(n), times)).sizes
     {'n': 2, 'times': 2}
@@ -53,12 +54,8 @@ def _check(
     caller: str, reference: Function, candidate: Function, inputs: Inputs, dtypes: Any, seed: int
 ) -> SameReport:
     for name, f in (("reference", reference), ("candidate", candidate)):
-        if not callable(f):
-            raise TypeError(f"{caller}: {name} must be a function, got {describe(f)}")
-    if isinstance(seed, bool | np.timedelta64) or not isinstance(seed, int | np.integer):
-        raise TypeError(f"{caller}: seed must be an integer, got {describe(seed)}")
-    if seed < 0:
-        raise ValueError(f"{caller}: seed must be at least 0, got {brief(seed)}")
+        require_function(f, f"{caller}: {name}")
+    require_integer(seed, 0, f"{caller}: seed")
     wanted = read_dtypes(dtypes, f"{caller}: dtypes")
     if wanted is not None and not (wanted and set(wanted) <= set(FLOATS)):
         raise ValueError(f"{caller}: dtypes must name floating-point dtypes, got {brief(dtypes)}")
@@ -69,7 +66,8 @@ def _check(
     report, notes = SameReport(), dict[str, str]()
     for dtype in wanted or (None,):
         if not report.failure:
-            Search(Pair(*sides, notes), inputs, names, dtype, int(seed)).run(report)
+            gate = Gate(Sides(*sides, notes), dtype, int(seed))
+            guarded(PortSearch(report, gate, inputs, names, int(seed)).complete)
     report.reference, report.candidate = map(Side.title, sides, ["the reference", "the candidate"])
     report.left_out = [*notes.values()]
     return report

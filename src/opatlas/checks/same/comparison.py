@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from opatlas.calls.compare import distance
 from opatlas.checks.failure import Failure, compare, spell_error
-from opatlas.checks.same.pair import Pair, is_among
-from opatlas.checks.same.rounding import Rounding, distance, eps_of, is_far_closer
+from opatlas.checks.same.counterparts import Link, is_live
+from opatlas.checks.same.rounding import Rounding, eps_of, is_far_closer
 from opatlas.checks.same.side import Side
+from opatlas.checks.same.sides import Pool, Sides
 from opatlas.checks.same.snippet import PortCase
 from opatlas.checks.same.trial import FILLS, Trial, Values, nudged
 from opatlas.values.dtypes import FLOAT32, INT64
@@ -28,12 +31,13 @@ class Finding(NamedTuple):
 class Comparison:
     """Making one runs the reference, and raises `Refused` if that does."""
 
-    def __init__(self, pair: Pair, trial: Trial, values: Values) -> None:
-        self.pair, self.trial, self.values = pair, trial, values
-        self.g = pair.cotangents(trial, values)
-        self.expected = pair.expected(trial, values, self.g)
-        self.case = PortCase(trial, pair)
+    def __init__(self, sides: Sides, trial: Trial, values: Values, g: Values | None = None) -> None:
+        self.sides, self.trial, self.values = sides, trial, values
+        self.g = g or sides.cotangents(trial, values)
+        self.expected = sides.expected(trial, values, self.g)
+        self.case = PortCase(trial, sides)
         self.got: Values = {}
+        self.links: list[Link] = []
 
     def finding(self) -> Finding:
         if failure := self._run_candidate() or self._align():
@@ -72,14 +76,14 @@ class Comparison:
         # Through x - x.max(), two large terms cancel in one gradient of each row.
         over = [roundings[name] for name, e in excess.items() if (e > 1).any()]
         if over and all(map(Rounding.is_nearly_within, over)) and self.agree_when_wider():
-            self.pair.note(
+            self.sides.note(
                 "Some of the candidate's elements are less precise, but right in float64."
             )
             return {}
         return excess
 
     def agree_when_wider(self) -> bool:
-        sides = self.pair.reference, self.pair.candidate
+        sides = self.sides.reference, self.sides.candidate
         first, second = (self._run(side, self.values, self.g, wide=True) for side in sides)
         return all(
             name in first.keys() & second.keys()
@@ -89,26 +93,27 @@ class Comparison:
         )
 
     def _run_candidate(self) -> Failure[PortCase] | None:
-        candidate = self.pair.candidate
+        candidate = self.sides.candidate
         try:
             self.got = candidate.run(self.trial, self.values, self.g)
         except (Exception, SystemExit) as error:
-            kind = "unsupported" if candidate.lacks_kernel(error) else "raised"
+            kind = "unsupported" if candidate.adapter.declines(error) else "raised"
             whose = "the candidate" if self.g is None else "differentiating the candidate"
             return Failure(self.case, kind, f"{whose} {spell_error(error)}")
         return None
 
     def _align(self) -> Failure[PortCase] | None:
         """Set aside what differs only as the libraries do, and compare the structures."""
-        reference, candidate = self.pair.reference, self.pair.candidate
+        reference, candidate = self.sides.reference, self.sides.candidate
         for path, name in self.trial.given.names.items():
             update = f"new {name}"
             if update in self.got and path not in reference.written:
                 return Failure(self.case, "misbehaved", f"the candidate wrote to its input {name}")
             if update in self.expected and path not in candidate.written:
-                self.pair.note(f"Only the reference writes to {name}; that was not compared.")
+                self.sides.note(f"Only the reference writes to {name}; that was not compared.")
             if (update in self.got) != (update in self.expected):
                 del (self.got if update in self.got else self.expected)[update]
+        self._link_parts()
         if self.expected.keys() != self.got.keys():
             should, has = (", ".join([*r][:8]) or "nothing" for r in (self.expected, self.got))
             return Failure(self.case, "structure", f"the result should hold {should} but has {has}")
@@ -119,28 +124,74 @@ class Comparison:
                     self.got[name] = self.got[name].astype(INT64)
         return None
 
+    def _link_parts(self) -> None:
+        """Keep the results of the parts that have counterparts, under the reference's names."""
+        sides, given = self.sides, self.trial.given
+        ours, theirs = sides.reference.parts[given], sides.candidate.parts[given]
+        is_read = cache(partial(sides.is_read, self.trial, self.values))
+        self.links = sides.counterparts[given].links(self.expected, self.got, is_read)
+        linked = {part for link in self.links for part in link[:2]}
+        for whose, parts, results in [
+            ("reference", ours, self.expected),
+            ("candidate", theirs, self.got),
+        ]:
+            if lone := [p.name for p in parts if p not in linked and is_live(p, results)]:
+                sides.note_lone(whose, lone, is_trainable=self.trial.gradient)
+        expected = {
+            link.ours.label: self.expected.get(link.ours.label, link.ours.values)
+            for link in self.links
+        }
+        got = self._under_our_names(
+            {link.theirs.label: link.theirs.values for link in self.links} | self.got
+        )
+        # Two caches may grow in steps of their own.
+        alike = [name for name, array in expected.items() if array.shape == got[name].shape]
+        labels = {part.label for part in ours}
+        self.expected = {name: a for name, a in self.expected.items() if name not in labels}
+        self.got = {name: a for name, a in got.items() if name not in labels}
+        self.expected |= {name: expected[name] for name in alike}
+        self.got |= {name: got[name] for name in alike}
+
+    def _under_our_names(self, got: Values) -> Values:
+        labels = {part.label for part in self.sides.candidate.parts[self.trial.given]}
+        renamed = {name: array for name, array in got.items() if name not in labels}
+        for link in self.links:
+            if link.theirs.label in got:
+                renamed[link.ours.label] = link.turned(got[link.theirs.label])
+        return renamed
+
+    @cached_property
+    def _moved(self) -> set[str]:
+        return self.sides.moved(self.trial)
+
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool(self.g or self.values)
+
     def _rounding(self, name: str) -> Rounding:
         expected, trial = self.expected[name], self.trial
         gaps = distance(expected, self.got[name])
         are_ours = not trial.as_given or trial.given.is_placeholder
         if are_ours and gaps[is_nan := expected != expected].any():
-            self.pair.note("Where the reference gives NaN, the candidate may give a number.")
+            self.sides.note("Where the reference gives NaN, the candidate may give a number.")
             gaps = np.where(is_nan, 0, gaps)
         if trial.variant == "huge":  # the reference may be the one that overflows
             gaps = np.where(np.isinf(expected), 0, gaps)
-        longest = max(n for array in (expected, *self.values.values()) for n in (1, *array.shape))
+        longest = max(1, trial.given.longest_axis, *expected.shape)
         terms = max(longest, trial.given.size / expected.size)
         rounding = Rounding(expected, gaps, terms, trial.is_degenerate)
         if trial.variant in FILLS:
             rounding.floor *= SKEW
-        if name in self.pair.moved(trial):
-            rounding.exact = is_among(expected, self.g or self.values)
+        if name in self._moved:
+            rounding.exact = self._pool.holds(expected)
         return rounding
 
     def _measurements(self) -> Iterator[tuple[Values, Values, float | None]]:
         """Pairs of runs that differ only by rounding, and the step by which inputs were nudged."""
-        reference, trial = self.pair.reference, self.trial
-        yield self.expected, (wide := self._run(reference, self.values, self.g, wide=True)), None
+        reference, trial = self.sides.reference, self.trial
+        # In another dtype it may draw other random numbers.
+        wide = {} if self.sides.draws_at_anchor else self._run(reference, self.values, self.g, True)
+        yield self.expected, wide, None
         # Run wider, the reference may still round inside; and an input may be near a jump.
         step = max(map(eps_of, (array.dtype for array in self.values.values())), default=0)
         rng = np.random.default_rng([trial.seed, 2])
@@ -149,11 +200,12 @@ class Comparison:
             g = self.g and nudged(self.g, rng)
             yield self.expected, self._run(reference, values, g), step * bool(wide)
             if trial.is_degenerate:
-                yield self.got, self._run(self.pair.candidate, values, g), step * bool(wide)
+                yield self.got, self._run(self.sides.candidate, values, g), step * bool(wide)
 
     def _run(self, side: Side, values: Values, g: Values | None, wide: bool = False) -> Values:
         with suppress(Exception):  # then there is nothing to measure
-            return side.run(self.trial, values, g, wide)
+            results = side.run(self.trial, values, g, wide)
+            return results if side is self.sides.reference else self._under_our_names(results)
         return {}
 
     def _is_beyond_doubt(self, excess: float) -> bool:

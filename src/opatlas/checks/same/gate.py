@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.subject import parameter_names
+from opatlas.calls.tree import Path
 from opatlas.checks.failure import spell_error
-from opatlas.checks.same.pair import Pair, Refused
+from opatlas.checks.same.sides import Refused, Sides
 from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Sizes, TooLarge
-from opatlas.checks.same.trial import Given, Trial, Values
-from opatlas.routing.call import parameter_names
+from opatlas.checks.same.trial import Given, Trial, Values, in_groups
 from opatlas.values.dtypes import INEXACT
-from opatlas.values.nesting import Path
 
 
 class Gate:
     """`refusals` has a reason for each choice of sizes that was turned away."""
 
-    def __init__(self, pair: Pair, dtype: np.dtype | None, seed: int) -> None:
-        self.pair, self.dtype, self.seeds = pair, dtype, itertools.count(seed * 10_000)
-        self.names = parameter_names(pair.reference.f)
+    def __init__(self, sides: Sides, dtype: np.dtype | None, seed: int) -> None:
+        self.sides, self.dtype, self.seeds = sides, dtype, itertools.count(seed * 10_000)
+        self.names = parameter_names(sides.reference.f)
         self.positive: frozenset[Path] = frozenset()
         self.refusals: list[str] = []
 
@@ -41,8 +41,7 @@ class Gate:
         return found
 
     def admit(self, given: Given) -> Admitted | None:
-        self.pair.reference.meet(given)
-        self.pair.candidate.meet(given)
+        self.sides.meet(given)
         trial = Trial(given, self.dtype, next(self.seeds), positive=self.positive)
         results, seconds = self._try(trial)
         if not _is_clean(results) and given.floats:
@@ -62,7 +61,7 @@ class Gate:
         values = trial.values()
         clock, processor = time.perf_counter(), time.process_time()
         try:
-            results = self.pair.expected(trial, values)
+            results = self.sides.expected(trial, values)
         except Refused as refusal:
             return str(refusal), 0
         # The first counts other programs' work, and the second all threads.
@@ -79,16 +78,16 @@ class Gate:
 
         given = trial.given
         if works(positive=(positive := frozenset(given.floats))):
-            for path in given.floats:
-                if path not in self.positive and works(positive=positive - {path}):
-                    positive -= {path}
+            for paths in in_groups(path for path in given.floats if path not in self.positive):
+                if works(positive=positive - paths):
+                    positive -= paths
             self.positive |= positive
             for name in (given.names[path] for path in given.floats if path in positive):
-                self.pair.note(f"The reference needs {name} positive, so it was refilled so.")
+                self.sides.note(f"The reference needs {name} positive, so it was refilled so.")
             return replace(trial, positive=positive)
         if given.is_placeholder or not works(as_given=True):
             return trial
-        self.pair.note("Where the reference refuses other values, only yours were tried.")
+        self.sides.note("Where the reference refuses other values, only yours were tried.")
         return replace(trial, as_given=True)
 
 

@@ -1,13 +1,14 @@
 """The verdict on a port: what failed, or what was tried and what was not."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any
 
+from opatlas.calls.layouts import EVERYDAY, LAYOUTS
 from opatlas.checks.failure import Failure
-from opatlas.checks.report import Report
+from opatlas.checks.report import Report, Status
 from opatlas.checks.same.snippet import PortCase
 from opatlas.checks.same.trial import Trial
-from opatlas.checks.variants import LAYOUTS
+from opatlas.values.messages import counted
 
 
 @dataclass(repr=False, eq=False)
@@ -38,9 +39,11 @@ class SameReport(Report):
     hint: str = ""
 
     @property
-    def status(self) -> Literal["pass", "fail", "inconclusive"]:
+    def status(self) -> Status:
         """One of "pass", "fail" and "inconclusive"."""
-        return "fail" if self.failure else "inconclusive" if self.incomplete else "pass"
+        if self.failure:
+            return "fail"
+        return "inconclusive" if self.incomplete else "pass"
 
     @property
     def sizes(self) -> dict[str, int] | None:
@@ -60,24 +63,31 @@ class SameReport(Report):
             low, high = self.reach.get(name, (size, size))
             self.reach[name] = min(low, size), max(high, size)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The report as plain data, ready for ``json.dump``."""
+        found = {"sizes": self.sizes, "reach": self.reach, "left_out": self.left_out}
+        return super().to_dict() | found
+
     def _headline(self) -> str:
         if self.failure:
             return f"Fail: {self.candidate} differs from {self.reference}."
         if self.incomplete:
             return f"Inconclusive: {self.candidate} against {self.reference}. {self.incomplete}"
-        cases = f"{self.agreed} case{'s' * (self.agreed != 1)}"
-        cases += f" in {' and '.join(self.dtypes)}" * bool(self.dtypes)
-        cases += f", {self.gradients} of them for the gradients" * bool(self.gradients)
+        cases = counted(self.agreed, "case")
+        if self.dtypes:
+            cases += f" in {' and '.join(self.dtypes)}"
+        if self.gradients:
+            cases += f", {self.gradients} of them for the gradients"
         found = f"Pass: {self.candidate} matches {self.reference} on {cases}."
         return " ".join([found, *self.left_out])
 
     def _shown(self) -> list[tuple[Failure, str]]:
-        smallest = "No size can be lowered without losing the failure. " * bool(self.sizes)
+        smallest = "No size can be lowered without losing the failure. " if self.sizes else ""
         return [(self.failure, f"{smallest}To reproduce it:")] if self.failure else []
 
     def _footnotes(self) -> list[str]:
         if self.failure or not self.agreed:
-            return [self.hint] * bool(self.hint)
+            return [self.hint] if self.hint else []
         sizes = ", ".join(
             f"{name} from {low} to {high}" for name, (low, high) in self.reach.items()
         )
@@ -85,9 +95,9 @@ class SameReport(Report):
         if len(self.reach) > 1:
             notes[0] += " At most two were large at a time."
         if self.refused:
-            notes[0] += f" Skipped, as refused: {self.refused} choice{'s' * (self.refused != 1)}."
+            notes[0] += f" Skipped, as refused: {counted(self.refused, 'choice')}."
         if self.has_layouts:
-            notes.append(f"Layouts, in libraries that have them: {', '.join(LAYOUTS)}.")
+            notes.append(f"Layouts, in libraries that have them: {', '.join(EVERYDAY)}.")
         if self.gap:
             notes.append(f"Put down to rounding: up to {self.gap:.1g} of a result's largest value.")
         else:

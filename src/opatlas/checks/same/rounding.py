@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from opatlas.calls.compare import distance
 from opatlas.values.dtypes import FLOAT32, INEXACT, cast, float_limits, widest
 
 MARGIN = 4  # times the reference's own error; both may err, and the port a little more
@@ -19,17 +20,6 @@ WHOLE_SLACK = 1e-3  # an integer must be equal; this only keeps its excess finit
 
 def eps_of(dtype: np.dtype) -> float:
     return float(float_limits(dtype).eps) if dtype in INEXACT else 0.0
-
-
-def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Zero where they are equal or both NaN, and infinite where only one is a finite number."""
-    wide = np.complex128 if "c" in a.dtype.kind + b.dtype.kind else np.float64
-    gap = np.abs(a.astype(wide) - b.astype(wide))
-    if a.dtype not in INEXACT:
-        return np.asarray(np.maximum(gap, a != b))  # float64 cannot tell large integers apart
-    if np.isfinite(gap).all():
-        return np.asarray(gap)
-    return np.where((a == b) | ((a != a) & (b != b)), 0, np.where(gap == gap, gap, np.inf))
 
 
 def is_far_closer(a: np.ndarray, b: np.ndarray, than: np.dtype) -> bool:

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +77,7 @@ def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admit
     for first in accepted([DISTINCT[:count], *choices], 1):
         yield first
         base = first.sizes
-        near = [_with(base, axis, n) for axis in range(count) for n in (1, 2, base[axis] + 1)]
+        near = [with_one(base, axis, n) for axis in range(count) for n in (1, 2, base[axis] + 1)]
         yield from accepted([*near, (1,) * count, (2,) * count], len(near) + 2)
         yield from accepted(draws(range(1, 13 if count <= 4 else 8)) + draws(POOLS[-1]), WANTED)
 
@@ -137,27 +136,5 @@ def _unless_too_large(admit: Admit, sizes: Sizes) -> Admitted | None:
         return None
 
 
-def _with(sizes: Sizes, axis: int, size: int) -> Sizes:
+def with_one(sizes: Sizes, axis: int, size: int) -> Sizes:
     return (*sizes[:axis], size, *sizes[axis + 1 :])
-
-
-def shrink(sizes: Sizes, fails: Callable[[Sizes], bool]) -> Sizes:
-    """Lower one size at a time, for as long as the failure stays."""
-    fails = cache(fails)
-
-    def lowest(axis: int) -> int:
-        for size in range(1, min(sizes[axis], 9)):
-            if fails(_with(sizes, axis, size)):
-                return size
-        low, high = 0, sizes[axis]
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (low, middle) if fails(_with(sizes, axis, middle)) else (middle, high)
-        return high
-
-    before = None
-    while sizes != before:
-        before = sizes
-        for axis in sorted(range(len(sizes)), key=before.__getitem__):
-            sizes = _with(sizes, axis, lowest(axis))
-    return sizes

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.checks.kernel.snippet import LONGEST, literal
-from opatlas.checks.same.pair import Pair
+from opatlas.calls.layouts import LAYOUTS
+from opatlas.calls.marked import Marked
+from opatlas.calls.tree import replaced
+from opatlas.checks.same.sides import Sides
 from opatlas.checks.same.trial import Trial, Values, is_constant
-from opatlas.checks.variants import LAYOUTS
-from opatlas.values.nesting import replaced
+from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
 
 REMEMBERED = 32
 _remembered: dict[int, "PortCase"] = {}
@@ -23,25 +24,42 @@ class PortCase:
 
     subject = "candidate"
 
-    def __init__(self, trial: Trial, pair: Pair) -> None:
-        self.trial, self._pair, self._number = trial, pair, 0
-        self.reference, self.candidate = pair.reference.marked(), pair.candidate.marked()
+    def __init__(self, trial: Trial, sides: Sides) -> None:
+        self.trial, self._sides, self._number = trial, sides, 0
         self.arguments, self.heading = trial.arguments, trial.heading
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PortCase) and self.trial == other.trial
+
+    def __hash__(self) -> int:
+        return hash(self.trial)
+
+    @property
+    def reference(self) -> Marked:
+        return self._sides.reference.marked()
+
+    @property
+    def candidate(self) -> Marked:
+        return self._sides.candidate.marked()
 
     def moved(self) -> Values:
         trial, given = self.trial, self.trial.given
-        if trial.gradient or given.size > 400 or (given.floats and not self._pair.moved(trial)):
+        if trial.gradient or given.size > 400 or (given.floats and not self._sides.moved(trial)):
             return {}
         values = trial.values()
         return {given.names[path]: values[path] for path in given.floats or values}
 
     def snippet(self) -> str:
         """What has no name or no literal is fetched with `recall`."""
-        sides = self._pair.reference, self._pair.candidate
+        sides = self._sides.reference, self._sides.candidate
         reference = sides[0].spelled() or "case.reference"
         candidate = sides[1].spelled() or "case.candidate"
         lines, arguments = self._spell_arguments() or ([], "*case.arguments(),")
-        if self.trial.gradient or any(side.written for side in sides):
+        if self.trial.earlier:
+            lines += [f"{f}(*case.trial.earlier.arguments())" for f in (reference, candidate)]
+        # A plain call would change what a module holds, and would not show it.
+        has_buffers = any(not part.is_trainable for part in sides[0].parts[self.trial.given])
+        if self.trial.gradient or has_buffers or any(side.written for side in sides):
             lines += [f"inputs = [({arguments})]"]
             lines += [f"print(oa.check_same({reference}, {candidate}, inputs))"]
         else:
@@ -50,31 +68,26 @@ class PortCase:
                 f"got = {candidate}({arguments.rstrip(',')})",
                 "print(expected, got, sep='\\n')",
             ]
-        code = "\n".join(lines)
-        if re.search(r"\bcase\.", code):
-            code = f"case = oa.checks.same.recall({self._remember()})\n{code}"
-        modules = {"bfloat16": "ml_dtypes", r"\bnp\.": "numpy as np", r"\boa\.": "opatlas as oa"}
-        return (
-            "".join(f"import {m}\n" for sign, m in modules.items() if re.search(sign, code)) + code
-        )
+        if any(re.search(r"\bcase\.", line) for line in lines):
+            lines.insert(0, f"case = oa.checks.same.recall({self._remember()})")
+        return with_imports(lines)
 
     def _spell_arguments(self) -> tuple[list[str], str] | None:
         """The lines that make the arrays, and the arguments in terms of them."""
         trial, given = self.trial, self.trial.given
         try:
             ast.literal_eval(repr(replaced(given.args, dict.fromkeys(given.names, 0))))
-        except (ValueError, SyntaxError):
+        except Exception:  # a container may refuse these leaves in any way
             return None
         names = {path: re.sub(r"\W+", "_", name).strip("_") for path, name in given.names.items()}
         fills = trial.fills()
-        lines = [f"rng = np.random.default_rng({trial.seed})"] * bool(fills)
+        lines = [f"rng = np.random.default_rng({trial.seed})"] if fills else []
         for path, array in trial.values().items():
             if not (code := fills.get(path) or _spell_array(array)):
                 return None
             lines.append(f"{names[path]} = {code}")
             if (layout := trial.variant_of(path)) in LAYOUTS:
-                code = LAYOUTS[layout].format(a=names[path])
-                lines.append(f"{names[path]} = {code}  # the same values, {layout}")
+                lines.append(laying_out(names[path], layout))
         spelled = replaced(given.args, {path: _Code(name) for path, name in names.items()})
         return lines, repr(spelled)[1:-1]
 

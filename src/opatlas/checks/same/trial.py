@@ -1,19 +1,19 @@
 """The arguments that the user gave for some sizes, and the variants that are made of them."""
 
 import math
-import re
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
-from opatlas.checks.variants import LAYOUTS, lay_out
-from opatlas.frameworks.libraries import owner_of
+from opatlas.calls.layouts import LAYOUTS, lay_out
+from opatlas.calls.tree import Path, flatten, replaced, spell_path
 from opatlas.values.dtypes import FLOATS, INEXACT, cast, float_limits, widest
-from opatlas.values.libraries import to_host
-from opatlas.values.messages import brief
-from opatlas.values.nesting import Path, replaced, require_walkable, spell_path, walk
+from opatlas.values.libraries import holds_numbers, owner_of, to_host
+from opatlas.values.messages import brief, some_of
 
 Values = dict[Any, np.ndarray]
 
@@ -27,6 +27,7 @@ FILLS |= {"low": "values far below zero", "high": "values far above zero"}
 # A right gradient may overflow, and at a kink any slope is right.
 FORWARD_ONLY = ("huge", "round", "low", "high")
 COTANGENT = ("g",)  # the path of a variant that is not about an argument
+MOST_GROUPS, MOST_SKIPPED = 8, 997
 TINY = 3  # up to this size a formula may degenerate, as the variance of two numbers does
 
 
@@ -36,28 +37,33 @@ class Given:
     def __init__(self, args: Any, sizes: dict[str, int], label: str, names: list[str]) -> None:
         self.args = args if isinstance(args, tuple) else (args,)
         self.sizes, self.label = sizes, label
-        require_walkable(self.args, "an argument")
+        self.leaves = flatten(self.args, "an argument")
         self.tensors = {
             path: leaf
-            for path, leaf in walk(self.args)
-            if owner_of(leaf) and re.search("(?i)float|int|bool|complex", str(leaf.dtype))
+            for path, leaf in self.leaves.items()
+            if owner_of(leaf) and holds_numbers(leaf)
         }
         self.size = sum(math.prod(tensor.shape) for tensor in self.tensors.values())
-        names = names + [f"x{k}" for k in range(len(names), len(self.args))]
-        self.names = {path: spell_path(names[path[0]], path[1:]) for path in self.tensors}
+        self.argument_names = names + [f"x{k}" for k in range(len(names), len(self.args))]
+        self.names = {p: spell_path(self.argument_names[p[0]], p[1:]) for p in self.tensors}
+        self.outputs: dict[str, Path] = {}  # the way to each result that has been seen
 
     @cached_property
     def arrays(self) -> Values:
         return {path: to_host(tensor) for path, tensor in self.tensors.items()}
 
     @cached_property
-    def floats(self) -> list[Path]:
-        return [path for path, array in self.arrays.items() if array.dtype in INEXACT]
+    def floats(self) -> Values:
+        return {path: array for path, array in self.arrays.items() if array.dtype in INEXACT}
+
+    @cached_property
+    def longest_axis(self) -> int:
+        return max((n for array in self.arrays.values() for n in array.shape), default=0)
 
     @cached_property
     def is_placeholder(self) -> bool:
         """Whether the floats only stand for their shapes, as zeros do."""
-        return all(is_constant(self.arrays[path]) for path in self.floats)
+        return all(map(is_constant, self.floats.values()))
 
 
 @dataclass(frozen=True)
@@ -69,21 +75,33 @@ class Trial:
     seed: int
     as_given: bool = False
     positive: frozenset[Path] = field(default_factory=frozenset)  # the reference needs these so
-    variant: str = ""  # one of the fills or the layouts, for the argument at `target`
-    target: Path = ()
+    variant: str = ""  # one of the fills or the layouts, for the arrays at `targets`
+    targets: frozenset[Path] = field(default_factory=frozenset)
     gradient: bool = False
+    earlier: "Trial | None" = None  # a call that is made first, and whose effects stay
+    redraw: int = 0  # any other number gives the functions other random numbers
+
+    @property
+    def skipped_draws(self) -> int:
+        """Both sides draw the same numbers, but not in each trial: a layer may be dropped whole."""
+        return 1 + zlib.crc32(f"{self.seed} {self.variant} {self.redraw}".encode()) % MOST_SKIPPED
+
+    @property
+    def repeats_cotangent(self) -> bool:
+        return self.variant in LAYOUTS and LAYOUTS[self.variant].repeats
 
     @property
     def is_degenerate(self) -> bool:
         """Whether right ports may differ here in precision, though they do not as a rule."""
-        return self.variant in FILLS or min(self.given.sizes.values(), default=math.inf) <= TINY
+        is_tiny = min(self.given.sizes.values(), default=math.inf) <= TINY
+        return is_tiny or self.variant in FILLS or self.repeats_cotangent
 
     def dtype_of(self, path: Path) -> np.dtype:
         dtype = self.given.arrays[path].dtype
         return self.dtype if self.dtype is not None and dtype in FLOATS else dtype
 
     def variant_of(self, path: Path) -> str:
-        return self.variant if path == self.target else ""
+        return self.variant if path in self.targets else ""
 
     def fills(self) -> dict[Path, str]:
         """The code that makes each refilled array, from `np` and `rng`."""
@@ -91,7 +109,7 @@ class Trial:
 
     def _fill(self, path: Path) -> str:
         shape, dtype = self.given.arrays[path].shape, self.dtype_of(path)
-        longest = max(n for array in self.given.arrays.values() for n in (0, *array.shape))
+        longest = self.given.longest_axis
         code = POSITIVE if path in self.positive else NORMAL
         match self.variant_of(path):
             case "small":  # small enough for an epsilon to matter
@@ -108,12 +126,13 @@ class Trial:
                 code = ROUND.replace("{normal}", NORMAL.replace("shape", "size"))
             case _ if longest >= 128:  # or a long product would saturate whatever follows it
                 code += " / 2" if longest < 1024 else " / 4"
-        code += f" + 1j * {code}" * (dtype.kind == "c")
+        if dtype.kind == "c":
+            code += f" + 1j * {code}"
         return f'np.asarray({code.format(shape=shape, size=math.prod(shape))}, "{dtype}")'
 
     def values(self) -> Values:
         scope = {"np": np, "rng": np.random.default_rng(self.seed)}
-        filled = {path: eval(code, scope) for path, code in self.fills().items()}
+        filled = {path: eval(_compiled(code), scope) for path, code in self.fills().items()}
         return {
             path: filled[path] if path in filled else cast(array, self.dtype_of(path))
             for path, array in self.given.arrays.items()
@@ -129,11 +148,27 @@ class Trial:
         arrays = [f"{name}{given.arrays[path].shape}" for path, name in given.names.items()]
         dtypes = " and ".join(dict.fromkeys(self.dtype_of(path).name for path in given.floats))
         words = f"At {given.label}, with {', '.join(arrays[:8]) or brief(given.args)}"
-        words += f" in {dtypes}" * bool(dtypes) + " as given" * (self.as_given and bool(dtypes))
-        name = given.names.get(self.target, "the cotangent")
+        if dtypes:
+            words += f" in {dtypes} as given" if self.as_given else f" in {dtypes}"
+        names = some_of([name for path, name in given.names.items() if path in self.targets])
+        if self.earlier:
+            return f"{words}, after an earlier call at {self.earlier.given.label}"
+        if self.repeats_cotangent:
+            return f"{words}, and the cotangent {LAYOUTS[self.variant].words}, as that of a sum is"
         if self.variant in LAYOUTS:
-            return f"{words}, and {name} {self.variant} in memory"
-        return f"{words}, and {FILLS[self.variant]} in {name}" if self.variant else words
+            return f"{words}, and {names or 'the cotangent'} {self.variant} in memory"
+        return f"{words}, and {FILLS[self.variant]} in {names}" if self.variant else words
+
+
+@lru_cache(256)
+def _compiled(code: str) -> Any:
+    return compile(code, "<fill>", "eval")
+
+
+def in_groups(paths: Iterable[Path]) -> list[frozenset[Path]]:
+    """One by one, or in a few groups if there are many, so that the number of calls is bounded."""
+    paths = list(paths)
+    return [frozenset(paths[k::MOST_GROUPS]) for k in range(min(len(paths), MOST_GROUPS))]
 
 
 def is_constant(array: np.ndarray) -> bool:

@@ -1,24 +1,22 @@
 """A forward and its backward on lists of NumPy arrays, whoever computes them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from opatlas.checks.gradient.arguments import Call
-from opatlas.checks.gradient.report import Spot, Verdict
+from opatlas.calls.tree import Path
+from opatlas.checks.gradient.inputs import Inputs
+from opatlas.checks.gradient.report import NoPass, Spot
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.libraries import is_array_like, to_host
 from opatlas.values.messages import describe
-from opatlas.values.nesting import Path
 
 Arrays = list[np.ndarray]
 Hand = Callable[[np.ndarray], np.ndarray]  # copies a cotangent into the layout that is to be tried
 
-LARGE_ARRAY = 100_000  # from this size, a copy costs more than the Python around it; speed
 
-
-class Pair:
+class Passes:
     """What a hand-written backward and a library's have in common.
 
     Attributes:
@@ -28,7 +26,7 @@ class Pair:
     """
 
     may_remember = may_refuse = has_strides = has_written = False
-    call: Call
+    inputs: Inputs
     xs: Arrays
     names: list[Spot]
 
@@ -51,19 +49,16 @@ class Pair:
             if not is_numeric(value):
                 if not any(map(is_numeric, results.values())):
                     rule = "must return an array of real numbers or complex ones, or a nest of them"
-                    raise TypeError(f"{self.call.caller}: f {rule}, got {describe(value)}")
+                    raise TypeError(f"{self.inputs.caller}: f {rule}, got {describe(value)}")
                 if not isinstance(value, str | None) and not is_array_like(value):
-                    self.call.skip(spot.name("output"))
+                    self.inputs.skip(spot.name("output"))
             elif (array := to_host(value)).dtype in INEXACT:
                 floats.append(array)
                 self.outputs.append(spot)
                 self.output_paths.append(path)
             elif array.dtype.kind not in "biu":
-                self.call.skip(spot.name("output"))
+                self.inputs.skip(spot.name("output"))
         return floats
-
-    def watch_cotangents(self, before: Arrays, after: Arrays) -> None:
-        self.has_written = self.has_written or any(map(differ, before, after))
 
 
 def is_numeric(value: Any) -> bool:
@@ -78,25 +73,13 @@ def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
         return array
     is_number = array.dtype in INEXACT or array.dtype.kind in "biu"
     if not is_number or (array.dtype.kind == "c" and not is_complex):
-        raise Verdict("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
+        raise NoPass("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
     return array.astype(x.dtype) if is_complex and array.dtype.kind != "c" else array
 
 
-def differ(old: np.ndarray, new: np.ndarray) -> bool:
-    if old.shape != new.shape:
-        return True
-    if old.size >= LARGE_ARRAY and not (old != new).any():
-        return False
-    return old.tobytes() != new.tobytes()  # since NaN != NaN
-
-
-def refuse_writes(who: str, names: Iterable[Spot], before: Iterable, after: Iterable) -> None:
-    for spot, old, new in zip(names, before, after):
-        if differ(old, new):
-            raise Verdict(
-                "inconclusive",
-                f"{who} writes to its input, {spot.name()}, so whatever runs next sees "
-                "other values. Make it work on a copy. Your own array is unchanged.",
-                argument=spot.position,
-                path=spot.path,
-            )
+def refusal_of_write(who: str, spot: Spot) -> NoPass:
+    message = (
+        f"{who} writes to its input, {spot.name()}, so whatever runs next sees other values. "
+        "Make it work on a copy. Your own array is unchanged."
+    )
+    return NoPass("inconclusive", message, argument=spot.position, path=spot.path)

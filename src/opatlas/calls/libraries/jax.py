@@ -1,14 +1,16 @@
-"""JAX. Its spellings run with 64-bit types on, one operator at a time or through jax.jit."""
+"""JAX."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks.backend import Backend, Function, OfList
-from opatlas.frameworks.spellings import TITLES
-from opatlas.values.nesting import Path
+from opatlas.calls import undo
+from opatlas.calls.library import Library, OfList
+from opatlas.values.libraries import register
 
 _WIDE = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
 
@@ -17,13 +19,13 @@ def _plain_key(key: Any) -> Any:
     return next((getattr(key, name) for name in ("key", "name", "idx") if hasattr(key, name)), key)
 
 
-class Jax(Backend):
-    name, title = "jax", TITLES["jax"]
+@register
+class Jax(Library):
+    name, title, packages = "jax", "JAX", ("jax", "jaxlib")
     lacks_dtype = "Array boolean indices must be concrete"  # jit cannot size a result by its data
 
-    def load(self) -> dict[str, Any]:
+    def load(self) -> None:
         self.jax = self.require("jax")
-        return {"jax": self.jax, "xp": self.jax.numpy}
 
     def find_device(self, device: str) -> Any:
         platform, _, number = device.partition(":")
@@ -42,29 +44,28 @@ class Jax(Backend):
     def view_of(self, array: np.ndarray) -> Any:
         return self.from_host(array.copy())  # JAX has no strides, and counts on no one writing
 
+    def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
+        return tensor.copy()  # a jitted function deletes an argument that is donated to it
+
+    @staticmethod
+    def branches(value: Any) -> tuple[dict[Any, Any], Callable[[Any], Any]] | None:
+        if not (jax := sys.modules.get("jax")):
+            return None
+        found, tree = jax.tree.flatten_with_path(value, is_leaf=lambda part: part is not value)
+        entries = {_plain_key(keys[0]): part for keys, part in found if keys}
+        return (entries, tree.unflatten) if entries else None
+
     def holding(self, dtypes: list[np.dtype]) -> AbstractContextManager:
         modes = ExitStack()
-        if any(dtype in _WIDE for dtype in dtypes):
+        if not _WIDE.isdisjoint(dtypes):
             modes.enter_context(self.jax.enable_x64(True))
         if self.place is not None:
             modes.enter_context(self.jax.default_device(self.place))
         return modes
 
-    @staticmethod
-    def parts(value: Any) -> dict[Path, Any]:
-        jax = sys.modules.get("jax")
-        found = jax.tree_util.tree_leaves_with_path(value) if jax else []
-        return {tuple(map(_plain_key, keys)): leaf for keys, leaf in found if keys}
-
-    @staticmethod
-    def with_parts(value: Any, parts: dict[Path, Any]) -> Any:
-        return sys.modules["jax"].tree.structure(value).unflatten(parts.values())
-
-    def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
-        return self.holding([array.dtype for array in arrays])
-
-    def pull_back(self, f: OfList, xs: list[Any], gs: list[Any], again: bool = False) -> list[Any]:
-        return self.pullback_of(f, xs)(gs)
+    def keep_settings(self) -> None:
+        for setting in (self.jax.enable_x64, self.jax.default_device):
+            undo.later(partial(setting.set_local, setting.get_local()))
 
     def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
         pullback = self.jax.vjp(f, xs)[1]
@@ -80,7 +81,3 @@ class Jax(Backend):
     @staticmethod
     def in_our_convention(gradient: Any) -> Any:
         return gradient.conj() if gradient.dtype.kind == "c" else gradient
-
-    def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
-        with self.jax.enable_x64(True):
-            return super().execute(self.jax.jit(function) if self.compiled else function, arrays)

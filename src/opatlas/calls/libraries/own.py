@@ -5,15 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.library import Taped
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.eager.gradients import grad
 from opatlas.eager.modes import Taping
-from opatlas.frameworks.backend import Taped
 from opatlas.ops.full import zeros_like
+from opatlas.values.libraries import register
 
 
+@register
 class Opatlas(Taped):
     name = title = "opatlas"
+    packages = ("opatlas",)
+
+    @classmethod
+    def owns(cls, kind: type) -> bool:
+        return issubclass(kind, Tensor)
 
     def from_host(self, array: np.ndarray) -> Tensor:
         return Tensor(array)
@@ -21,7 +28,7 @@ class Opatlas(Taped):
     def view_of(self, array: np.ndarray) -> Tensor:
         return Tensor(array.copy("K"))  # a tensor is a value, so it shares no memory
 
-    def recording(self, arrays: list[np.ndarray]) -> AbstractContextManager:
+    def recording(self) -> AbstractContextManager:
         return Taping(True)
 
     def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.frameworks.backend import Backend
-from opatlas.frameworks.libraries import LIBRARIES, owner_of
-from opatlas.values.dtypes import INEXACT, read_dtype
-from opatlas.values.libraries import to_host
+from opatlas.calls.compare import has_changed
+from opatlas.calls.libraries import LIBRARIES
+from opatlas.calls.library import Library
+from opatlas.calls.tree import Path, at, flatten, replaced, walk
+from opatlas.values.libraries import is_floating, owner_of, to_host
 from opatlas.values.messages import describe
-from opatlas.values.nesting import replaced, require_walkable, walk
 
 
 class Marked:
     """What :func:`using` returns. It takes any library's arrays, and hands on its own."""
 
-    def __init__(self, adapter: Backend, function: Callable[..., Any]) -> None:
+    def __init__(self, adapter: Library, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function, updated=())
         self.adapter, self.function = adapter, function
 
@@ -25,21 +25,20 @@ class Marked:
         return f"<{getattr(self, '__name__', 'a function')}, using {self.adapter.title}>"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        adapter, given = self.adapter, (args, kwargs)
-        require_walkable(given, "using: an argument")
-        found = dict(walk(given))
-        arrays = {path: to_host(leaf) for path, leaf in found.items() if self._is_foreign(leaf)}
-        dtypes = {path: leaf for path, leaf in found.items() if isinstance(leaf, np.dtype)}
+        adapter = self.adapter
+        leaves = flatten((args, kwargs), "using: an argument")
+        arrays = {path: to_host(leaf) for path, leaf in leaves.items() if self.is_foreign(leaf)}
+        dtypes = {path: leaf for path, leaf in leaves.items() if isinstance(leaf, np.dtype)}
         with adapter.holding([*dtypes.values(), *(array.dtype for array in arrays.values())]):
             tensors = {path: adapter.view_of(array) for path, array in arrays.items()}
             native = {path: adapter.dtype(dtype) for path, dtype in dtypes.items()}
-            args, kwargs = replaced(given, tensors | native)
+            args, kwargs = replaced((args, kwargs), tensors | native)
             result = self.function(*args, **kwargs)
-        for path, array in arrays.items() if adapter.is_mutable else ():
+        for path, array in arrays.items():
             # A write to a copy must show in the caller's array, as a write to a view does.
-            if array is found[path] and array.flags.writeable:
+            if adapter.is_mutable and array is leaves[path] and array.flags.writeable:
                 after = to_host(tensors[path])
-                if after.shape == array.shape and after.tobytes() != array.tobytes():
+                if after.shape == array.shape and has_changed(array, after):
                     array[...] = after
         return result
 
@@ -50,30 +49,40 @@ class Marked:
             raise ValueError(f"{asker} needs a library that differentiates, got {adapter.title}")
 
         def vjp(g: Any, *args: Any) -> list[Any]:
-            tensors = {path: leaf for path, leaf in walk(args) if owner_of(leaf)}
-            paths = [p for p, x in tensors.items() if read_dtype(x.dtype, asker) in INEXACT]
-
-            def forward(xs: list[Any]) -> list[Any]:
-                out = self.function(*replaced(args, dict(zip(paths, xs))))
-                return [y for _, y in walk(out)]
-
-            with adapter.recording([]):
-                xs = [adapter.tracked(tensors[path]) for path in paths]
-                return adapter.pull_back(forward, xs, [part for _, part in walk(g)])
+            floats = [path for path, leaf in walk(args) if owner_of(leaf) and is_floating(leaf)]
+            with adapter.recording():
+                return own_gradients(adapter, self.function, args, floats, g)
 
         return Marked(adapter, vjp)
 
-    def _is_foreign(self, leaf: Any) -> bool:
+    def is_foreign(self, leaf: Any) -> bool:
+        """Whether it is an array of another library, or perhaps on another device."""
         owner = owner_of(leaf)
-        is_elsewhere = owner == self.adapter.name and self.adapter.device is not None
-        return owner is not None and (owner != self.adapter.name or is_elsewhere)
+        return owner is not None and (owner != self.adapter.name or self.adapter.device is not None)
+
+
+def own_gradients(
+    library: Library, f: Callable[..., Any], args: Any, wanted: list[Path], g: Any
+) -> list[Any]:
+    """The gradients of some arguments, which are the library's tensors, as are the cotangents."""
+
+    def forward(xs: list[Any]) -> list[Any]:
+        result = f(*replaced(args, dict(zip(wanted, xs))))
+        return [y for _, y in walk(result)]
+
+    xs = [library.tracked(at(args, path)) for path in wanted]
+    return library.pullback_of(forward, xs)([part for _, part in walk(g)])
+
+
+def unmarked(f: Callable[..., Any]) -> Callable[..., Any]:
+    return f.function if isinstance(f, Marked) else f
 
 
 def using(library: str, f: Callable[..., Any], device: str | None = None) -> Marked:
     """Mark ``f`` with the library whose arrays it wants, for the pictures and the checks.
 
     ``library`` is "numpy", "torch", "jax", "paddle" or "opatlas". The marked function converts
-    each array among its arguments, in lists, tuples and dicts too, and returns what ``f`` does.
+    each array among its arguments, in containers too, and returns what ``f`` does.
     Dtypes are kept, and strides and offset as far as the library can express them. ``device`` is
     in the library's own words, such as "cuda:0".
 
@@ -95,4 +104,4 @@ def using(library: str, f: Callable[..., Any], device: str | None = None) -> Mar
         adapter = LIBRARIES[library](device)
     except ValueError as error:
         raise ValueError(f"using: library and device must be at hand, but {error!s:.600}") from None
-    return Marked(adapter, f.function if isinstance(f, Marked) else f)
+    return Marked(adapter, unmarked(f))

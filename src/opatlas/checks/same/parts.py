@@ -1,0 +1,72 @@
+"""The parameters and buffers of one side's modules."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from opatlas.calls.compare import has_changed
+from opatlas.calls.subject import Subject
+from opatlas.calls.tree import Path, spell_path
+from opatlas.values.dtypes import SUPPORTED, cast
+from opatlas.values.libraries import to_host
+
+
+@dataclass(eq=False)
+class Part:
+    tensor: Any
+    values: np.ndarray
+    name: str
+    inner_name: str  # within its module
+    path: Path  # by which the subject knows it
+    slot: Any  # where its module keeps it
+    is_trainable: bool
+    is_differentiated: bool = False  # it is, once the other side is known to have its like
+
+    @property
+    def label(self) -> str:
+        """What it is called among the results of a call."""
+        return f"parameter {self.name}.grad" if self.is_trainable else f"new buffer {self.name}"
+
+
+def parts_of(subject: Subject, argument_names: list[str]) -> list[Part]:
+    state, taken = subject.state, set()
+    parts: list[Part] = []
+    slots = {id(tensor): slot for slot, tensor in state.slots()}
+    for key, (tensor, library, way, inside) in list(state.held.items()):
+        if library.name != subject.library.name or not state.can_lend(tensor):
+            continue
+        is_trainable = library.is_tracked(tensor)
+        if is_trainable and state.has_history:  # a backward would use up the user's own graph
+            continue
+        try:
+            values = to_host(tensor)
+        except TypeError:  # such as an 8-bit weight
+            continue
+        if values.dtype not in SUPPORTED or not values.size:
+            continue
+        if way and type(way[0]) is int:
+            name = spell_path(argument_names[way[0]], way[1:] + inside)
+        else:
+            name = spell_path("", way + inside).removeprefix(".")
+        if name in taken:  # two functions may each have a module of one name
+            name += f" ({len(parts)})"
+        taken.add(name)
+        path = (None, key)
+        subject.vary_in_place(path, tensor)
+        parts.append(
+            Part(tensor, values, name, ".".join(inside), path, slots.get(key), is_trainable)
+        )
+    return parts
+
+
+def written_buffers(subject: Subject, parts: list[Part]) -> dict[str, np.ndarray]:
+    """After a call, and before it is undone. Paddle keeps running totals in frozen parameters."""
+    buffers = [part for part in parts if not part.is_trainable]
+    now = dict(subject.state.slots()) if buffers else {}
+    written = {}
+    for part in buffers:
+        after = to_host(now.get(part.slot, part.tensor))
+        if has_changed(cast(part.values, after.dtype), after):
+            written[part.label] = after.copy()
+    return written

@@ -1,0 +1,147 @@
+"""The two functions together, and the questions that are put to the reference alone."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from opatlas.calls.compare import has_changed
+from opatlas.checks.failure import spell_error
+from opatlas.checks.same.counterparts import Counterparts
+from opatlas.checks.same.parts import Part
+from opatlas.checks.same.side import Side
+from opatlas.checks.same.trial import Given, Trial, Values
+from opatlas.values.dtypes import INEXACT, cast, widest
+from opatlas.values.messages import some_of
+
+REDRAWS = 4  # a small mask of dropout may come out the same by chance
+
+
+class Refused(Exception):
+    """The reference does not take these arguments."""
+
+
+@dataclass
+class Sides:
+    """`notes` gathers what could not be compared. The `anchor` is a trial with distinct sizes."""
+
+    reference: Side
+    candidate: Side
+    notes: dict[str, str]
+    anchor: Trial | None = None
+    counterparts: dict[Given, Counterparts] = field(default_factory=dict)
+    _copies_at_anchor: dict[bool, set[str]] = field(default_factory=dict)
+
+    def meet(self, given: Given) -> None:
+        self.reference.meet(given)
+        self.candidate.meet(given)
+        parts = self.reference.parts[given], self.candidate.parts[given]
+        self.counterparts[given] = Counterparts(*parts)
+
+    def note(self, words: str, topic: str = "") -> None:
+        self.notes.setdefault(topic or words, words)
+
+    def note_lone(self, whose: str, names: list[str], is_trainable: bool) -> None:
+        what = "the gradients of" if is_trainable else "what is written to"
+        words = f"Not compared, for want of a counterpart: {what} the {whose}'s {some_of(names)}."
+        self.note(words, topic=f"{what} {whose}")
+
+    def expected(self, trial: Trial, values: Values, g: Values | None = None) -> Values:
+        try:
+            return self.reference.run(trial, values, g)
+        except Exception as error:
+            raise Refused(f"the reference {spell_error(error)}") from error
+
+    def cotangents(self, trial: Trial, values: Values) -> Values | None:
+        if not trial.gradient:
+            return None
+        rng = np.random.default_rng([trial.seed, 1])
+        return {
+            name: cast(rng.standard_normal(array.shape), array.dtype)
+            for name, array in self.expected(trial, values).items()
+            if name.startswith("out") and array.dtype in INEXACT and array.size
+        }
+
+    def is_random(self, trial: Trial) -> bool:
+        """Whether the reference's results depend on a generator, and on nothing else by chance."""
+        if not self.reference.subjects[trial.given].state.draws:
+            return False
+        trial, values = replace(trial, gradient=False), trial.values()
+        with suppress(Refused):
+            usual = self.expected(trial, values)
+            others = (
+                self.expected(replace(trial, redraw=k), values) for k in range(1, REDRAWS + 1)
+            )
+            if any(_are_unlike(usual, other) for other in others):
+                return not _are_unlike(usual, self.expected(trial, values))
+        return False
+
+    @cached_property
+    def draws_at_anchor(self) -> bool:
+        return self.anchor is not None and self.is_random(self.anchor)
+
+    def is_read(self, trial: Trial, values: Values, part: Part) -> bool:
+        """Whether its side's results change when a parameter does."""
+        is_ours = part in self.reference.parts[trial.given]
+        side, trial = self.reference if is_ours else self.candidate, replace(trial, gradient=False)
+        shift = np.random.default_rng(0).uniform(0.5, 1, part.values.shape)
+        other = cast(np.asarray(part.values + shift), part.values.dtype)
+        try:
+            usual, changed = side.run(trial, values), side.run(trial, values | {part.path: other})
+        except Exception:  # it has refused the new values, so it reads them
+            return True
+        return _are_unlike(usual, changed)
+
+    def moved(self, trial: Trial) -> set[str]:
+        """The results that are only moved. At some sizes even a mean is a copy, so ask twice."""
+        if trial.gradient not in self._copies_at_anchor:
+            anchor = replace(self.anchor or trial, gradient=trial.gradient)
+            self._copies_at_anchor[trial.gradient] = self._copies(anchor)
+        at_anchor = self._copies_at_anchor[trial.gradient]
+        return at_anchor and at_anchor & self._copies(trial)
+
+    def _copies(self, trial: Trial) -> set[str]:
+        """Given only a few different numbers, these results hold those, zeros and constants."""
+        rng, values = np.random.default_rng(0), trial.values()
+
+        def few(array: np.ndarray) -> np.ndarray:
+            drawn = np.asarray(rng.choice(rng.uniform(0.1, 0.9, 7), array.shape))
+            return cast(drawn, array.dtype) if array.dtype in INEXACT else array
+
+        copies = set()
+        with suppress(Refused):
+            g = self.cotangents(trial, values)
+            usual = self.expected(trial, values, g)
+            values = {path: few(array) for path, array in values.items()}
+            g = g and {name: few(array) for name, array in g.items()}
+            pool = Pool(g or values)
+            for name, array in self.expected(trial, values, g).items():
+                if name in usual and array.shape == usual[name].shape:
+                    is_copy = pool.holds(array)
+                    if is_copy.any() and (is_copy | (array == 0) | (array == usual[name])).all():
+                        copies.add(name)
+        return copies
+
+
+class Pool:
+    """The floats in some arrays, give or take a sign."""
+
+    def __init__(self, values: Values) -> None:
+        sizes = [_sizes(array).ravel() for array in values.values() if array.dtype in INEXACT]
+        self.sorted = np.sort(
+            np.concatenate([[np.nan], *sizes])
+        )  # NaN comes last, and is unlike all
+
+    def holds(self, array: np.ndarray) -> np.ndarray:
+        sizes = _sizes(array)
+        return np.asarray(self.sorted[np.searchsorted(self.sorted, sizes)] == sizes)
+
+
+def _sizes(array: np.ndarray) -> np.ndarray:
+    return np.abs(cast(array, widest(array.dtype)))
+
+
+def _are_unlike(first: Values, second: Values) -> bool:
+    names = [name for name in first if name.startswith("out")]
+    return any(name not in second or has_changed(first[name], second[name]) for name in names)
