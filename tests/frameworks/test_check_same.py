@@ -103,7 +103,7 @@ def test_a_backward_that_ignores_the_cotangents_strides_fails():
     assert "the cotangent transposed" in repr(report)
 
 
-def test_a_modules_parameters_are_compared_only_through_a_dict():
+def test_a_modules_parameters_are_compared_in_place_or_through_a_dict():
     layer = torch.nn.Linear(2, 3)
     parameters = dict(layer.named_parameters())
 
@@ -114,7 +114,7 @@ def test_a_modules_parameters_are_compared_only_through_a_dict():
         return x @ p["weight"].T + p["bias"].detach()
 
     pair = torched(layer, lambda x: frozen_bias(parameters, x))
-    assert "taken as constants" in repr(oa.assert_same(*pair, lambda n: zeros(n, 2)))
+    assert "parameter bias.grad" in oa.check_same(*pair, lambda n: zeros(n, 2)).failure.message
     report = oa.check_same(reference, frozen_bias, lambda n: (parameters, torch.zeros(n, 2)))
     assert "p['bias'].grad" in report.failure.message
     assert all(parameter.grad is None for parameter in parameters.values())

@@ -2,10 +2,12 @@
 
 import functools
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from opatlas.calls.libraries import BY_PACKAGE, LIBRARIES
 from opatlas.calls.library import Stateful, package_of
@@ -24,15 +26,15 @@ class Reached(NamedTuple):
     is_lent: bool  # as part of an argument or of a module, and not just named somewhere
 
 
-def within_reach(f: Any, arguments: Mapping[Path, Any]) -> list[Reached]:
+def within_reach(functions: Iterable[Any], arguments: Mapping[Path, Any]) -> list[Reached]:
     """Each thing once, the nearest first."""
     queue = [Reached(value, way, True) for way, value in arguments.items()]
-    queue.append(Reached(f, (), False))
+    queue += [Reached(f, (), False) for f in functions if _may_matter(f)]
     found: dict[int, Reached] = {}
     for reached in islice(queue, REACH):
         if id(reached.value) not in found or reached.is_lent > found[id(reached.value)].is_lent:
             found[id(reached.value)] = reached
-            queue += [near for near in _neighbours(reached) if not isinstance(near.value, ATOMS)]
+            queue += [near for near in _neighbours(reached) if _may_matter(near.value)]
     return list(found.values())
 
 
@@ -57,12 +59,20 @@ def hides_arrays(leaf: Any) -> bool:
     return is_object and any(map(owner_of, getattr(leaf, "__dict__", {}).values()))
 
 
+def _may_matter(value: Any) -> bool:
+    return not isinstance(value, ATOMS) and value is not np
+
+
 def _neighbours(reached: Reached) -> list[Reached]:
     value, way, is_lent = reached
     if owner_of(value) or isinstance(value, ModuleType):
         return []
     if isinstance(value, FunctionType):
-        return [Reached(entry, (Field(name),), False) for name, entry in _named_by(value)]
+        return [
+            Reached(entry, (Field(name),), False)
+            for name, entry in _named_by(value)
+            if _may_matter(entry)
+        ]
     if isinstance(value, list | tuple | dict):
         entries = value.items() if isinstance(value, dict) else enumerate(value)
         return [Reached(v, (*way, key), is_lent) for key, v in islice(entries, REACH_EACH)]
@@ -100,18 +110,22 @@ def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _named_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
-    if entry_of(function):  # an operator keeps nothing
+    package = package_of(function)
+    if package == "opatlas" and entry_of(function):  # an operator keeps nothing
         return
     code = function.__code__
     for name, cell in zip(code.co_freevars, function.__closure__ or ()):
         if cell != type(cell)():  # an empty cell has no contents to read
             yield from _with_members(name, cell.cell_contents, code)
-    yield from zip(code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1])
+    if defaults := function.__defaults__:
+        yield from zip(code.co_varnames[code.co_argcount - len(defaults) :], defaults)
     yield from (function.__kwdefaults__ or {}).items()
-    if package_of(function) not in FOREIGN:
+    if package not in FOREIGN:
         for name in _names_in(code):
-            imported = sys.modules.get(name)  # by the function itself, perhaps
-            yield from _with_members(name, function.__globals__.get(name, imported), code)
+            if name in function.__globals__:
+                yield from _with_members(name, function.__globals__[name], code)
+            elif name in sys.modules:  # the function may import it itself
+                yield from _with_members(name, sys.modules[name], code)
 
 
 def _with_members(name: str, value: Any, code: CodeType) -> Iterator[tuple[str, Any]]:

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -40,14 +40,16 @@ class Held(NamedTuple):
 
 
 class State:
-    """What a function can reach, given these arguments by position.
+    """What some functions can reach, given these arguments by position.
 
     Attributes:
         held: By the tensor's id.
         has_history: Whether it reaches a tensor that was computed from one that wants a gradient.
     """
 
-    def __init__(self, f: Any, arguments: Mapping[Path, Any], library: Library) -> None:
+    def __init__(
+        self, functions: list[Any], arguments: Mapping[Path, Any], library: Library
+    ) -> None:
         self.held: dict[int, Held] = {}
         self.has_history = False
         self.draws: list[Draws] = []
@@ -56,7 +58,7 @@ class State:
         self._tables: list[Any] = []
         self._watched: list[tuple[Any, Library]] = []
         self._room = MAX_WATCHED
-        found = within_reach(f, arguments)
+        found = within_reach(functions, arguments)
         for reached in found:
             if not owner_of(reached.value):
                 self._meet(reached)
@@ -68,7 +70,9 @@ class State:
 
     def _meet(self, reached: Reached) -> None:
         value = reached.value
-        if isinstance(value, dict | list | set):
+        if isinstance(value, FunctionType):
+            pass  # it matters only for its library
+        elif isinstance(value, dict | list | set):
             if reached.is_lent or (isinstance(value, dict) and _holds_arrays(value)):
                 self._tables.append(value)
         elif library := module_library(value):
@@ -119,8 +123,6 @@ class State:
 
     def lend(self, values: Mapping[int, np.ndarray], least: np.dtype | None = None) -> None:
         """Until it is undone, each held tensor has the values for its id, or a copy of its own."""
-        for library in self._libraries.values():
-            library.keep_settings()
         for draws in self.draws:
             draws.keep()
         if self._tables:
@@ -134,6 +136,8 @@ class State:
                         library.lend(tensor, library.from_host(values[key].copy("K")))
                     else:
                         library.lend(tensor, library.copy_of(tensor, least))
+        for library in self._libraries.values():  # last, so that the rest is undone in no odd mode
+            library.keep_settings()
 
     def slots(self) -> Iterator[tuple[tuple[int, str], Any]]:
         """What each module now has under each name. A call may have put another tensor there."""
@@ -159,7 +163,7 @@ def guarded(action: Callable[..., T], *args: Any) -> T:
     return undo.undoing(run)
 
 
-def kept(functions: Any, action: Callable[..., T], *args: Any) -> T:
+def kept(functions: list[Any], action: Callable[..., T], *args: Any) -> T:
     """`guarded`, and whatever these functions can reach is put back too, once, at the end."""
 
     def run() -> T:

@@ -66,7 +66,7 @@ class Subject:
         self.mark = f if isinstance(f, Marked) else None
         self.tensors = {path: leaf for path, leaf in leaves.items() if owner_of(leaf)}
         self.library = library or library_of(f, self.tensors)
-        self.state = State(self.function, containers_in(args), self.library)
+        self.state = State([self.function], containers_in(args), self.library)
         self.in_place: dict[Path, Any] = {}
         self.written: set[Path] = set()
         self._dtypes = {path: leaf for path, leaf in leaves.items() if isinstance(leaf, np.dtype)}
@@ -175,7 +175,7 @@ class Subject:
             handed[path] = self._tensor(path, array, path in wanting)
         if self.mark:
             handed |= {path: library.dtype(dtype) for path, dtype in self._dtypes.items()}
-        if least == FLOAT64:
+        if least is FLOAT64:
             modes.enter_context(library.widening())
         return handed
 
@@ -200,7 +200,8 @@ class Subject:
         # A write must go to a copy, or the gradient would be that of the new values.
         for path in self.written & handed.keys():
             handed[path] = self.library.writable(handed[path])
-        args = replaced(args, handed)
+        if any(at(args, path) is not x for path, x in handed.items()):
+            args = replaced(args, handed)
         result = self.function(*args)
         if result is None:
             result = self.in_place_of_none({path: at(args, path) for path in self.written})

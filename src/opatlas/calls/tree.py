@@ -18,7 +18,7 @@ from opatlas.values.shapes import MAX_PARTS, MAX_RANK
 
 Path = tuple[Any, ...]  # the positions, keys and fields that lead to something
 Branches = tuple[Mapping[Any, Any], Callable[[Any], Any]]
-ATOMS = (int, float, complex, str, bytes, type(None), slice, np.generic, np.dtype)
+ATOMS = (int, float, complex, str, bytes, type(None), slice, np.generic, np.dtype, np.ufunc)
 
 
 class Field(str):
@@ -104,6 +104,11 @@ def replaced(value: Any, changes: Mapping[Path, Any]) -> Any:
     """The value with new things at some paths. The containers on the way are copies."""
     if not changes or () in changes:
         return changes.get((), value)
+    if type(value) is tuple and max(map(len, changes)) == 1:  # the usual case, quickly
+        flat = list(value)
+        for (position,), new in changes.items():
+            flat[position] = new
+        return tuple(flat)
     inner: dict[Any, dict[Path, Any]] = {}
     for path, new in changes.items():
         inner.setdefault(path[0], {})[path[1:]] = new

@@ -117,3 +117,18 @@ def test_nor_does_one_that_knows_no_wider_dtype():
     f, vjp, x = composition(20082, np.float16)
     report = oa.check_grad(lambda x: f(x.astype(np.float16)), x, vjp=vjp, seed=20082)
     assert report.status == "inconclusive"
+
+
+def test_among_many_arrays_one_forgotten_link_still_shows():
+    xs, calls = list(np.random.default_rng(0).standard_normal((24, 3), np.float32)), []
+
+    def f(xs, leak=0.0):
+        calls.append(1)
+        return [np.sin(x) + leak * xs[20] if k == 3 else np.sin(x) for k, x in enumerate(xs)]
+
+    def vjp(gs, xs):
+        return [g * np.cos(x) for g, x in zip(gs, xs)]
+
+    oa.assert_grad(f, xs, vjp=vjp)
+    assert len(calls) < 20 * len(xs)
+    assert not oa.check_grad(lambda xs: f(xs, leak=1e-7), xs, vjp=vjp)

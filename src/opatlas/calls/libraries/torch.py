@@ -25,6 +25,7 @@ class PyTorch(Stateful):
 
     def load(self) -> None:
         self.torch = self.require("torch")
+        self.cpu = self.torch.device("cpu")
         _require_recent(self.torch.__version__)
 
     def find_device(self, device: str) -> Any:
@@ -66,7 +67,9 @@ class PyTorch(Stateful):
         tensor.data.copy_(self.from_host(array))
 
     def holding(self, dtypes: list[np.dtype]) -> AbstractContextManager:
-        if self.place is None or self.place == self.torch.get_default_device():
+        # Only a mode can make another device the default, and asking which is slow.
+        is_default = self.place == self.cpu and not self.torch.overrides._len_torch_function_stack()
+        if self.place is None or is_default or self.place == self.torch.get_default_device():
             return nullcontext()
         return self.place
 

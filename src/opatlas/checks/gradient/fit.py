@@ -6,7 +6,7 @@ zero, of the wrong sign or 10% off could not have.
 """
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
@@ -25,6 +25,7 @@ ZERO_ULPS = 64  # of the other terms: what may be left when they cancel; 0 break
 FLATTER = 16  # how far a slope must fall with the step to count as none; 1e30 breaks "floor"
 FINE_ULPS = 8  # of x: the shortest step that counts; 0 breaks "lucky rounding"
 REROUND = 8  # by which a step that dwarfs x is lengthened, to round x afresh; no case
+MANY_ARRAYS = 4  # if an output is said to ignore more, they are tried together; speed
 LEADS = 3  # followed up where the backward does not fit; effort
 
 
@@ -164,8 +165,25 @@ def unearned(problem: Problem, resolved: np.ndarray) -> Block | None:
         vs[:, rows] = [*(problem.probe(y.size) for _ in range(trials)), np.sign(y), np.ones(y.size)]
         vs = np.array([join(problem.outputs.split(v)) for v in vs])
         gradients = np.array([problem.vjp(v) for v in vs])
-        for columns in problem.inputs.slices:
+        for columns in _in_use(problem, rows, gradients):
             block = Block(problem, rows, columns, vs[:, rows], gradients)
             if columns.stop > columns.start and not (block.is_zero() or block.fits()):
                 return block
     return None
+
+
+def _in_use(problem: Problem, rows: slice, gradients: np.ndarray) -> list[slice]:
+    """The input arrays, but for those that the output ignores, as the backward says it does."""
+    slices = problem.inputs.slices
+    counts = np.cumsum(np.append(0, gradients.any(0)))[problem.inputs.bounds]
+    is_claimed = np.diff(counts) > 0
+    if np.count_nonzero(~is_claimed) <= MANY_ARRAYS:
+        return slices
+    ignored = np.repeat(~is_claimed, np.diff(problem.inputs.bounds))
+    step = (
+        lengths(problem.f_eps)[0] * np.maximum(np.abs(problem.x), 1) * problem.probe(ignored.size)
+    )
+    for moved in (problem.x + step, np.nan):
+        if (problem.f(np.where(ignored, moved, problem.x))[rows] != problem.y[rows]).any():
+            return slices
+    return list(compress(slices, is_claimed))

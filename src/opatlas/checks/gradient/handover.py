@@ -4,7 +4,7 @@ A layout must not change the gradient, and a large cotangent must only scale it.
 """
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -22,9 +22,13 @@ def layouts_for(problem: Problem) -> list[str]:
     """A masked output must get 0, so then no cotangent can be the same throughout."""
     if not problem.passes.has_strides:
         return []
-    rank = max(map(len, problem.outputs.shapes))
+    return _fitting(max(map(len, problem.outputs.shapes)), may_repeat=problem.masked is None)
+
+
+@cache
+def _fitting(rank: int, may_repeat: bool) -> list[str]:
     names = [name for name in OF_A_MODEL if LAYOUTS[name].least_rank <= rank]
-    return names if problem.masked is None else [n for n in names if not LAYOUTS[n].repeats]
+    return [name for name in names if may_repeat or not LAYOUTS[name].repeats]
 
 
 def hand_over(problem: Problem) -> None:

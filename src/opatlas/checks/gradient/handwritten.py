@@ -28,7 +28,7 @@ class HandWritten(Passes):
     def __init__(self, inputs: Inputs, vjp: Callable) -> None:
         self.f, self.vjp, self.inputs = inputs.f, vjp, inputs
         self.convention = (vjp.adapter if isinstance(vjp, Marked) else NumPy).in_our_convention
-        self.state = State((self.f, vjp), containers_in(inputs.args), NumPy())
+        self.state = State([self.f, vjp], containers_in(inputs.args), NumPy())
         self.start = undo.mark()
         self.state.lend({})
         self.candidates = [spot for spot in inputs.floats if spot not in inputs.in_modules]
@@ -66,7 +66,7 @@ class HandWritten(Passes):
         return values
 
     def _arguments(self, values: dict[Spot, np.ndarray]) -> tuple[Any, ...]:
-        return replaced(self.inputs.args, {spot.whole_path: x for spot, x in values.items()})
+        return replaced(self.inputs.args, {(k, *path): x for (k, path), x in values.items()})
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         if undo.mark() > self.start:
