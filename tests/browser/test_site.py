@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 import shlex
 import subprocess
 import sys
@@ -132,16 +131,11 @@ def test_the_contents_show_one_part_and_close_on_a_phone(new_page, site):
     expect(page.get_by_role("heading", name="Exercises")).to_be_in_viewport()
 
 
-def test_links_to_the_reference_as_one_page_arrive(page, site):
-    anchors = (ROOT / "tests/released/api_anchors.txt").read_text().split()
+def test_the_index_of_the_reference_leads_to_an_entry(page, site):
     page.goto(f"{site}/book/api.html")
-    targets = "anchors => anchors.map(id => document.getElementById(id)?.getAttribute('href'))"
-    for anchor, target in zip(anchors, page.evaluate(targets, anchors)):
-        assert re.fullmatch(rf"api/\w+\.html#{anchor}", target or ""), anchor
-    for anchor in ["opatlas.tile", "opatlas.Tensor.backward", "checks"]:
-        page.goto(f"{site}/book/api.html#{anchor}", wait_until="commit")
-        page.wait_for_url(f"**/api/*#{anchor}")
-        expect(page.locator(":target")).to_be_in_viewport()
+    page.locator(".entries").get_by_role("link", name="Tensor.backward", exact=True).click()
+    page.wait_for_url("**/api/tensors.html#opatlas.Tensor.backward")
+    expect(page.locator(":target")).to_be_in_viewport()
 
 
 @pytest.mark.parametrize("name", PAGES)

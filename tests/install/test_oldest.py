@@ -10,7 +10,7 @@ import pytest
 from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[2]
-TESTS = ["tests/core", "tests/released", "tests/ops/test_tile.py", "tests/ops/test_movement.py"]
+TESTS = ["tests/core", "tests/stored", "tests/ops/test_tile.py", "tests/ops/test_movement.py"]
 IN_JAX = """
 import jax, numpy as np, opatlas as oa
 from opatlas.cli import main

@@ -19,7 +19,7 @@ from opatlas.checks.kernel.reading import checkable
 from opatlas.checks.kernel.sizes import SIZES, shape_of
 from opatlas.values.dtypes import FLOAT32, INT64
 from opatlas.values.nesting import leaves
-from released.surface import spelled
+from stored.case_ids import spelled
 from thorough.conditions import conditions
 
 CALLS, FAULTS_FOR_EACH = 25, 4

@@ -1,3 +1,3 @@
-"""A released import path."""
+"""The path by which the chapter on higher orders imports `Spec`."""
 
-from opatlas.values.shapes import *  # noqa: F403
+from opatlas.values.shapes import Spec as Spec

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -81,16 +81,6 @@ def fractions(rng: np.random.Generator, like: np.ndarray) -> np.ndarray:
     reach = min(dtypes.float_limits(like.dtype).maxexp // 4, 24)
     scale = 2.0 ** rng.integers(-reach, reach)
     return np.asarray(rng.uniform(-1, 2, like.shape) * scale).astype(like.dtype)
-
-
-def and_sized(
-    small: Callable[[np.dtype], Iterable[Any]], sized: Callable[..., Iterable[Any]]
-) -> Callable[[np.dtype, np.random.Generator], list[Any]]:
-    """Kernel cases: the `small` ones, then `sized(n, dtype, rng)` for n where kernels go wrong."""
-    return lambda dtype, rng: [
-        *small(dtype),
-        *(case for n in KERNEL_SIZES for case in sized(n, dtype, rng)),
-    ]
 
 
 def ints(values: Any, dtype: str = "int64") -> np.ndarray:

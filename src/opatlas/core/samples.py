@@ -1,3 +1,0 @@
-"""A released import path."""
-
-from opatlas.values.samples import *  # noqa: F403

@@ -1,3 +1,0 @@
-"""A released import path."""
-
-from opatlas.declare.readers import *  # noqa: F403

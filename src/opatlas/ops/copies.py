@@ -1,3 +1,0 @@
-"""A released import path."""
-
-from opatlas.ops.primitives import sizes as sizes
