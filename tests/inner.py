@@ -28,7 +28,8 @@ INNER = {}
 
 
 def inner(name, function, cases, rejected=(), has_gradient=True):
-    entry = Entry(name, lambda dtype: list(cases(Sample(dtype))), rejected)
+    entry = Entry(name)
+    entry.cases, entry.rejected = lambda dtype: list(cases(Sample(dtype))), rejected
     entry.function, entry.gradient = function, has_gradient
     INNER[name] = entry
 

@@ -1,7 +1,7 @@
 """Operators declared from outside, as a contributor or a reader would write them."""
 
 import inspect
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 import pytest
@@ -11,7 +11,6 @@ from loops import assert_same
 from opatlas.cases.base import Cases, x
 from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
-from opatlas.core.tensor import as_tensor
 from opatlas.declare import Alias, Axis, Data, Int, Mask, Parts, Updates, composite, operator
 from opatlas.ops.origins import send_back
 from opatlas.static import Executor, Program, data, gradients, program_guard
@@ -83,23 +82,6 @@ def test_a_mask_before_the_data_has_no_say_in_dtype_or_rank():
         return oa.flip(x * mask + y * (mask == 0), axis)
 
     assert pick([True, False], [[1.5, 2.5]], [3.5, 4.5], axis=1).tolist() == [[4.5, 1.5]]
-
-
-def test_a_record_that_takes_lists_is_drawn_as_its_cases_show():
-    record = Operator(
-        "pick",
-        lambda index, *parts: np.concatenate(parts)[index],
-        lambda index, *parts: Spec(index.shape, parts[0].dtype),
-        cases=lambda dtype: [([np.ones(1, dtype)], np.array([0]))],
-        moves=("parts",),
-    )
-
-    @record.entry
-    def pick(parts, index):
-        return record(as_tensor(index, "index"), *(as_tensor(part, "parts") for part in parts))
-
-    route = oa.route(pick, [[1, 2], [3, 4, 5]], [4, 0])
-    assert (route.sources(0), [port.name for port in route.indices]) == ([(0, (1, 2))], ["index"])
 
 
 def test_a_composite_gets_a_kernel_check_from_its_cases(to_space):
@@ -208,36 +190,29 @@ def test_mistakes_in_a_declaration_are_refused_there():
     assert OPERATORS["flip"].function is oa.flip is oa.Tensor.flip
 
 
+def test_a_new_operator_has_its_mistakes_named_from_its_cases():
+    @operator(shape=same_spec, vjp=lambda g, x: mirror(g))
+    def mirror(x: Data):
+        return x[::-1]
+
+    class Mirror(Cases, of=mirror):
+        mistakes: ClassVar = {"flips every axis": np.flip}
+
+        def valid(self, x):
+            yield (x(3),)
+            yield (x(2, 3),)
+
+    assert oa.check_op("mirror", np.flipud, lambda g, x: g[::-1], dtypes="float32")
+    assert oa.check_op("mirror", np.flip, dtypes="float32").failures[0].cause == "flips every axis"
+    assert not oa.check_op("mirror", np.flipud, lambda g, x: g, dtypes="float32")
+
+
 def test_a_record_with_no_function_is_a_step_and_harms_nothing_else():
-    mirror = Operator("mirror", np.flipud, same_spec, kernel_cases=lambda dtype, rng: [])
+    mirror = Operator("mirror", np.flipud, same_spec)
     assert mirror(oa.to_tensor([1, 2])).tolist() == [2, 1]
     assert oa.route(mirror, oa.to_tensor([1.0, 2.0])).sources(0) == [(0, (1,))]
     assert "roll" in repr(oa.show(np.roll, np.zeros(3), 1))
     assert oa.check_op("ones", np.ones, dtypes="int8")
-
-
-def test_a_record_with_no_cases_and_no_moves_is_routed_by_its_floats():
-    record = Operator(
-        "weave",
-        lambda a, b, order: np.concatenate([a, b])[order],
-        lambda a, b, order: Spec(order.shape, a.dtype),
-    )
-
-    @record.entry
-    def weave(a, b, order):
-        return record(as_tensor(a, "a"), as_tensor(b, "b"), as_tensor(order, "order"))
-
-    route = oa.route(weave, np.zeros(2), np.zeros(2), np.array([3, 0]))
-    assert [route.sources(0), route.sources(1)] == [[(1, (1,))], [(0, (0,))]]
-    assert [port.name for port in route.indices] == ["order"]
-
-
-def test_a_record_with_no_moves_is_routed_from_a_list_too():
-    record = Operator("mirror", np.flipud, same_spec, lambda g, out, x: [record(g)])
-    mirror = record.entry(lambda values: record(as_tensor(values, "mirror: values")))
-    assert oa.route(mirror, [1, 2, 3]).sources(0) == [(0, (2,))]
-    maker = Operator("sevens", lambda n: np.full(n, 7), lambda n: Spec(tuple(n), np.dtype(int)))
-    assert oa.route(maker.entry(lambda shape: maker(shape)), [2]).sources(0) == []
 
 
 def test_an_integer_among_several_results_carries_no_gradient():

@@ -78,7 +78,8 @@ class Primitive:
 class Operator(Entry, Primitive):
     """A primitive with an entry in the atlas, which the pictures and the checks read.
 
-    It takes a Primitive's four arguments, and then an Entry's. Most are made by `@operator`.
+    `@operator` makes one and registers it. One made by hand, from a Primitive's four arguments,
+    is only a step on the tape.
     """
 
 

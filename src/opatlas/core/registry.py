@@ -6,11 +6,10 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Case = tuple[Any, ...]  # a function's arguments by position: arrays, tuples of ints, dtypes
 
 OPERATORS: dict[str, Entry] = {}
@@ -67,18 +66,12 @@ class Entry:
     """
 
     name: str
-    cases: Callable[[np.dtype], Iterable[Case]] = lambda dtype: ()
-    rejected: Sequence[tuple[type[Exception], Case]] = ()
-    kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Case]] | None = None
-    lookalikes: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    wrong_gradients: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    _: KW_ONLY
     moves: tuple[str, ...] = ()
-    adds: Callable[..., bool] = lambda *args: False
     selects: bool = False
     equation: str | Callable[..., str] = ""
     decompose: Callable[..., Any] | None = None
     static_rule: Callable[..., None] | None = None
-    _: KW_ONLY
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     origins: Callable[..., Any] | None = None
@@ -91,12 +84,13 @@ class Entry:
         if (earlier := OPERATORS.get(self.name)) and earlier.is_built_in:
             rule = "must not be that of one of opatlas's own operators"
             raise ValueError(f"Operator: name {rule}, got {self.name!r}")
-
-    def entry(self, function: Function) -> Function:
-        """Decorate the function that users call. From then on the operator is in the atlas."""
-        self.function = function
-        OPERATORS[self.name] = self
-        return function
+        # The operator's class in `opatlas.cases` fills these in.
+        self.cases: Callable[[np.dtype], Iterable[Case]] = lambda dtype: ()
+        self.rejected: Sequence[tuple[type[Exception], Case]] = ()
+        self.kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Case]] | None = None
+        self.lookalikes: Mapping[str, Callable[..., Any]] = {}
+        self.wrong_gradients: Mapping[str, Callable[..., Any]] = {}
+        self.adds: Callable[..., bool] = lambda *args: False
 
     @cached_property
     def parameters(self) -> list[str]:
@@ -111,6 +105,13 @@ class Entry:
     @property
     def is_built_in(self) -> bool:
         return str(getattr(self.function, "__module__", "")).startswith("opatlas.ops.")
+
+
+def register(entry: Entry, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Put an operator in the atlas, with the function that users call."""
+    entry.function = function
+    OPERATORS[entry.name] = entry
+    return function
 
 
 def entry_of(function: Any) -> Entry | None:

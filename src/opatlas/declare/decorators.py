@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, overload
 import numpy as np
 
 from opatlas.core.operator import Operator, Primitive, Share
-from opatlas.core.registry import Entry
+from opatlas.core.registry import Entry, register
 from opatlas.core.tensor import Tensor
 from opatlas.declare.habits import with_habits
 from opatlas.declare.parameters import Parameters
@@ -51,7 +51,7 @@ def operator(*, shape: Rule, vjp: Rules = None, **facts: Any) -> Decorator:
         parameters = Parameters(forward.__name__, forward, all_declared=True)
         rules = _engine_rules(parameters, forward, shape, vjp)
         record = Operator(parameters.name, *rules, **_facts(parameters, facts))
-        return record.entry(with_habits(_calling(record, parameters, forward)))
+        return register(record, with_habits(_calling(record, parameters, forward)))
 
     return declare
 
@@ -95,7 +95,7 @@ def composite(body: Any = None, /, **facts: Any) -> Any:
             composing.reset(token)
 
     entry = Entry(name, **_facts(parameters, facts))
-    return entry.entry(with_habits(_dressed(function, parameters, body)))
+    return register(entry, with_habits(_dressed(function, parameters, body)))
 
 
 def raised_within(composite: str, error: Exception) -> None:

@@ -16,12 +16,9 @@ from opatlas.checks.kernel.cases import listed_cases, make_cases
 from opatlas.checks.kernel.reading import checkable
 from opatlas.checks.kernel.snippet import snippet
 from opatlas.checks.variants import LAYOUTS
-from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import DTYPES, FLOAT64
 from opatlas.values.nesting import leaves
-from opatlas.values.samples import sample
-from opatlas.values.shapes import Spec
 from scenes import still_in
 
 
@@ -211,23 +208,6 @@ def test_a_kernels_message_is_escaped():
 def test_bad_arguments(error, words, args):
     with pytest.raises(error, match=f"^check_op: {words}"):
         oa.check_op(*args)
-
-
-def test_a_new_operator_needs_only_its_record(monkeypatch):
-    monkeypatch.setitem(OPERATORS, "mirror", None)  # so that it is taken out again
-    record = Operator(
-        "mirror",
-        forward=lambda x: x[::-1],
-        infer=lambda x: Spec(x.shape, x.dtype),
-        gradient=lambda g, out, x: [record(g)],
-        kernel_cases=lambda dtype, rng: [(sample(shape, dtype),) for shape in [(3,), (2, 3)]],
-        lookalikes={"flips every axis": np.flip},
-        moves=("x",),
-    )
-    record.entry(lambda x: record(x))
-    assert oa.check_op("mirror", np.flipud, lambda g, x: g[::-1])
-    assert oa.check_op("mirror", np.flip).failures[0].cause == "flips every axis"
-    assert not oa.check_op("mirror", np.flipud, lambda g, x: g)
 
 
 SUITE = """
