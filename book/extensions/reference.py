@@ -26,7 +26,7 @@ def _fill_index(app: Sphinx, doctree: nodes.document, name: str) -> None:
                 short = ".".join(full_name.split(".")[-1 - is_member :])
                 entries += [_link(app, page, entry.node_id, short), nodes.Text(" ")]
         link = _link(app, page, top["ids"][0], top[0].astext())
-        link["classes"].append("part")
+        link["classes"].append("index-title")
         title = nodes.title("", "", link)
         section = nodes.section("", title, entries, ids=[f"index-of-{top['ids'][0]}"])
         doctree.next_node(nodes.section).append(section)
