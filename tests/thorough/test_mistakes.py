@@ -73,18 +73,21 @@ def knowing(words, otherwise):
     return oa.using("opatlas", put)
 
 
-def test_a_kernel_written_for_assign_and_add_alone_still_passes_and_says_so():
-    report = oa.assert_op("put_along_axis", knowing(["add"], "assign"), dtypes="int8")
+def test_a_kernel_written_for_assign_and_add_alone_fails_and_is_told_how_to_pass():
+    kernel = knowing(["add"], "assign")
+    report = oa.check_op("put_along_axis", kernel, dtypes="int8")
+    assert (report.status, report.rules) == ("fail", ["more-reductions"])
+    report = oa.assert_op("put_along_axis", kernel, dtypes="int8", waive=["more-reductions"])
     assert "Waived, so not checked: more-reductions" in repr(report).splitlines()[0]
-    assert not oa.check_op("put_along_axis", knowing(["add", "mul"], "assign"), dtypes="int8")
 
 
-def test_and_so_it_does_case_by_case_with_its_gradients():
+@pytest.mark.parametrize("gradient", [False, True])
+def test_and_so_it_does_case_by_case_with_its_gradients(gradient):
     cases = [p.values[0] for p in pytest_cases("put_along_axis", ["float64"], gradients=True)]
-    newer = [case for case in cases if case.size < 200 and "more-reductions" in case.rules]
-    assert {case.gradient for case in newer} == {False, True}
-    for case in newer:
+    case = next(c for c in cases if c.gradient == gradient and c.args[4] == "mul" and c.size > 20)
+    with pytest.raises(AssertionError):
         assert_case(case, knowing(["assign"], "add"))
+    assert_case(case, knowing(["assign"], "add"), waive=["more-reductions"])
 
 
 def test_a_pixel_shuffle_for_channels_first_alone_is_told_how_to_pass():

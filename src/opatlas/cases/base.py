@@ -94,13 +94,6 @@ class Cases:
         """For each rule that a kernel may waive, whether it decides the result of this call."""
         return {}
 
-    def unknown_rule(self, args: Case, answer: Callable[[Case], list[bytes]]) -> str:
-        """The rule, if any, that a kernel fails here only by being older than it.
-
-        ``answer`` runs that kernel on another call.
-        """
-        return ""
-
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         """A call whose size is in proportion to n, to measure how time and memory grow."""
         for call in self.sized(x, n, rng):

@@ -1,6 +1,5 @@
 """The cases of take_along_axis and put_along_axis."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -145,15 +144,6 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         races = reduce == "assign" and has_duplicates(indices, arr.shape[axis], axis)
         rules = {"duplicate-writes": races, "more-reductions": reduce in COMBINE}
         return super().rests_on(*args) | rules
-
-    def unknown_rule(self, args: Case, answer: Callable[[Case], list[bytes]]) -> str:
-        """A kernel that knows only "assign" and "add" takes every other word for one of them."""
-        if args[4] not in COMBINE:
-            return ""
-        mul, amin, amax, *known = (
-            answer((*args[:4], word)) for word in [*COMBINE, "assign", "add"]
-        )
-        return "more-reductions" if mul and mul == amin == amax and mul in known else ""
 
     def scaled(self, x: Sample, n: int, rng: Random) -> Case:
         return x(n, WIDTH), rng.integers(0, WIDTH, (n, 4)), x(n, 4), 1

@@ -7,7 +7,7 @@ from typing import Any
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.case import Case
 from opatlas.checks.kernel.cases import invalid_cases, make_cases
-from opatlas.checks.kernel.compare import is_fair_refusal, judge, unknown_rule
+from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.reading import read_dtypes, read_operator, read_rules
 from opatlas.checks.kernel.report import OpReport
 from opatlas.checks.kernel.run import run
@@ -117,8 +117,7 @@ def assert_case(case: Case, kernel: Kernel, vjp: Kernel | None = None, *, waive:
     failure = None if waived & {*case.rules} else judge(case, attempt(case, kernel, vjp), waived)
     if not failure or waived & {*failure.rules} or is_fair_refusal(failure):
         return
-    if not unknown_rule(failure, lambda other: attempt(other, kernel, vjp)):
-        raise AssertionError(repr(failure))
+    raise AssertionError(repr(failure))
 
 
 def _check(

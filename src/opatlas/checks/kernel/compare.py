@@ -1,7 +1,7 @@
 """Judging an outcome against the operator. Only sums are allowed to round."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from opatlas.cases import CASES
 from opatlas.checks.failure import Failure, compare, differ
 from opatlas.checks.kernel import causes, reference
 from opatlas.checks.kernel.attempt import Outcome
-from opatlas.checks.kernel.case import Case, Listed, labelled
+from opatlas.checks.kernel.case import Case, labelled
 from opatlas.values import dtypes
 
 Arrays = Sequence[np.ndarray]
@@ -32,19 +32,6 @@ def judge(
 
 def is_fair_refusal(failure: Failure) -> bool:
     return failure.case.may_refuse and failure.kind in ("raised", "unsupported")
-
-
-def unknown_rule(failure: Failure, try_case: Callable[[Case], Outcome]) -> str:
-    """The rule, if any, that is waived unasked, so that a kernel from before it still passes."""
-    case = failure.case
-
-    def answer(args: tuple[Any, ...]) -> list[bytes]:
-        other = Listed(case.name, case.dtype, args, case.size, g=case.g)
-        return [array.tobytes() for array in try_case(other).arrays]
-
-    if failure.kind != "values" or not case.rules:
-        return ""
-    return CASES[case.name].unknown_rule(case.args, answer)
 
 
 def _judge_arrays(

@@ -10,7 +10,7 @@ from opatlas.checks.failure import Failure
 from opatlas.checks.kernel import causes
 from opatlas.checks.kernel.attempt import Outcome
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, labelled
-from opatlas.checks.kernel.compare import is_fair_refusal, judge, unknown_rule
+from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.report import SHOWN, OpReport
 from opatlas.checks.kernel.shrink import Shrinker
@@ -93,9 +93,6 @@ class _Runner:
                 report.left_out["waived"] += 1
             elif is_fair_refusal(failure):
                 report.left_out["refused"] += 1
-            elif rule := unknown_rule(failure, self.try_case):
-                report.left_out["waived"] += 1
-                report.waived = [*dict.fromkeys([*report.waived, rule])]
             else:
                 report.failures.append(failure)
 
