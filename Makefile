@@ -46,12 +46,15 @@ test-frameworks: $(FRAMEWORKS_READY)
 	$(FRAMEWORKS_BIN)/pytest tests/frameworks
 
 # Run the frameworks again, and store what they did for the book. Then run `make outputs`.
-record: $(FRAMEWORKS_READY) lists
-	PYTHONPATH=tests GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py $(OPERATORS)
+record: $(FRAMEWORKS_READY)
+	PYTHONPATH=tests:book GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py $(OPERATORS)
+	$(MAKE) lists
 
 # Write the names page, the API lists and the type stub from the operators' declarations.
+# Render what `in_other_frameworks` shows from the record, the spellings and the everyday calls.
 lists: $(READY)
 	$(BIN)/python book/pages/lists.py
+	PYTHONPATH=book $(BIN)/python -m pages.comparison
 
 readme-picture: $(READY)
 	$(BIN)/python book/pages/readme_picture.py

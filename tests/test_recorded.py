@@ -1,6 +1,7 @@
 """What can be said of the frameworks' record without the frameworks."""
 
 import html
+import json
 import re
 import sys
 
@@ -12,17 +13,27 @@ from opatlas.checks.kernel.reading import checkable
 from opatlas.cli import main
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks import BACKENDS, in_other_frameworks
-from opatlas.frameworks.comparison import REFUSED, SILENT
-from opatlas.frameworks.recorded import load
-from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES, uses
+from opatlas.frameworks.recorded import RENDERED
+from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES
+from pages.comparison import REFUSED, SILENT, comparison, rendered
+from pages.everyday import uses
+from pages.recorded import load
 
 RECORDED = load()["operators"]
+
+
+def test_the_package_holds_what_the_book_would_render_now():
+    stored, fresh = json.loads(RENDERED.read_text(encoding="utf-8")), rendered()
+    stale = [name for name in stored | fresh if stored.get(name) != fresh.get(name)]
+    assert stale == [], "run `make lists`"
+    shown, made = in_other_frameworks("pad"), comparison("pad")
+    assert (repr(shown), shown._repr_html_()) == (repr(made), made._repr_html_())
 
 
 @pytest.mark.parametrize("name", checkable())
 def test_the_book_shows_the_code_that_runs(name):
     assert name in RECORDED, "run `make record`"
-    shown = in_other_frameworks(name)
+    shown = comparison(name)
     running = [(b.title, b.spellings[name]) for b in BACKENDS.values() if name in b.spellings]
     assert shown.spellings == running and len(running) >= 4
     words = re.sub("<[^>]*>", "", shown._repr_html_())
@@ -73,7 +84,7 @@ def test_a_silent_difference_says_who_sides_with_us():
         in_other_frameworks("tile")
     )
     for name in RECORDED:
-        for kind, _, example in in_other_frameworks(name).disagreements():
+        for kind, _, example in comparison(name).disagreements():
             assert kind != SILENT or "Paddle" in " ".join(example)
 
 
@@ -90,13 +101,13 @@ def test_silent_disagreements_come_first(name):
         _, ours, *theirs = example
         return "an error" not in ours and any("an error" not in line for line in theirs)
 
-    silent = [is_silent(found.example) for found in in_other_frameworks(name).disagreements()]
+    silent = [is_silent(found.example) for found in comparison(name).disagreements()]
     assert silent == sorted(silent, reverse=True)
     assert len(silent) == len(RECORDED[name]["calls"]) + len(RECORDED[name]["namesakes"])
 
 
 def test_frameworks_that_agree_share_a_line():
-    shown = in_other_frameworks("full")
+    shown = comparison("full")
     assert shown.calls["full((1,), 1, None)"] == [
         ("opatlas, Paddle", "float32 [1.0]"),
         ("NumPy, PyTorch, JAX", "int64 [1]"),

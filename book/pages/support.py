@@ -7,10 +7,10 @@ from pathlib import Path
 from IPython.display import HTML
 
 from opatlas.checks.kernel.rules import RULES
-from opatlas.frameworks.comparison import listed
-from opatlas.frameworks.recorded import load
 from opatlas.frameworks.spellings import SAME_AS
 from opatlas.markup import Html, details, join, safe, table, tag
+from pages.comparison import listed
+from pages.recorded import load
 
 RECORD = load()
 OPERATORS = RECORD["operators"]

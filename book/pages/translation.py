@@ -2,12 +2,12 @@
 
 from IPython.display import HTML
 
-from opatlas.frameworks import in_other_frameworks
-from opatlas.frameworks.comparison import SILENT, code_block
-from opatlas.frameworks.recorded import load
-from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES, uses
+from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES
 from opatlas.markup import Html, safe, tag
+from pages.comparison import SILENT, code_block, comparison
+from pages.everyday import uses
 from pages.lists import link
+from pages.recorded import load
 
 RECORDED = load()["operators"]
 COLUMNS = {library: title.removesuffix(" Runtime") for library, title in TITLES.items()}
@@ -51,9 +51,9 @@ def _operator(name):
         original = tag("a", SAME_AS[name], href=f"#op-{SAME_AS[name]}")
         title.append(tag("div", "another name for ", original, class_="about"))
     if name in RECORDED and (name not in SAME_AS or RECORDED[name]["examples"]):
-        comparison = in_other_frameworks(name)
-        opener = _opener(name, comparison.disagreements())
-        discussion = tag("td", tag("div", comparison.discussion()), colspan=len(COLUMNS) + 1)
+        compared = comparison(name)
+        opener = _opener(name, compared.disagreements())
+        discussion = tag("td", tag("div", compared.discussion()), colspan=len(COLUMNS) + 1)
         more = tag("tr", discussion, id=f"more-{name}", class_="more", hidden=True)
     first, *others = uses(name)
     rows = [_row(first, title, opener), *map(_row, others)]

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from opatlas.frameworks.recorded import load
 from opatlas.frameworks.spellings import NAMES
+from pages.recorded import load
 
 SHOWN = ".translation tbody:visible"
 

@@ -1,4 +1,4 @@
-"""Run the frameworks and write src/opatlas/frameworks/recorded.json. Use `make record`.
+"""Run the frameworks and write book/recorded.json. Use `make record`.
 
 With operators named on the command line, only their entries are made again.
 """
@@ -23,9 +23,9 @@ from opatlas.checks.kernel.reading import checkable, read_dtypes
 from opatlas.checks.kernel.run import feature, run
 from opatlas.checks.variants import LAYOUTS
 from opatlas.frameworks import BACKENDS
-from opatlas.frameworks.recorded import RECORD, load
 from opatlas.frameworks.spellings import SAME_AS
 from opatlas.values.nesting import leaves
+from pages.recorded import RECORD, load
 
 PACKAGES = {"paddle": "paddlepaddle", "onnx": "onnxruntime"}
 DTYPES = read_dtypes("bool,uint8,int32,int64,float16,bfloat16,float32,float64,complex64", "DTYPES")

@@ -8,9 +8,10 @@ import pytest
 import opatlas as oa
 import probes
 from opatlas.frameworks import BACKENDS
-from opatlas.frameworks.spellings import EVERYDAY, TITLES
+from opatlas.frameworks.spellings import TITLES
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.nesting import each_array, leaves
+from pages.everyday import EVERYDAY
 from probes import x
 
 tensor = np.array

@@ -7,7 +7,7 @@ import pytest
 from frameworks import record
 from frameworks.contracts import BROKEN
 from opatlas.checks.kernel.reading import checkable
-from opatlas.frameworks.recorded import load
+from pages.recorded import load
 from probes import operator_of
 
 STALE = "the frameworks no longer do what was recorded; run `make record` and read the diff"

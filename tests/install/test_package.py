@@ -100,8 +100,8 @@ def test_the_data_files_are_installed(python, installed):
     package = Path(python("print(oa.__file__)").strip()).parent
     assert package.is_relative_to(installed.parent)
     assert (package / "py.typed").is_file()
-    recorded = Path("frameworks", "recorded.json")
-    assert (package / recorded).read_bytes() == (ROOT / "src" / "opatlas" / recorded).read_bytes()
+    rendered = Path("frameworks", "rendered.json")
+    assert (package / rendered).read_bytes() == (ROOT / "src" / "opatlas" / rendered).read_bytes()
 
 
 def test_every_module_imports(python, files):

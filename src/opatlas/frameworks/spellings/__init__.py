@@ -9,29 +9,23 @@ from opatlas.frameworks.spellings import (  # noqa: F401 (each fills in the tabl
     shapes,
 )
 from opatlas.frameworks.spellings.table import (
-    EVERYDAY,
     NAMES,
     SAME_AS,
     SPELLINGS,
     TITLES,
     Spelling,
-    Use,
     as_function,
     sources,
     translate,
-    uses,
 )
 
 __all__ = [
-    "EVERYDAY",
     "NAMES",
     "SAME_AS",
     "SPELLINGS",
     "TITLES",
     "Spelling",
-    "Use",
     "as_function",
     "sources",
     "translate",
-    "uses",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import spell
 
 
 def one_hot_in_onnx(x: Any, num_classes: int, *, op: Any) -> Any:
@@ -25,11 +25,6 @@ spell(
     torch="torch.nn.functional.one_hot(x.long(), num_classes).float()",
     jax='jax.nn.one_hot(x, num_classes, dtype="float32")',
     onnx=one_hot_in_onnx,
-)
-everyday(
-    "one_hot",
-    torch="torch.nn.functional.one_hot(x, num_classes).float()",
-    onnx="op.OneHot(x, num_classes, numpy.float32([0, 1]))",
 )
 
 
@@ -61,12 +56,6 @@ spell(
     torch=embedding_in_torch,
     onnx=embedding_in_onnx,
 )
-everyday(
-    "embedding(x, weight)",
-    numpy="xp.take(weight, x, 0)",
-    torch="torch.nn.functional.embedding(x, weight)",
-    onnx="op.Gather(weight, x)",
-)
 
 
 def split_ids_in_paddle(ids: Any, num_shards: int) -> Any:
@@ -87,12 +76,6 @@ def split_ids_in_torch(ids: Any, num_shards: int) -> Any:
 
 
 spell("split_ids", paddle=split_ids_in_paddle, numpy=split_ids_in_numpy, torch=split_ids_in_torch)
-everyday(
-    "split_ids(ids, n)",
-    "a vector of ids, none negative",
-    **dict.fromkeys(["paddle", "numpy", "torch"], "[ids[ids % n == s] for s in range(n)]"),
-    onnx="[op.Compress(ids, op.Equal(op.Mod(ids, n), s)) for s in range(n)]",
-)
 
 
 def merge_ids_in_paddle(ids: Any, shards: Any, *, paddle: Any) -> Any:
@@ -113,16 +96,6 @@ def merge_ids_in_torch(ids: Any, shards: Any, *, torch: Any) -> Any:
 
 
 spell("merge_ids", paddle=merge_ids_in_paddle, numpy=merge_ids_in_numpy, torch=merge_ids_in_torch)
-_ORDER = "order = (ids % len(shards)).argsort(stable=True)\n"
-everyday(
-    "merge_ids(ids, shards)",
-    "a vector of ids, none negative",
-    paddle=_ORDER + "paddle.concat(shards)[order.argsort()]",
-    numpy=_ORDER + "xp.concatenate(shards)[order.argsort()]",
-    torch=_ORDER + "torch.cat(shards)[order.argsort()]",
-    onnx="""order = (ids % len(shards)).argsort(stable=True)  # in NumPy
-        op.Gather(op.Concat(*shards, axis=0), order.argsort())""",
-)
 
 
 def shard_index_in_numpy(
@@ -153,11 +126,4 @@ spell(
     numpy=shard_index_in_numpy,
     torch=shard_index_in_torch,
     onnx=shard_index_in_onnx,
-)
-everyday(
-    "shard_index(ids, n * size, n, shard)",
-    "n shards of one size",
-    numpy="xp.where(ids // size == shard, ids % size, -1)",
-    torch="torch.where(ids // size == shard, ids % size, -1)",
-    onnx="op.Where(op.Equal(op.Div(ids, size), shard), op.Mod(ids, size), -1)",
 )

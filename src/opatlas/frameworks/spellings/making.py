@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import spell
 
 spell(
     "eye",
@@ -39,13 +39,6 @@ spell(
     torch="torch.arange(start, end, step, dtype=dtype)",
     onnx="op.Range(*numpy.array([start, end, step]).astype(dtype))",
 )
-everyday(
-    "arange(start, end, step)",
-    "of integers",
-    numpy="xp.arange(start, end, step)",
-    torch="torch.arange(start, end, step)",
-    onnx="op.Range(start, end, step)",
-)
 
 
 def linspace_in_onnx(start: Any, stop: Any, num: int, dtype: Any, *, op: Any) -> Any:
@@ -61,9 +54,4 @@ spell(
     numpy="xp.linspace(start, stop, num, dtype=dtype)",
     torch="torch.linspace(start, stop, num, dtype=dtype)",
     onnx=linspace_in_onnx,
-)
-everyday(
-    "linspace",
-    onnx="""steps = op.Mul(op.Range(0.0, float(num), 1.0), (stop - start) / (num - 1))
-        op.Cast(op.Add(steps, float(start)), to=dtype)""",
 )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import NAMES, another_name, everyday, spell
+from opatlas.frameworks.spellings.table import NAMES, another_name, spell
 
 
 def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
@@ -21,9 +21,7 @@ spell(
     torch=gather_in_torch,
     onnx="op.Gather(x, index, axis=axis)",
 )
-everyday("gather", torch="torch.index_select(x, axis, index)")
 another_name("index_select", "gather", NAMES["gather"])
-everyday("index_select", torch="torch.index_select(x, axis, index)")
 spell(
     "gather_nd",
     "op.GatherND",
@@ -31,13 +29,6 @@ spell(
     numpy="x[tuple(xp.moveaxis(index, -1, 0))]",
     torch="x[index.unbind(-1)]",
     onnx='op.GatherND(x, op.Cast(index, to=numpy.dtype("int64")))',
-)
-everyday(
-    "gather_nd(x, index)",
-    "with pairs of indices",
-    numpy="x[index[:, 0], index[:, 1]]",
-    torch="x[index[:, 0], index[:, 1]]",
-    onnx="op.GatherND(x, index)",
 )
 
 
@@ -69,19 +60,6 @@ spell(
     numpy=take_in_numpy,
     torch=take_in_torch,
     onnx=take_in_onnx,
-)
-everyday(
-    "take_along_axis(arr, indices, axis)",
-    numpy="xp.take_along_axis(arr, indices, axis)",
-    torch="torch.take_along_dim(arr, indices, axis)",
-    onnx="op.GatherElements(arr, indices, axis=axis)  # does not broadcast",
-)
-everyday(
-    "take_along_axis(arr, indices, 1, broadcast=False)",
-    "in a matrix, reading only as many rows as indices has",
-    numpy="xp.take_along_axis(arr[:len(indices)], indices, 1)",
-    torch="torch.gather(arr, 1, indices)",
-    onnx="op.GatherElements(arr, indices, axis=1)",
 )
 
 
@@ -134,41 +112,6 @@ spell(
     jax=put_in_jax,
     onnx=put_in_onnx,
 )
-everyday(
-    "put_along_axis(arr, indices, values, axis)",
-    "overwriting",
-    numpy="numpy.put_along_axis(arr, indices, values, axis)  # in place",
-    torch="torch.scatter(arr, axis, indices, values)  # does not broadcast",
-    jax="jax.numpy.put_along_axis(arr, indices, values, axis, inplace=False)",
-    onnx="op.ScatterElements(arr, indices, values, axis=axis)  # does not broadcast",
-)
-everyday(
-    "put_along_axis(arr, indices, values, 1, broadcast=False)",
-    "in a matrix, writing to only as many rows as indices has",
-    numpy="numpy.put_along_axis(arr[:len(indices)], indices, values, 1)  # in place",
-    torch="torch.scatter(arr, 1, indices, values)",
-    jax="""rows = jax.numpy.arange(len(indices))[:, None]
-        arr.at[rows, indices].set(values)""",
-    onnx="op.ScatterElements(arr, indices, values, axis=1)",
-)
-everyday(
-    'put_along_axis(arr, indices, values, 1, "add")',
-    "adding, along the rows of a matrix",
-    numpy="""rows = numpy.arange(len(arr))[:, None]
-        numpy.add.at(arr, (rows, indices), values)  # in place""",
-    torch="torch.scatter_add(arr, 1, indices, values)",
-    jax="""rows = jax.numpy.arange(len(arr))[:, None]
-        arr.at[rows, indices].add(values)""",
-    onnx='op.ScatterElements(arr, indices, values, axis=1, reduction="add")',
-)
-everyday(
-    'put_along_axis(arr, indices, values, 0, "amax")',
-    "keeping the greatest, in a vector",
-    numpy="numpy.maximum.at(arr, indices, values)  # in place",
-    torch='torch.scatter_reduce(arr, 0, indices, values, "amax")',
-    jax="arr.at[indices].max(values)",
-    onnx='op.ScatterElements(arr, indices, values, reduction="max")',
-)
 
 
 def scatter_in_numpy(x: Any, index: Any, updates: Any, overwrite: bool) -> Any:
@@ -207,25 +150,6 @@ spell(
     jax=scatter_in_jax,
     onnx=scatter_in_onnx,
 )
-everyday(
-    "scatter(x, index, updates)",
-    "overwriting rows",
-    numpy="x[index] = updates  # in place",
-    torch="torch.index_copy(x, 0, index, updates)",
-    jax="x.at[index].set(updates)",
-    onnx="op.ScatterND(x, op.Unsqueeze(index, [1]), updates)",
-)
-everyday(
-    "scatter(x, index, updates, overwrite=False)",
-    "clearing rows, then adding",
-    numpy="""x[index] = 0
-        numpy.add.at(x, index, updates)  # in place""",
-    torch="x.index_fill(0, index, 0).index_add(0, index, updates)",
-    jax="x.at[index].set(0).at[index].add(updates)",
-    onnx="""rows = op.Unsqueeze(index, [1])
-        cleared = op.ScatterND(x, rows, numpy.zeros_like(updates))
-        op.ScatterND(cleared, rows, updates, reduction="add")""",
-)
 
 
 def scatter_nd_add_in_numpy(x: Any, index: Any, updates: Any) -> Any:
@@ -243,22 +167,6 @@ spell(
     torch="torch.index_put(x, index.unbind(-1), updates, accumulate=True)",
     jax="x.at[tuple(jax.numpy.moveaxis(index, -1, 0))].add(updates)",
     onnx='op.ScatterND(x, op.Cast(index, to=numpy.dtype("int64")), updates, reduction="add")',
-)
-everyday(
-    "scatter_nd_add(x, index[:, None], updates)",
-    "adding to rows",
-    numpy="numpy.add.at(x, index, updates)  # in place",
-    torch="torch.index_add(x, 0, index, updates)",
-    jax="x.at[index].add(updates)",
-    onnx='op.ScatterND(x, op.Unsqueeze(index, [1]), updates, reduction="add")',
-)
-everyday(
-    "scatter_nd_add(x, index, updates)",
-    "with pairs of indices",
-    numpy="numpy.add.at(x, (index[:, 0], index[:, 1]), updates)  # in place",
-    torch="x.index_put((index[:, 0], index[:, 1]), updates, accumulate=True)",
-    jax="x.at[index[:, 0], index[:, 1]].add(updates)",
-    onnx='op.ScatterND(x, index, updates, reduction="add")',
 )
 spell(
     "where",
@@ -283,12 +191,4 @@ spell(
     numpy="x[xp.broadcast_to(mask, x.shape)]",
     torch="torch.masked_select(x, mask)",
     onnx="op.Compress(op.Reshape(x, [-1]), op.Reshape(op.Expand(mask, x.shape), [-1]))",
-)
-everyday(
-    "masked_select(x, mask)",
-    "with a mask of x's shape",
-    numpy="x[mask]",
-    torch="torch.masked_select(x, mask)",
-    jax="x[mask]  # not under jit",
-    onnx="op.Compress(x, op.Reshape(mask, [-1]))",
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import another_name, everyday, spell
+from opatlas.frameworks.spellings.table import another_name, spell
 
 
 def tile_in_onnx(x: Any, repeat_times: Any, *, op: Any) -> Any:
@@ -23,14 +23,6 @@ spell(
     torch="torch.tile(x, repeat_times)",
     onnx=tile_in_onnx,
 )
-everyday("tile", onnx="op.Tile(x, repeat_times)  # one count for each axis")
-everyday(
-    "tile(x, [2, 1])",
-    "a matrix, and a copy below it",
-    numpy="xp.tile(x, [2, 1])",
-    torch="x.repeat(2, 1)",
-    onnx="op.Tile(x, [2, 1])",
-)
 spell(
     "reshape",
     "np.reshape torch.reshape torch.Tensor.view op.Reshape",
@@ -47,14 +39,6 @@ spell(
     torch="torch.permute(x, perm)",
     onnx="op.Transpose(x, perm=[axis % x.ndim for axis in perm])",
 )
-everyday("transpose", onnx="op.Transpose(x, perm=perm)")
-everyday(
-    "transpose(x, [0, 2, 1])",
-    "swapping two of three axes",
-    numpy="xp.swapaxes(x, 1, 2)",
-    torch="x.transpose(1, 2)",
-    onnx="op.Transpose(x, perm=[0, 2, 1])",
-)
 spell(
     "expand",
     "np.broadcast_to torch.Tensor.expand torch.broadcast_to op.Expand",
@@ -64,7 +48,6 @@ spell(
     onnx="op.Expand(x, shape)",
 )
 another_name("broadcast_to", "expand", "np.broadcast_to torch.broadcast_to op.Expand")
-everyday("broadcast_to", torch="torch.broadcast_to(x, shape)")
 
 
 def repeat_interleave_in_jax(x: Any, repeats: Any, axis: Any, *, jax: Any) -> Any:
@@ -91,11 +74,6 @@ spell(
     jax=repeat_interleave_in_jax,
     onnx=repeat_interleave_in_onnx,
 )
-everyday(
-    "repeat_interleave",
-    jax="jax.numpy.repeat(x, repeats, axis)",
-    onnx="op.Gather(x, numpy.repeat(range(x.shape[axis]), repeats), axis=axis)",
-)
 
 
 def squeeze_in_torch(x: Any, axis: Any, *, torch: Any) -> Any:
@@ -114,7 +92,6 @@ spell(
     torch=squeeze_in_torch,
     onnx=squeeze_in_onnx,
 )
-everyday("squeeze", torch="torch.squeeze(x, axis)", onnx="op.Squeeze(x, [axis])")
 
 
 def unsqueeze_in_numpy(x: Any, axis: Any, *, xp: Any) -> Any:
@@ -143,13 +120,6 @@ spell(
     torch=unsqueeze_in_torch,
     onnx=unsqueeze_in_onnx,
 )
-everyday(
-    "unsqueeze(x, axis)",
-    "one new axis",
-    numpy="xp.expand_dims(x, axis)",
-    torch="torch.unsqueeze(x, axis)",
-    onnx="op.Unsqueeze(x, [axis])",
-)
 
 
 def flatten_in_numpy(x: Any, start_axis: int, stop_axis: int) -> Any:
@@ -171,13 +141,6 @@ spell(
     torch="torch.flatten(x, start_axis, stop_axis)",
     onnx=flatten_in_onnx,
 )
-everyday(
-    "flatten(x, 1)",
-    "all axes but the first",
-    numpy="x.reshape(len(x), -1)",
-    torch="torch.flatten(x, 1)",
-    onnx="op.Flatten(x, axis=1)",
-)
 
 
 def moveaxis_in_onnx(x: Any, source: Any, destination: Any, *, op: Any) -> Any:
@@ -194,13 +157,6 @@ spell(
     torch="torch.movedim(x, source, destination)",
     onnx=moveaxis_in_onnx,
 )
-everyday(
-    "moveaxis(x, 1, -1)",
-    "from NCHW to NHWC",
-    numpy="xp.moveaxis(x, 1, -1)",
-    torch="torch.movedim(x, 1, -1)",
-    onnx="op.Transpose(x, perm=[0, 2, 3, 1])",
-)
 
 
 def meshgrid_in_onnx(args: Any, *, op: Any) -> Any:
@@ -216,14 +172,6 @@ spell(
     numpy='xp.meshgrid(*args, indexing="ij")',
     torch='torch.meshgrid(*args, indexing="ij")',
     onnx=meshgrid_in_onnx,
-)
-everyday(
-    "meshgrid(a, b)",
-    "of two vectors",
-    numpy='xp.meshgrid(a, b, indexing="ij")',
-    torch='torch.meshgrid(a, b, indexing="ij")',
-    onnx="""shape = [len(a), len(b)]
-        op.Expand(op.Unsqueeze(a, [1]), shape), op.Expand(b, shape)""",
 )
 
 
@@ -253,14 +201,6 @@ spell(
     numpy=pixel_shuffle_in_numpy,
     torch=pixel_shuffle_in_torch,
     onnx=pixel_shuffle_in_onnx,
-)
-everyday(
-    "pixel_shuffle(x, r)",
-    "x has shape (n, c, h, w)",
-    numpy="""blocks = x.reshape(n, -1, r, r, h, w).transpose(0, 1, 4, 2, 5, 3)
-        blocks.reshape(n, -1, h * r, w * r)""",
-    torch="torch.nn.functional.pixel_shuffle(x, r)",
-    onnx='op.DepthToSpace(x, blocksize=r, mode="CRD")',
 )
 
 
@@ -293,12 +233,4 @@ spell(
     numpy=pixel_unshuffle_in_numpy,
     torch=pixel_unshuffle_in_torch,
     onnx=pixel_unshuffle_in_onnx,
-)
-everyday(
-    "pixel_unshuffle(x, r)",
-    "x has shape (n, c, h * r, w * r)",
-    numpy="x.reshape(n, c, h, r, w, r).transpose(0, 1, 3, 5, 2, 4).reshape(n, -1, h, w)",
-    torch="torch.nn.functional.pixel_unshuffle(x, r)",
-    onnx="""blocks = op.Reshape(x, [n, c, h, r, w, r])
-        op.Reshape(op.Transpose(blocks, perm=[0, 1, 3, 5, 2, 4]), [n, -1, h, w])""",
 )

@@ -6,7 +6,7 @@ operator's parameters under their own names. A function names the modules that i
 attribute `static` names the arguments that a compiler must see as values, since they decide a shape.
 
 A spelling has to take every valid call. Where that needs more than a person would type, the book
-leads with `everyday` calls, which the tests run as well.
+leads with the calls in `book/pages/everyday/`.
 """
 
 import functools
@@ -14,18 +14,9 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from typing import Any
 
 Spelling = str | Callable[..., Any]
-
-
-class Use(NamedTuple):
-    """A call of opatlas, and the lines that do the same in each library."""
-
-    call: str
-    about: str
-    lines: dict[str, str]
-
 
 TITLES = {
     "paddle": "Paddle",
@@ -41,12 +32,13 @@ _ALSO_OWNERS = {
     "onnx": "ONNX",
     "Tensor": "PyTorch",
     "aten": "PyTorch",
+    "paddle": "Paddle",
+    "opatlas": "opatlas",
+    "oa": "opatlas",
 }
-_ALSO_OWNERS |= {"paddle": "Paddle", "opatlas": "opatlas", "oa": "opatlas"}
 
 SPELLINGS: dict[str, dict[str, Spelling]] = {}  # by operator, then by library
 NAMES: dict[str, str] = {}  # the nearest things to each operator, each after a key of OWNERS
-EVERYDAY: dict[str, list[Use]] = {}
 SAME_AS: dict[str, str] = {}  # the operator that each second name stands for
 
 
@@ -64,38 +56,6 @@ def another_name(name: str, of: str, names: str) -> None:
     spell(name, names, **SPELLINGS[of] | {"paddle": str(SPELLINGS[of]["paddle"]).replace(of, name)})
 
 
-def everyday(call: str, about: str = "", **lines: str) -> None:
-    """Enter a common call of the operator that was spelled last, as a person would type it.
-
-    Paddle's line is the same call. Given only the operator's name, the call is the general one,
-    and a library that is left out keeps its spelling.
-    """
-    name = next(reversed(SPELLINGS))
-    if "numpy" in lines:
-        lines.setdefault("jax", lines["numpy"])
-    if call == name:
-        lines = {
-            key: line for key, line in SPELLINGS[name].items() if isinstance(line, str)
-        } | lines
-        call = _our_call(lines["paddle"])
-    elif "paddle" not in lines:
-        lines["paddle"] = str(SPELLINGS[name]["paddle"]).partition(f"{name}(")[0] + call
-    typed = {key: _source(inspect.cleandoc(lines[key]), key) for key in TITLES}
-    EVERYDAY.setdefault(name, []).append(Use(call, about, typed))
-
-
-def uses(name: str) -> list[Use]:
-    """The calls that the book shows first."""
-    if name in EVERYDAY:
-        return EVERYDAY[name]
-    lines = {library: _source(spelling, library) for library, spelling in SPELLINGS[name].items()}
-    return [Use(_our_call(lines.get("paddle", name)), "", lines)]
-
-
-def _our_call(paddles: str) -> str:
-    return paddles.removeprefix("paddle.").removeprefix("nn.functional.")
-
-
 def as_function(spelling: Spelling, parameters: list[str], scope: dict[str, Any]) -> Any:
     if isinstance(spelling, str):
         return eval(f"lambda {', '.join(parameters)}: {spelling}", dict(scope))
@@ -107,10 +67,10 @@ def as_function(spelling: Spelling, parameters: list[str], scope: dict[str, Any]
 def sources(library: str) -> dict[str, str]:
     """A library's spellings as text. The last line of each is its result."""
     found = {name: row[library] for name, row in SPELLINGS.items() if library in row}
-    return {name: _source(spelling, library) for name, spelling in found.items()}
+    return {name: source_of(spelling, library) for name, spelling in found.items()}
 
 
-def _source(spelling: Spelling, library: str) -> str:
+def source_of(spelling: Spelling, library: str) -> str:
     if not isinstance(spelling, str):
         body = inspect.getsource(spelling).partition(":\n")[2]
         *steps, result = textwrap.dedent(body).splitlines()

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import spell
 
 spell(
     "tril",
@@ -55,13 +55,6 @@ spell(
     torch=diag_in_torch,
     onnx=diag_in_onnx,
 )
-everyday(
-    "diag(x)",
-    "a matrix from a vector",
-    numpy="xp.diag(x)",
-    torch="torch.diag(x)",
-    onnx="op.Where(numpy.eye(len(x), dtype=bool), x, numpy.zeros_like(x))",
-)
 
 
 def diagonal_in_onnx(x: Any, offset: int, axis1: int, axis2: int, *, op: Any) -> Any:
@@ -76,11 +69,4 @@ spell(
     numpy="xp.diagonal(x, offset, axis1, axis2)",
     torch="torch.diagonal(x, offset, axis1, axis2)",
     onnx=diagonal_in_onnx,
-)
-everyday(
-    "diagonal(x)",
-    "of a square matrix",
-    numpy="xp.diagonal(x)",
-    torch="torch.diagonal(x)",
-    onnx='op.Einsum(x, equation="ii->i")',
 )

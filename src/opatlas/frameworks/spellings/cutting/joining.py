@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import NAMES, another_name, everyday, spell
+from opatlas.frameworks.spellings.table import NAMES, another_name, spell
 
 spell(
     "concat",
@@ -53,28 +53,7 @@ spell(
     jax=split_in_jax,
     onnx=split_in_onnx,
 )
-everyday(
-    "split(x, n, axis)",
-    "into n equal parts",
-    numpy="xp.split(x, n, axis)",
-    torch="torch.chunk(x, n, axis)",
-    onnx="op.Split(x, axis=axis, num_outputs=n)",
-)
-everyday(
-    "split(x, sizes, axis)",
-    "into parts of given sizes",
-    numpy="numpy.split(x, numpy.cumsum(sizes)[:-1], axis)",
-    torch="torch.split(x, sizes, axis)",
-    jax="jax.lax.split(x, sizes, axis)",
-    onnx="op.Split(x, sizes, axis=axis)",
-)
 another_name("chunk", "split", "np.split torch.chunk op.Split")
-everyday(
-    "chunk(x, chunks, axis)",
-    numpy="xp.split(x, chunks, axis)",
-    torch="torch.chunk(x, chunks, axis)",
-    onnx="op.Split(x, axis=axis, num_outputs=chunks)",
-)
 spell(
     "unstack",
     "np.unstack torch.unbind op.SplitToSequence",

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import spell
 
 
 def flip_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
@@ -19,13 +19,6 @@ spell(
     numpy="xp.flip(x, axis)",
     torch="torch.flip(x, axis)",
     onnx=flip_in_onnx,
-)
-everyday(
-    "flip(x, axis)",
-    "along one axis",
-    numpy="xp.flip(x, axis)",
-    torch="torch.flip(x, [axis])",
-    onnx="op.Slice(x, [-1], [-2**63], [axis], [-1])",
 )
 
 
@@ -43,11 +36,4 @@ spell(
     numpy="xp.roll(x, shifts, axis)",
     torch="torch.roll(x, shifts, axis)",
     onnx=roll_in_onnx,
-)
-everyday(
-    "roll(x, shift, axis)",
-    "along one axis",
-    numpy="xp.roll(x, shift, axis)",
-    torch="torch.roll(x, shift, axis)",
-    onnx="op.Gather(x, numpy.roll(range(x.shape[axis]), shift), axis=axis)",
 )

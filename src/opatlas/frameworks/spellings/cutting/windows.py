@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import everyday, spell
+from opatlas.frameworks.spellings.table import spell
 
 
 def unfold_in_numpy(
@@ -46,17 +46,6 @@ spell(
     numpy=unfold_in_numpy,
     torch=unfold_in_torch,
     onnx=unfold_in_onnx,
-)
-everyday(
-    "unfold(x, k, s)",
-    "k × k windows at stride s, where x has shape (n, c, h, w)",
-    numpy="""windows = numpy.lib.stride_tricks.sliding_window_view(x, (k, k), (2, 3))
-        windows[:, :, ::s, ::s].transpose(0, 1, 4, 5, 2, 3).reshape(n, c * k * k, -1)""",
-    torch="torch.nn.functional.unfold(x, k, stride=s)",
-    jax="""windows = jax.lax.conv_general_dilated_patches(x, (k, k), (s, s), "VALID")
-        windows.reshape(n, c * k * k, -1)""",
-    onnx="""picks = numpy.eye(c * k * k, dtype=x.dtype).reshape(-1, c, k, k)
-        op.Reshape(op.Conv(x, picks, strides=[s, s]), [n, c * k * k, -1])""",
 )
 
 
@@ -106,12 +95,4 @@ spell(
     torch=fold_in_torch,
     jax=fold_in_jax,
     onnx="op.Col2Im(x, output_sizes, kernel_sizes, strides=strides, pads=paddings, dilations=dilations)",
-)
-everyday(
-    "fold(x, [h, w], k, k)",
-    "k × k patches that do not overlap, for n images",
-    numpy="""patches = x.reshape(n, -1, k, k, h // k, w // k)
-        patches.transpose(0, 1, 4, 2, 5, 3).reshape(n, -1, h, w)""",
-    torch="torch.nn.functional.fold(x, [h, w], k, stride=k)",
-    onnx="op.Col2Im(x, [h, w], [k, k], strides=[k, k])",
 )

@@ -1,13 +1,21 @@
-"""An operator in the other frameworks, as text or as HTML that needs no style sheet."""
+"""An operator in the other frameworks, as text or as HTML that needs no style sheet.
 
+`make lists` runs this, and so writes the file from which `in_other_frameworks` reads.
+"""
+
+import json
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from opatlas.frameworks.spellings import TITLES, Use
+from opatlas.frameworks.recorded import RENDERED
+from opatlas.frameworks.spellings import SAME_AS, SPELLINGS, TITLES, sources
 from opatlas.markup import STATUS_COLOURS, Html, details, join, lines, tag
+from opatlas.values.messages import counted
+from pages.everyday import Use, uses
+from pages.recorded import load
 
 Results = list[tuple[str, str]]  # who, and what they gave; opatlas is among the first
 
@@ -45,7 +53,6 @@ class Comparison:
     spellings: list[tuple[str, str]]
     calls: dict[str, Results]
     namesakes: dict[str, Results]
-    faults: list[tuple[str, str]]
     footnote: str
     uses: list[Use]
     examples: dict[str, dict[str, Any]]
@@ -98,11 +105,12 @@ class Comparison:
         """The first calls and the silent differences. One line opens the rest."""
         shown, more = self.uses[:_SHOWN_USES], self.uses[_SHOWN_USES:]
         loud = sum(found.kind != SILENT for found in self.disagreements())
-        counts = [
-            f"{len(more)} more call{'s' * (len(more) > 1)}" if more else "",
-            f"{loud} difference{'s' * (loud > 1)} with an error" if loud else "",
-        ]
-        summary = " · ".join([*filter(None, counts), "how this was run"]).capitalize()
+        folded = []
+        if more:
+            folded.append(counted(len(more), "more call"))
+        if loud:
+            folded.append(f"{counted(loud, 'difference')} with an error")
+        summary = " · ".join([*folded, "how this was run"]).capitalize()
         note = _paragraph(tag("small", _prose(f"{_OP} {self.footnote}")))
         rest = details(
             summary, map(_use, more), self._cards(ACCEPTED, REFUSED), self._general(), note
@@ -133,6 +141,30 @@ class Comparison:
         return groups
 
 
+def comparison(name: str) -> Comparison:
+    record = load()
+    entry = record["operators"][name]
+    spellings = [(TITLES[library], sources(library)[name]) for library in SPELLINGS[name]]
+    versions = ", ".join(f"{who} {record['versions'][who]}" for who, _ in spellings)
+    return Comparison(
+        spellings=spellings,
+        calls={call: _by_result(results) for call, results in entry["calls"].items()},
+        namesakes={call: _by_result(results) for call, results in entry["namesakes"].items()},
+        footnote=f"Run on a CPU with {versions}. JAX had 64-bit types on.",
+        uses=uses(name),
+        examples=entry["examples"],
+        same_as=SAME_AS.get(name),
+    )
+
+
+def _by_result(results: dict[str, str]) -> Results:
+    groups: dict[str, list[str]] = {}
+    for who, result in results.items():
+        if who != "Paddle static" or result != results["Paddle"]:
+            groups.setdefault(result, []).append(who)
+    return [(", ".join(names), result) for result, names in groups.items()]
+
+
 def _kind(results: Results) -> str:
     ours, *theirs = (result for _, result in results)
     if ours == "error":
@@ -141,14 +173,10 @@ def _kind(results: Results) -> str:
 
 
 def _answer(who: str, result: str, with_dtype: bool) -> str:
-    """A recorded result as a sentence.
-
-    >>> _answer("NumPy, JAX", "float32 [1.0, 2.5]", False)
-    'NumPy and JAX give `[1, 2.5]`.'
-    """
+    """A recorded result as a sentence, such as "NumPy and JAX give `[1, 2.5]`"."""
     names = re.split(r", (?=[a-z]+\.\w)" if "(" in who else ", ", who)  # calls, or frameworks
     subject = listed([_quoted(name) if "(" in name else name for name in names])
-    s = "s" * (len(names) == 1)
+    s = "s" if len(names) == 1 else ""
     if result == "error":
         return f"{subject} raise{s} an error."
     if result.startswith("float32"):  # the record has the digits of a float64
@@ -156,7 +184,8 @@ def _answer(who: str, result: str, with_dtype: bool) -> str:
     result = re.sub(r"\.0\b", "", result)
     if result.startswith("["):
         return f"{subject} give{s} the parts `{result[1:-1]}`."
-    if not (typed := re.fullmatch(r"(bool|[a-z]+\d+) (of shape )?(.*)", result)):
+    typed = re.fullmatch(r"(bool|[a-z]+\d+) (of shape )?(.*)", result)
+    if not typed:
         gradients = [
             f"`{values}` for `{key}`"
             for key, values in re.findall(r"(\w+) (\[.*?\](?=, [a-z]+ |$)|[\d.]+)", result)
@@ -164,7 +193,9 @@ def _answer(who: str, result: str, with_dtype: bool) -> str:
         return f"{subject} give{s} {listed(gradients)}."
     dtype, is_shape, values = typed.groups()
     what = f"a result of shape `{values}`" if is_shape else f"`{values}`"
-    return f"{subject} give{s} {what}{f' in {dtype}' * with_dtype}."
+    if with_dtype:
+        what += f" in {dtype}"
+    return f"{subject} give{s} {what}."
 
 
 def _quoted(given: str) -> str:
@@ -211,7 +242,8 @@ def _paragraph(content: str) -> Html:
 
 def _prose(text: str) -> Html:
     def quoted(code: str) -> Html:
-        return _code(code, look=_QUOTED + ";white-space:nowrap" * (len(code) <= _SHORT))
+        look = f"{_QUOTED};white-space:nowrap" if len(code) <= _SHORT else _QUOTED
+        return _code(code, look=look)
 
     return join([quoted(part) if n % 2 else part for n, part in enumerate(text.split("`"))])
 
@@ -237,3 +269,17 @@ def code_block(code: str) -> Html:
         words = _code(pieces, tag("i", mark, comment) if mark else "")
         found.append(tag("div", words, style="padding-left:1ch;text-indent:-1ch"))
     return join(found)
+
+
+def rendered() -> dict[str, dict[str, Any]]:
+    """The text is kept as lines, so that a change to it can be read in a diff."""
+    comparisons = {name: comparison(name) for name in load()["operators"]}
+    return {
+        name: {"lines": repr(found).split("\n"), "html": found._repr_html_()}
+        for name, found in comparisons.items()
+    }
+
+
+if __name__ == "__main__":
+    text = json.dumps(rendered(), indent=1, ensure_ascii=False)
+    RENDERED.write_text(text + "\n", encoding="utf-8")
