@@ -5,7 +5,7 @@ import operator
 import numpy as np
 
 import opatlas as oa
-from opatlas.cases.base import WIDTH, Sample, ones
+from opatlas.cases.base import Sample, ones
 from opatlas.core.registry import Entry
 from opatlas.ops import (
     casting,
@@ -21,6 +21,7 @@ from opatlas.ops.pad import unpad
 from opatlas.ops.slice import unslice
 from opatlas.ops.where import nonzero
 from opatlas.values.samples import ints
+from scaled import WIDTH
 
 ROWS = ints([3, 0, 3, 1])
 BLOCKS = [((), (3,)), ((2, 3), (4, 3)), ((1, 2), (2, 3, 4)), ((2,), (0,)), ((0, 2), (0, 4))]
@@ -123,7 +124,7 @@ for name, function, cases in [
     inner(name, function, lambda x, cases=cases: cases, has_gradient=False)
 
 # What the signs' costs are measured on, for n rows.
-SCALED = dict.fromkeys(ARITHMETIC, lambda x, n, rng: (x(n, WIDTH), x(WIDTH))) | {
-    "matmul": lambda x, n, rng: (x(n, WIDTH), x(WIDTH, WIDTH)),
-    "astype": lambda x, n, rng: (x(n, WIDTH), "float64"),
+SCALED = dict.fromkeys(ARITHMETIC, lambda x, n: (x(n, WIDTH), x(WIDTH))) | {
+    "matmul": lambda x, n: (x(n, WIDTH), x(WIDTH, WIDTH)),
+    "astype": lambda x, n: (x(n, WIDTH), "float64"),
 }

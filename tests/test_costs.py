@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,13 +12,12 @@ import pytest
 import opatlas as oa
 from inner import INNER, SCALED
 from opatlas.cases import CASES
-from opatlas.cases.base import WIDTH, Sample
 from opatlas.checks.kernel import assert_case
 from opatlas.checks.kernel.case import Listed
 from opatlas.core.registry import OPERATORS
 from opatlas.values.nesting import each_array
-
-rng = np.random.default_rng(0)
+from scaled import WIDTH, rng, scaled
+from scaled import x as sample
 
 
 def floats(*shape):
@@ -46,17 +46,17 @@ def check_tile(x):
         assert_case(case, np.tile, lambda g, x, repeats: g.reshape(2, -1).sum(0))
 
 
-def as_tensors(scaled):
+def as_tensors(call):
     def tensor(array):
         return oa.to_tensor(array, stop_gradient=array.dtype.kind != "f")
 
-    return lambda n: each_array(tensor, scaled(Sample(np.dtype("float32")), n, rng))
+    return lambda n: each_array(tensor, call(n))
 
 
 # The arguments of each function, for n rows of WIDTH elements.
 ARGUMENTS = {
-    **{name: as_tensors(cases.scaled) for name, cases in CASES.items()},
-    **{name: as_tensors(scaled) for name, scaled in SCALED.items()},
+    **{name: as_tensors(partial(scaled, name)) for name in CASES},
+    **{name: as_tensors(partial(call, sample)) for name, call in SCALED.items()},
     "check_grad": lambda n: (rng.standard_normal(n * WIDTH // 4),),
     "check_op": lambda n: (rng.integers(1, 99, n * WIDTH // 4).astype(np.float32),),
 }

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Sample, ones, x
 from opatlas.core.registry import Case
 from opatlas.ops import functions, reductions
 
 
 class Arithmetic(Cases):
     is_checkable = False  # no one rounding is the right one
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return (x(n, WIDTH),)
 
 
 class Sum(Arithmetic, of=reductions.sum):

@@ -15,7 +15,6 @@ from opatlas.values.shapes import Shape
 Calls = Iterator[Case]
 Rejected = Sequence[tuple[type[Exception], Case]]
 Random = np.random.Generator
-WIDTH = 40  # of the rows in `scaled`
 
 CASES: dict[str, "Cases"] = {}
 
@@ -93,12 +92,6 @@ class Cases:
     def rests_on(self, *args: Any) -> dict[str, bool]:
         """For each rule that a kernel may waive, whether it decides the result of this call."""
         return {}
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        """A call whose size is in proportion to n, to measure how time and memory grow."""
-        for call in self.sized(x, n, rng):
-            return call
-        raise NotImplementedError(f"{type(self).__name__} must define sized or scaled")
 
     def adds(self, *args: Any) -> bool:
         """Whether the result of a call holds sums, whose order is free."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Case
 from opatlas.ops.embedding import embedding, one_hot
@@ -54,9 +54,6 @@ class OneHot(Cases, of=one_hot):
         *shape, classes = m.shape
         ids = m.places(tuple(shape), min(classes, np.iinfo(m.dtype).max), signed=False)
         return ids.astype(m.dtype), classes
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return rng.integers(0, WIDTH, n), WIDTH
 
 
 class Embedding(Cases, of=embedding):
@@ -109,9 +106,6 @@ class Embedding(Cases, of=embedding):
         ids, weight, padding = args
         is_read = padding is not None and (ids == padding % len(weight)).any()
         return {"padding-row": bool(is_read and any(weight[padding].tobytes()))}
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return rng.integers(0, n, n), x(n, WIDTH)
 
 
 def _deal(ids: np.ndarray, shard: np.ndarray, num_shards: int) -> list[np.ndarray]:
@@ -187,9 +181,6 @@ class SplitIds(Sharding, of=split_ids):
     def mixed(self, m: Mix) -> Case:
         return _column_or_line(m, m.x()), _shard_count(m, 300)
 
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return rng.integers(0, n, n * WIDTH), 64
-
 
 def _merging(rows: np.ndarray, ids: np.ndarray, num_shards: int) -> Case:
     return ids, [rows[positions] for positions in positions_by_shard(ids, num_shards)]
@@ -233,9 +224,6 @@ class MergeIds(Sharding, of=merge_ids):
         }
         typed = m.typed(m.choose("numbers", ids, apart=["any"]))
         return _merging(rows, _column_or_line(m, typed), _shard_count(m, 67))
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return _merging(x(n, WIDTH), rng.integers(0, n, n), 8)
 
 
 class ShardIndex(Cases, of=shard_index):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops import full
@@ -61,9 +61,6 @@ class Eye(Cases, of=eye):
     def mixed(self, m: Mix) -> Case:
         return *m.shape, m.dtype
 
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return (math.isqrt(n * WIDTH),)
-
 
 def _hard_fills(dtype: np.dtype) -> list[complex]:
     """Values that come out wrong if they pass through a narrower type."""
@@ -105,9 +102,6 @@ class Filled(Cases):
             yield self.first(x, shape), *fills[0], x.dtype
         for fill in fills if self.is_like else []:  # it must not pass through x's own dtype
             yield sample((4,), np.dtype(np.int32)), *fill, x.dtype
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return self.first(x, (n, WIDTH)), *self.example[1:]
 
 
 def _like_mistakes(like: Callable[..., Any], is_zero: bool = False) -> dict[str, Any]:
@@ -254,6 +248,3 @@ class Linspace(Spaced, of=linspace):
     def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
         gaps = 2 ** max((count - 1).bit_length() - 1, 0)  # so that even i / gaps is exact
         return start, start + step * gaps, count if count < 2 else gaps + 1, dtype
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return 0, 1, n * WIDTH

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.pad import STAND_IN, pad, pairs_of
@@ -56,9 +56,6 @@ class Slice(Cases, of=slice):
         }
         axes, cut = m.axes(), m.choose("bounds", bounds, apart=["crossed"])
         return m.x(), axes, *zip(*(cut(m.shape[axis]) for axis in axes))
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (1,), (2,), (30,)
 
 
 def _pad_repeating_the_edge(x: np.ndarray, amounts: Shape, mode: str, value: Any) -> np.ndarray:
@@ -149,6 +146,3 @@ class Pad(Cases, of=pad):
         order = axes if len(axes) == m.rank else axes[::-1]
         value = m.fill() if mode == "constant" else 0.0
         return m.x(), tuple(n for axis in order for n in pairs[axis]), mode, value
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (1, 2, 3, 4)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.diagonals import diag, diagonal, tril, triu
@@ -51,9 +51,6 @@ class Triangle(Cases):
         outside = {"over": columns + 2, "under": -rows - 2, "far": 2**32 + 1, "deep": 1 - 2**32}
         # Past a corner all is kept or all is dropped, which would hide other faults.
         return m.x(), m.choose("diagonal", diagonals | outside, outside, optional=["far", "deep"])
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), 0
 
 
 class Tril(Triangle, of=tril):
@@ -104,9 +101,6 @@ class Diag(Cases, of=diag):
         offset = m.choose("offset", offsets, apart=["outside"])
         return m.x(), offset, m.fill() if m.rank == 1 else 0
 
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), 0
-
 
 class Diagonal(Cases, of=diagonal):
     ranks = range(2, 6)
@@ -140,6 +134,3 @@ class Diagonal(Cases, of=diagonal):
         offsets = {"main": 0, "above": 1, "below": -1, "right": m.shape[other] // 2}
         offsets |= {"low": -(m.length // 2), "outside": m.shape[other] + 2}
         return m.x(), m.choose("offset", offsets, apart=["outside"]), *m.spelled([m.axis, other])
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, 4, WIDTH // 4), 0, 1, 2

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.joining import chunk, concat, split, stack, unbind, unstack
@@ -24,9 +24,6 @@ class Joining(Cases):
     def count(self, m: Mix) -> int:
         counts = {"two": 2, "one": 1, "five": 5, "many": 130}
         return m.number("parts", {word: n for word, n in counts.items() if n <= m.room})
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return [x(n, WIDTH // 2), x(n, WIDTH // 2)], 1
 
 
 class Concat(Joining, of=concat):
@@ -125,9 +122,6 @@ class Split(Cases, of=split):
             "whole": 1,
         }
         return m.x(), m.choose("sections", sections), m.one_axis()
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), 4, 1
 
 
 class Chunk(Split, of=chunk):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.reorder import flip, roll
@@ -31,9 +31,6 @@ class Flip(Cases, of=flip):
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), (1,)
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), 0
 
 
 class Roll(Cases, of=roll):
@@ -81,6 +78,3 @@ class Roll(Cases, of=roll):
         }
         shift = m.choose("shift", shifts)
         return m.x(), (shift, *[1] * (len(axes or [0]) - 1)), axes
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), 3, 0

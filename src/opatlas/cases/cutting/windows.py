@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Rejected, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Rejected, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.unfold import fold, unfold
@@ -67,9 +67,6 @@ class Unfold(Cases, of=unfold):
             m.choose("dilations", {"one": (1, 1), "two": (2, 2), "uneven": (1, 2)}),
         )
 
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(1, 1, n // 4, WIDTH), 2
-
 
 def _folding(make: Any, image: Shape, *window: Shape) -> Case:
     """The call that takes back the columns of a call of unfold."""
@@ -116,9 +113,6 @@ class Fold(Unfold, of=fold):
 
     def mixed(self, m: Mix) -> Case:
         return _folding(m.data, m.shape, *self.window(m))
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return _folding(x.each, (1, 1, n // 4, WIDTH), (2, 2))
 
     def adds(self, *args: Any) -> bool:
         return True

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.cases.picking.indexed import Indexed, has_duplicates, slice_size
 from opatlas.core.registry import Case
@@ -62,9 +62,6 @@ class TakeAlongAxis(Indexed, of=take_along_axis):
         shape, broadcast = m.choose("form", shapes)
         shape = with_size(shape, m.axis, m.indices(slice_size(m)))
         return m.x(), m.index(shape, m.length, m.axis), m.one_axis(), broadcast
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), rng.integers(0, WIDTH, (n, WIDTH // 2)), 1
 
 
 def _putting(x: Sample, shape: Shape, indices: np.ndarray, axis: int, reduce: str) -> Case:
@@ -144,9 +141,6 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         races = reduce == "assign" and has_duplicates(indices, arr.shape[axis], axis)
         rules = {"duplicate-writes": races, "more-reductions": reduce in COMBINE}
         return super().rests_on(*args) | rules
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), rng.integers(0, WIDTH, (n, 4)), x(n, 4), 1
 
     def adds(self, *args: Any) -> bool:
         return args[4] == "add"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Random, Rejected, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Random, Rejected, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.cases.picking.indexed import Indexed, slice_size
 from opatlas.core.registry import Case
@@ -57,9 +57,6 @@ class Gather(Indexed, of=gather):
     def rests_on(self, *args: Any) -> dict[str, bool]:
         return super().rests_on(*args) | {"scalar-index": not args[1].ndim}
 
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), rng.integers(0, n, n)
-
 
 class IndexSelect(Gather, of=index_select):
     chapter = "gather"
@@ -107,6 +104,3 @@ class GatherNd(Indexed, of=gather_nd):
         count = m.indices(math.prod(rest))
         batch = m.choose("addresses", {"line": (count,), "table": (2, (count + 1) // 2)})
         return m.index((*batch, len(addressed)), np.array(addressed))
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), rng.integers(0, n, (n, 1))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.cases.picking.gather import GatherNd
 from opatlas.cases.picking.indexed import Indexed, has_duplicates
@@ -94,9 +94,6 @@ class Scatter(Indexed, of=scatter):
         races = overwrite and has_duplicates(index.ravel(), len(target), 0)
         return super().rests_on(*args) | {"duplicate-writes": races}
 
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), rng.integers(0, n, n), x(n, WIDTH)
-
     def adds(self, *args: Any) -> bool:
         return not args[-1]
 
@@ -147,9 +144,6 @@ class ScatterNdAdd(GatherNd, of=scatter_nd_add):
 
     def mixed(self, m: Mix) -> Case:
         return _adding(m.data, m.shape, self.addresses(m))
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return _adding(x.each, (n, WIDTH), rng.integers(0, n, (n, 1)))
 
     def adds(self, *args: Any) -> bool:
         return True

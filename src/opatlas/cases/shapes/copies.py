@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.repeat import repeat_interleave
@@ -60,9 +60,6 @@ class Expand(Cases, of=expand):
         }
         small, large = m.choose("stretched", shapes)
         return m.data(small)[0], large
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, 1), (n, WIDTH)
 
 
 class BroadcastTo(Expand, of=broadcast_to):
@@ -142,6 +139,3 @@ class RepeatInterleave(Cases, of=repeat_interleave):
         repeats = m.choose("repeats", options, apart=["zero"])
         repeats = m.typed(counts) if repeats is counts else repeats
         return m.x(), repeats, None if is_flat else m.one_axis()
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n // 2, WIDTH), 2, 0

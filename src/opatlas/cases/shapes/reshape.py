@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.reshape import reshape
@@ -59,9 +59,6 @@ class Reshape(Cases, of=reshape):
         shape = m.choose("shape", shapes)
         inferred = with_size(shape, m.axis % len(shape), -1)
         return m.x(), m.choose("sizes", {"given": shape, "inferred": inferred})
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (-1, 2)
 
 
 class Squeeze(Cases, of=squeeze):

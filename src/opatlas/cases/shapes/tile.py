@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.tile import tile
@@ -97,6 +97,3 @@ class Tile(Cases, of=tile):
         }
         fits = {word: counts for word, counts in options.items() if math.prod(counts) <= m.room}
         return m.x(), m.choose("repeats", fits, apart=["zero"])
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n // 2, WIDTH // 2), (2, 2)

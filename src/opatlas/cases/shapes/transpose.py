@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.transpose import moveaxis, transpose
@@ -54,9 +54,6 @@ class Transpose(Cases, of=transpose):
         return m.x(), m.spelled(
             m.choose("perm", moving | {"same": axes}, apart=["same"] * bool(moving))
         )
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (1, 0)
 
 
 class Moveaxis(Cases, of=moveaxis):
