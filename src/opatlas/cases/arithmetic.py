@@ -4,14 +4,12 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Sample, ones, x
 from opatlas.core.registry import Case
-from opatlas.ops import functions, reductions
+from opatlas.ops import reductions
+from opatlas.ops.functions import cos, exp, log, sin, tanh
 
 
-class Arithmetic(Cases):
+class Sum(Cases, of=reductions.sum):
     is_checkable = False  # no one rounding is the right one
-
-
-class Sum(Arithmetic, of=reductions.sum):
     example: Case = x(2, 3), (0,), np.dtype("complex128")
     rejected = [(IndexError, (ones(2), 1)), (ValueError, (ones(2), (0, -1)))]
 
@@ -27,7 +25,8 @@ class Mean(Sum, of=reductions.mean):
     example = x(2, 3), (0,)
 
 
-class Exp(Arithmetic, of=functions.exp):
+class Elementary(Cases, of=(exp, log, tanh, sin, cos)):
+    is_checkable = False
     example = (x(2, 3),)
     rejected = [(TypeError, ("3",))]
 
@@ -35,19 +34,3 @@ class Exp(Arithmetic, of=functions.exp):
         yield (x(),)
         yield (x(2, 3),)
         yield (x(0, 2),)
-
-
-class Log(Exp, of=functions.log):
-    pass
-
-
-class Tanh(Exp, of=functions.tanh):
-    pass
-
-
-class Sin(Exp, of=functions.sin):
-    pass
-
-
-class Cos(Exp, of=functions.cos):
-    pass

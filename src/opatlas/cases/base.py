@@ -97,18 +97,36 @@ class Cases:
         """Whether the result of a call holds sums, whose order is free."""
         return False
 
-    def __init_subclass__(cls, of: Callable[..., Any] | None = None) -> None:
-        if of is None:  # it only holds what several operators share
-            return
-        if (entry := entry_of(of)) is None:
-            raise TypeError(f"{cls.__name__}: of must be a declared operator, got {of!r}")
-        self = CASES[entry.name] = cls()
+    def __init_subclass__(cls, of: Any = ()) -> None:
+        """`of` is an operator, or a tuple of them. With none, the class is only a base."""
+        for function in of if isinstance(of, tuple) else [of]:
+            entry = entry_of(function)
+            if entry is None:
+                raise TypeError(f"{cls.__name__}: of must be a declared operator, got {function!r}")
+            cls()._fill_in(entry)
+
+    def _fill_in(self, entry: Entry) -> None:
+        CASES[entry.name] = self
         self.entry, self.chapter = entry, self.chapter or entry.name
         entry.cases = lambda dtype: [*self.valid(Sample(dtype)), *self.rare(Sample(dtype))]
         entry.rejected, entry.adds = self.rejected, self.adds
         entry.lookalikes, entry.wrong_gradients = self.mistakes, self.wrong_gradients
         if self.is_checkable:
             entry.kernel_cases = lambda dtype, rng: self.kernel(Sample(dtype), rng)
+
+
+class Indexed(Cases):
+    """The cases of an operator that takes an index."""
+
+    index_position = 1
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        return {"negative-indices": bool((args[self.index_position] < 0).any())}
+
+
+def has_duplicates(index: np.ndarray, size: int, axis: int) -> bool:
+    places = np.sort(index % max(size, 1), axis)
+    return not np.diff(places, axis=axis).all()
 
 
 def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Indexed, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Case
 from opatlas.ops.embedding import embedding, one_hot
@@ -120,12 +120,8 @@ def _shard_count(m: Mix, many: int) -> int:
     return m.number("shards", {"three": 3, "one": 1, "eight": 8, "many": many})
 
 
-class Sharding(Cases):
-    def rests_on(self, *args: Any) -> dict[str, bool]:
-        return {"negative-indices": bool((args[0] < 0).any())}
-
-
-class SplitIds(Sharding, of=split_ids):
+class SplitIds(Indexed, of=split_ids):
+    index_position = 0
     ranks = (1,)
     example = ints([4, 7, 2, 5, 8]), 2
     rejected = [
@@ -155,7 +151,8 @@ class SplitIds(Sharding, of=split_ids):
     }
 
     def valid(self, x: Sample) -> Calls:
-        limits = np.iinfo(dtype := _id_dtype(x))
+        dtype = _id_dtype(x)
+        limits = np.iinfo(dtype)
         yield np.array([[0], [2], [2], [3], [5], [5], [6]], dtype), 3
         yield np.array([4, 9, 1, 6, 4, 12, 7], dtype), 3
         yield np.array([3, 1, 3], dtype), 1
@@ -166,7 +163,8 @@ class SplitIds(Sharding, of=split_ids):
             yield np.array([-1, -2, 5, -3], dtype), 3
 
     def kernel(self, x: Sample, rng: Random) -> Calls:
-        limits = np.iinfo(dtype := _id_dtype(x))
+        dtype = _id_dtype(x)
+        limits = np.iinfo(dtype)
         yield from self.valid(x)
         yield np.zeros(0, dtype), 3
         yield np.array([[5]], dtype), 2
@@ -191,7 +189,8 @@ def _merge_by_id(ids: np.ndarray, shards: list[np.ndarray]) -> np.ndarray:
     return _merge(ids, shards)[[last[id_] for id_ in ids.ravel().tolist()]]
 
 
-class MergeIds(Sharding, of=merge_ids):
+class MergeIds(Indexed, of=merge_ids):
+    index_position = 0
     chapter = "split_ids"
     example = _merging(x(4), ints([1, 0, 3, 2]), 2)
     rejected = [
@@ -269,9 +268,8 @@ class ShardIndex(Cases, of=shard_index):
         yield self.call(rng.integers(0, 100, n), _id_dtype(x), 100, 3, 1)
 
     def mixed(self, m: Mix) -> Case:
-        total = min(
-            m.choose("index_num", {"small": 24, "odd": 101, "large": 2**30}), np.iinfo(m.dtype).max
-        )
+        total = m.choose("index_num", {"small": 24, "odd": 101, "large": 2**30})
+        total = min(total, np.iinfo(m.dtype).max)
         count = m.choose("nshards", {"two": 2, "seven": 7, "one": 1})
         shard = m.choose("shard_id", {"first": 0, "last": count - 1, "middle": count // 2})
         return self.call(m.places(m.shape, total, signed=False), m.dtype, total, count, shard)

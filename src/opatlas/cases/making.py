@@ -72,7 +72,8 @@ def _hard_fills(dtype: np.dtype) -> list[complex]:
         return [fill for fill in dict.fromkeys(fills) if low <= fill <= high]
     limits = dtypes.float_limits(dtype)
     extremes = [float(limits.max), float(limits.smallest_normal), math.inf, -math.inf, math.nan]
-    return [7, 0.1, 0.0, -0.0, -2.5, 259, *extremes, *[0.1 - 2j] * (dtype.kind == "c")]
+    reals: list[complex] = [7, 0.1, 0.0, -0.0, -2.5, 259, *extremes]
+    return [*reals, 0.1 - 2j] if dtype.kind == "c" else reals
 
 
 class Filled(Cases):
@@ -100,8 +101,9 @@ class Filled(Cases):
         fills, lines = self.fills(x.dtype), [(n,) for n in (0, 1, *BLOCK_EDGES, *LONG_SIZES)]
         for shape in [*lines, (33, 65), (2, 1, 2, 1, 2, 3), *[random_shape(rng) for _ in range(4)]]:
             yield self.first(x, shape), *fills[0], x.dtype
-        for fill in fills if self.is_like else []:  # it must not pass through x's own dtype
-            yield sample((4,), np.dtype(np.int32)), *fill, x.dtype
+        if self.is_like:  # the fill must not pass through x's own dtype
+            for fill in fills:
+                yield sample((4,), np.dtype(np.int32)), *fill, x.dtype
 
 
 def _like_mistakes(like: Callable[..., Any], is_zero: bool = False) -> dict[str, Any]:
@@ -162,11 +164,7 @@ class ZerosLike(OnesLike, of=full.zeros_like):
     mistakes = _like_mistakes(full.zeros_like, is_zero=True)
 
 
-def _real(dtype: np.dtype) -> np.dtype:
-    return FLOAT32 if dtype.kind in "bc" else dtype
-
-
-class Spaced(Cases):
+class Progression(Cases):
     """Every number of every case is exact, so any right formula gives the same."""
 
     chapter = "full"
@@ -180,7 +178,8 @@ class Spaced(Cases):
             start, step = math.ceil(start), math.ceil(step)
         count = min(count, 33) if dtype.itemsize <= 2 else count
         lowest = min(start, start + step * count) if dtype.kind == "u" else 0
-        return self.call(start - min(lowest, 0), step, count, _real(dtype))
+        real = FLOAT32 if dtype.kind in "bc" else dtype
+        return self.call(start - min(lowest, 0), step, count, real)
 
     def valid(self, x: Sample) -> Calls:
         for count in (0, 1, 2, 5):
@@ -198,7 +197,7 @@ class Spaced(Cases):
         return self.fitted(start, step, m.length, m.dtype)
 
 
-class Arange(Spaced, of=arange):
+class Arange(Progression, of=arange):
     example = 1, 8, 2, dtypes.INT64
     rejected = [
         (ValueError, (0, 3, 0, FLOAT32)),
@@ -229,7 +228,7 @@ class Arange(Spaced, of=arange):
         yield 5, 1, 1, x.dtype
 
 
-class Linspace(Spaced, of=linspace):
+class Linspace(Progression, of=linspace):
     example = 0, 8, 5, FLOAT32
     rejected = [
         (ValueError, (0, 1, -1, FLOAT32)),

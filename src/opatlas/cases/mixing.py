@@ -29,6 +29,7 @@ class Mix:
     Attributes:
         shape: That of the main tensor, whether it is an argument or the result.
         axis: The axis to act on, counted from the front.
+        slice_size: How many elements ``shape`` has for each place along that axis.
         is_outline: Whether only the choices and the shapes are wanted. Tensors then hold zeros.
         room: How many times larger than ``shape`` the result may be. It is at least 2.
         chosen: The word of each choice that is not the plainest.
@@ -43,6 +44,7 @@ class Mix:
         self.is_outline = is_outline
         self.shape, self.axis, self.dtype, self._decide = shape, axis, dtype, decide
         self.rank, self.length = len(shape), shape[axis]
+        self.slice_size = math.prod(shape) // self.length
         self.room = max(2, ROOM // math.prod(shape))
         self.rng = np.random.default_rng(0)
         self.chosen: dict[str, str] = {}
@@ -65,6 +67,12 @@ class Mix:
         self.may_refuse |= word in optional
         return options[word] if word in options else next(iter(options.values()))
 
+    def word(
+        self, name: str, *words: str, apart: Collection[str] = (), optional: Collection[str] = ()
+    ) -> str:
+        """A choice whose words stand for themselves."""
+        return self.choose(name, {word: word for word in words}, apart, optional)
+
     def number(self, name: str, options: Mapping[str, int]) -> int:
         """A choice among numbers, for which any smaller number may stand when a case is shrunk."""
         word = self._word(name, [*options], ())
@@ -75,7 +83,8 @@ class Mix:
         return self.numbers[name]
 
     def _word(self, name: str, words: list[str], apart: Collection[str]) -> str:
-        if (word := self._decide(name, words, apart)) in words[1:]:
+        word = self._decide(name, words, apart)
+        if word in words[1:]:
             self.chosen[name] = word
         return word
 
@@ -117,16 +126,16 @@ class Mix:
 
     def places(self, shape: Shape, size: Any, axis: int = 0, signed: bool = True) -> np.ndarray:
         """Places from 0 to `size`, which may come more than once. The last place is among them."""
-        patterns = {word: word for word in ["spread", "sorted", "crowded", *["negative"] * signed]}
-        pattern = self.choose("places", patterns, apart=["negative"])
+        negative = ["negative"] if signed else []
+        pattern = self.word("places", "spread", "sorted", "crowded", *negative, apart=["negative"])
         places = self.rng.integers(0, np.minimum(size, 2) if pattern == "crowded" else size, shape)
         places[(0,) * (len(shape) - np.ndim(size))] = np.subtract(size, 1)
         return _arranged(places, pattern, size, axis)
 
     def writes(self, shape: Shape, size: int, axis: int = 0) -> np.ndarray:
         """`index`, for places that are written to. Along the axis they differ, unless asked."""
-        patterns = {word: word for word in ["distinct", "sorted", "repeated", "negative"]}
-        pattern = self.choose("places", patterns, apart=["repeated", "negative"])
+        awkward = ["repeated", "negative"]
+        pattern = self.word("places", "distinct", "sorted", *awkward, apart=awkward)
         line = self.rng.permutation(size)[: shape[axis]]
         if pattern == "repeated":
             line[1::2] = self.rng.choice(line[::2], len(line) // 2)
@@ -147,7 +156,7 @@ class Mix:
         return mask
 
     def typed(self, index: Any) -> np.ndarray:
-        return np.array(index, self.choose("index_dtype", {"int64": "int64", "int32": "int32"}))
+        return np.array(index, self.word("index_dtype", "int64", "int32"))
 
     # Settings
 
@@ -183,7 +192,7 @@ class Mix:
         if kind.is_axis:
             return self.one_axis() if kind.takes == "int" else self.axes()
         if kind.words:
-            return self.choose(name, {word: word for word in kind.words})
+            return self.word(name, *kind.words)
         makers: dict[str, Callable[[], Any]] = {
             "tensor": self.x,
             "parts": lambda: self.data(self.shape, self.shape),

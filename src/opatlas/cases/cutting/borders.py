@@ -122,7 +122,7 @@ class Pad(Cases, of=pad):
             yield x(1, 1, 2), (4096, 0), "replicate", 0.0
 
     def mixed(self, m: Mix) -> Case:
-        mode = m.choose("mode", {mode: mode for mode in ("constant", *STAND_IN)})
+        mode = m.word("mode", "constant", *STAND_IN)
         rest, every = range(m.axis, m.rank), range(m.rank)
         if mode == "constant":
             axes = m.choose("list", {"short": rest, "full": every})
@@ -130,7 +130,8 @@ class Pad(Cases, of=pad):
             usual = {"usual": every[2:]} if m.axis >= 2 else {}
             axes = m.choose("list", usual | {"unusual": rest}, optional=["unusual"])
         n = m.length
-        most = {"reflect": n - 1, "circular": n}.get(mode, n + 2) if m.room > 4 else n // 2
+        widest = {"reflect": n - 1, "circular": n}.get(mode, n + 2)
+        most = widest if m.room > 4 else n // 2
         amounts = {
             "uneven": (min(2, most), min(1, most)),
             "before": (min(1, most), 0),

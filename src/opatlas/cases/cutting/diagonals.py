@@ -24,6 +24,11 @@ def _triangle_mistakes(keep: Callable[..., np.ndarray], inwards: int) -> dict[st
     }
 
 
+def _offsets(rows: int, columns: int) -> dict[str, int]:
+    """Diagonals that lie inside a matrix."""
+    return {"main": 0, "above": 1, "below": -1, "right": columns // 2, "low": -(rows // 2)}
+
+
 class Triangle(Cases):
     ranks = range(2, 6)
     chapter = "tril"
@@ -47,7 +52,7 @@ class Triangle(Cases):
 
     def mixed(self, m: Mix) -> Case:
         rows, columns = m.shape[-2:]
-        diagonals = {"main": 0, "above": 1, "below": -1, "right": columns // 2, "low": -(rows // 2)}
+        diagonals = _offsets(rows, columns)
         outside = {"over": columns + 2, "under": -rows - 2, "far": 2**32 + 1, "deep": 1 - 2**32}
         # Past a corner all is kept or all is dropped, which would hide other faults.
         return m.x(), m.choose("diagonal", diagonals | outside, outside, optional=["far", "deep"])
@@ -73,7 +78,9 @@ class Diag(Cases, of=diag):
 
     def valid(self, x: Sample) -> Calls:
         # float32 cannot hold these, and Paddle passes the padding through it.
-        awkward = 0.1 if x.dtype.kind not in "biu" else 2**24 + 1 if x.dtype.itemsize >= 4 else 7
+        awkward = 0.1
+        if x.dtype.kind in "biu":
+            awkward = 2**24 + 1 if x.dtype.itemsize >= 4 else 7
         yield x(2), 0, 0
         yield x(2), 1, 0
         yield x(3), -2, 0
@@ -96,8 +103,7 @@ class Diag(Cases, of=diag):
     def mixed(self, m: Mix) -> Case:
         if m.rank == 1 and m.length > 300:  # the result is its square
             m.shape = (m.length % 43 + 257,)
-        offsets = {"main": 0, "above": 1, "below": -1, "right": m.shape[-1] // 2}
-        offsets |= {"low": -(m.shape[0] // 2), "outside": m.shape[-1] + 2}
+        offsets = _offsets(m.shape[0], m.shape[-1]) | {"outside": m.shape[-1] + 2}
         offset = m.choose("offset", offsets, apart=["outside"])
         return m.x(), offset, m.fill() if m.rank == 1 else 0
 
@@ -112,8 +118,8 @@ class Diagonal(Cases, of=diagonal):
         "ignores axis1 and axis2, and reads the last two axes": (
             lambda x, k, *axes: x.diagonal(k, -2, -1)
         ),
-        "puts the diagonal first; it comes last": lambda x, *at: np.moveaxis(
-            x.diagonal(*at), -1, 0
+        "puts the diagonal first; it comes last": (
+            lambda x, *at: np.moveaxis(x.diagonal(*at), -1, 0)
         ),
     }
 
@@ -131,6 +137,5 @@ class Diagonal(Cases, of=diagonal):
 
     def mixed(self, m: Mix) -> Case:
         other = (m.axis + m.choose("axis2", {"next": 1, "previous": -1})) % m.rank
-        offsets = {"main": 0, "above": 1, "below": -1, "right": m.shape[other] // 2}
-        offsets |= {"low": -(m.length // 2), "outside": m.shape[other] + 2}
+        offsets = _offsets(m.length, m.shape[other]) | {"outside": m.shape[other] + 2}
         return m.x(), m.choose("offset", offsets, apart=["outside"]), *m.spelled([m.axis, other])

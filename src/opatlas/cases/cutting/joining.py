@@ -84,6 +84,10 @@ class Stack(Joining, of=stack):
         return m.data(*[m.shape] * self.count(m)), *m.spelled([axis], m.rank + 1)
 
 
+def _divisors(n: int) -> list[int]:
+    return [count for count in range(2, 140) if n % count == 0] or [1]
+
+
 class Split(Cases, of=split):
     chapter = "concat"
     example: Case = x(4), (1, 3), 0
@@ -112,7 +116,7 @@ class Split(Cases, of=split):
 
     def mixed(self, m: Mix) -> Case:
         n = m.length
-        divisors = [count for count in range(2, 140) if n % count == 0] or [1]
+        divisors = _divisors(n)
         sections = {
             "equal": divisors[0],
             "many": divisors[-1],
@@ -140,12 +144,12 @@ class Chunk(Split, of=chunk):
         yield x(2, 3 * n), 3, 1
 
     def mixed(self, m: Mix) -> Case:
-        divisors = [count for count in range(2, 140) if m.length % count == 0] or [1]
+        divisors = _divisors(m.length)
         chunks = m.choose("chunks", {"few": divisors[0], "many": divisors[-1], "one": 1})
         return m.x(), chunks, m.one_axis()
 
 
-class Unstack(Cases, of=unstack):
+class Unstack(Cases, of=(unstack, unbind)):
     chapter = "concat"
     example = x(2, 3), 0
     rejected = [(IndexError, (ones(2, 3), 2)), (IndexError, (ones(), 0))]
@@ -171,7 +175,3 @@ class Unstack(Cases, of=unstack):
     def mixed(self, m: Mix) -> Case:
         [parts] = m.data(with_size(m.shape, m.axis, m.length if m.length < 20 else 3))
         return parts, m.one_axis()
-
-
-class Unbind(Unstack, of=unbind):
-    pass

@@ -77,4 +77,5 @@ class Roll(Cases, of=roll):
             "zero": 0,
         }
         shift = m.choose("shift", shifts)
-        return m.x(), (shift, *[1] * (len(axes or [0]) - 1)), axes
+        others = [1] * (len(axes) - 1) if axes else []
+        return m.x(), (shift, *others), axes

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Indexed, Random, Sample, has_duplicates, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.cases.picking.indexed import Indexed, has_duplicates, slice_size
 from opatlas.core.registry import Case
 from opatlas.ops.along_axis import put_along_axis, take_along_axis
 from opatlas.ops.combining import COMBINE
@@ -60,7 +59,7 @@ class TakeAlongAxis(Indexed, of=take_along_axis):
             shapes["line"] = (1,) * m.rank, True
             shapes["corner"] = tuple(max(n - 1, 1) for n in m.shape), False
         shape, broadcast = m.choose("form", shapes)
-        shape = with_size(shape, m.axis, m.indices(slice_size(m)))
+        shape = with_size(shape, m.axis, m.indices(m.slice_size))
         return m.x(), m.index(shape, m.length, m.axis), m.one_axis(), broadcast
 
 
@@ -71,7 +70,8 @@ def _putting(x: Sample, shape: Shape, indices: np.ndarray, axis: int, reduce: st
 
 def _combining(m: Mix, reduce: str) -> Case:
     """Nothing ties and no product rounds, so the order of the writes cannot matter."""
-    shape, m.may_repeat = with_size(m.shape, m.axis, min(m.length, 40)), False
+    m.may_repeat = False
+    shape = with_size(m.shape, m.axis, min(m.length, 40))
     ranks = m.rng.random(shape).argsort(m.axis)
     factors = np.array([2, 0, 4, -1, *[1] * 36])
     values = factors[ranks] if reduce == "mul" else 2 * ranks + 1
@@ -124,14 +124,16 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "add")
 
     def mixed(self, m: Mix) -> Case:
-        words = {word: word for word in ("assign", "add", *COMBINE)}
-        if (reduce := m.choose("reduce", words, optional=COMBINE)) in COMBINE:
+        reduce = m.word("reduce", "assign", "add", *COMBINE, optional=COMBINE)
+        if reduce in COMBINE:
             return _combining(m, reduce)
         adds = reduce == "add"
-        count = m.indices(slice_size(m), most=m.length)  # past that, Paddle does not broadcast
+        count = m.indices(m.slice_size, most=m.length)  # past that, Paddle does not broadcast
         full, line = (with_size(shape, m.axis, count) for shape in (m.shape, (1,) * m.rank))
-        forms = {"full": (full, full), "scalar": (full, ())}
-        places, values = m.choose("form", forms | ({"line": (line, full)} if m.rank > 1 else {}))
+        forms: dict[str, tuple[Shape, Shape]] = {"full": (full, full), "scalar": (full, ())}
+        if m.rank > 1:
+            forms["line"] = line, full
+        places, values = m.choose("form", forms)
         arr, updates = m.data(m.shape, values, summed=adds)
         indices = (m.index if adds else m.writes)(places, m.length, m.axis)
         return arr, indices, updates, m.one_axis(), reduce

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Random, Rejected, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Indexed, Random, Rejected, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.cases.picking.indexed import Indexed, slice_size
 from opatlas.core.registry import Case
 from opatlas.ops.gather import gather, gather_nd, index_select
 from opatlas.values.samples import ints
@@ -52,7 +51,7 @@ class Gather(Indexed, of=gather):
             yield x(3, n), ints([2, 0, 2]), 0
 
     def mixed(self, m: Mix) -> Case:
-        return m.x(), m.index((m.indices(slice_size(m)),), m.length), m.one_axis()
+        return m.x(), m.index((m.indices(m.slice_size),), m.length), m.one_axis()
 
     def rests_on(self, *args: Any) -> dict[str, bool]:
         return super().rests_on(*args) | {"scalar-index": not args[1].ndim}

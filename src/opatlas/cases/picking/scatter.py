@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Indexed, Random, Sample, has_duplicates, on_arrays, ones, x
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.cases.picking.gather import GatherNd
-from opatlas.cases.picking.indexed import Indexed, has_duplicates
 from opatlas.core.registry import Case
 from opatlas.ops.scatter import scatter, scatter_nd_add
 from opatlas.values.samples import ints

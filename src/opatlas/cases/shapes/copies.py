@@ -13,7 +13,8 @@ from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints, random_shape
 from opatlas.values.shapes import with_size
 
 
-class Expand(Cases, of=expand):
+class Expand(Cases, of=(expand, broadcast_to)):
+    chapter = "expand"
     example = x(3), (3, 3)
     rejected = [
         (ValueError, (ones(2, 3), shape)) for shape in [(3,), (1, 3), (4, 3), (-2, 3), (-1, 2, 3)]
@@ -60,10 +61,6 @@ class Expand(Cases, of=expand):
         }
         small, large = m.choose("stretched", shapes)
         return m.data(small)[0], large
-
-
-class BroadcastTo(Expand, of=broadcast_to):
-    chapter = "expand"
 
 
 class Meshgrid(Cases, of=meshgrid):
@@ -133,9 +130,9 @@ class RepeatInterleave(Cases, of=repeat_interleave):
         is_flat = m.choose("axis", {"given": False, "None": True})
         counts = m.rng.integers(0, 4, math.prod(m.shape) if is_flat else m.length)
         counts[0] = 2
-        options = {"two": 2, "one": 1, "each": counts, "zero": 0} | (
-            {"many": 70} if m.room > 70 else {}
-        )
+        options = {"two": 2, "one": 1, "each": counts, "zero": 0}
+        if m.room > 70:
+            options["many"] = 70
         repeats = m.choose("repeats", options, apart=["zero"])
         repeats = m.typed(counts) if repeats is counts else repeats
         return m.x(), repeats, None if is_flat else m.one_axis()

@@ -16,7 +16,8 @@ _shuffle, _unshuffle = on_arrays(pixel_shuffle), on_arrays(pixel_unshuffle)
 
 def _dealt(x: np.ndarray, groups: int, layout: str) -> np.ndarray:
     """Cut the channels into groups, and deal them together."""
-    last = np.moveaxis(x, axis := layout.index("C"), -1)
+    axis = layout.index("C")
+    last = np.moveaxis(x, axis, -1)
     dealt = last.reshape(*last.shape[:3], groups, -1).swapaxes(3, 4).reshape(last.shape)
     return np.moveaxis(dealt, -1, axis)
 
@@ -68,7 +69,8 @@ class PixelShuffle(Cases, of=pixel_shuffle):
 
     def mixed(self, m: Mix) -> Case:
         r = m.choose("factor", {"two": 2, "three": 3, "four": 4, "one": 1}, apart=["one"])
-        layout, sizes = m.choose("data_format", {"NCHW": "NCHW", "NHWC": "NHWC"}), [*m.shape]
+        layout = m.word("data_format", "NCHW", "NHWC")
+        sizes = [*m.shape]
         while math.prod(sizes) * r * r > math.prod(m.shape) * m.room:
             sizes[sizes.index(max(sizes))] //= 2
         return self.call(lambda *shape: m.data(shape)[0], (*sizes,), r, layout)

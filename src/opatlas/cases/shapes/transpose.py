@@ -51,9 +51,8 @@ class Transpose(Cases, of=transpose):
         }
         # Most kernels have nothing to do when no axis moves, so that would hide their faults.
         moving = {word: order for word, order in orders.items() if order != axes}
-        return m.x(), m.spelled(
-            m.choose("perm", moving | {"same": axes}, apart=["same"] * bool(moving))
-        )
+        apart = ["same"] if moving else []
+        return m.x(), m.spelled(m.choose("perm", moving | {"same": axes}, apart))
 
 
 class Moveaxis(Cases, of=moveaxis):
