@@ -18,9 +18,8 @@ def one_hot_in_onnx(x: Any, num_classes: int, *, op: Any) -> Any:
 
 
 spell(
-    "one_hot",
+    "nn.functional.one_hot(x, num_classes)",
     "jax.nn.one_hot F.one_hot op.OneHot",
-    paddle="paddle.nn.functional.one_hot(x, num_classes)",
     numpy='(x[..., None] == numpy.arange(num_classes)).astype("float32")',
     torch="torch.nn.functional.one_hot(x.long(), num_classes).float()",
     jax='jax.nn.one_hot(x, num_classes, dtype="float32")',
@@ -49,9 +48,8 @@ def embedding_in_onnx(x: Any, weight: Any, padding_idx: Any, *, op: Any) -> Any:
 
 
 spell(
-    "embedding",
+    "nn.functional.embedding(x, weight, padding_idx)",
     "np.take F.embedding op.Gather",
-    paddle="paddle.nn.functional.embedding(x, weight, padding_idx)",
     numpy=embedding_in_numpy,
     torch=embedding_in_torch,
     onnx=embedding_in_onnx,
@@ -121,8 +119,7 @@ def shard_index_in_onnx(
 
 
 spell(
-    "shard_index",
-    paddle="paddle.shard_index(input, index_num, nshards, shard_id, ignore_value)",
+    "shard_index(input, index_num, nshards, shard_id, ignore_value)",
     numpy=shard_index_in_numpy,
     torch=shard_index_in_torch,
     onnx=shard_index_in_onnx,

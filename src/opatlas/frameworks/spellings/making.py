@@ -5,9 +5,8 @@ from typing import Any
 from opatlas.frameworks.spellings.table import spell
 
 spell(
-    "eye",
+    "eye(num_rows, num_columns, dtype)",
     "np.eye torch.eye op.EyeLike",
-    paddle="paddle.eye(num_rows, num_columns, dtype)",
     numpy="xp.eye(num_rows, num_columns, dtype=dtype)",
     torch="torch.eye(num_rows, num_columns, dtype=dtype)",
     onnx="op.EyeLike(op.ConstantOfShape([num_rows, num_columns]), dtype=dtype)",
@@ -16,9 +15,8 @@ spell(
 
 def _spell_filled(name: str, arguments: str, shape: str, value: str) -> None:
     spell(
-        name,
+        f"{name}({arguments}, dtype)",
         f"np.{name} torch.{name} op.ConstantOfShape",
-        paddle=f"paddle.{name}({arguments}, dtype)",
         numpy=f"xp.{name}({arguments}, dtype)",
         torch=f"torch.{name}({arguments}, dtype=dtype)",
         onnx=f"op.ConstantOfShape({shape}, value=numpy.array([{value}], dtype))",
@@ -32,9 +30,8 @@ _spell_filled("ones_like", "x", "op.Shape(x)", "1")
 _spell_filled("zeros", "shape", "shape", "0")
 _spell_filled("zeros_like", "x", "op.Shape(x)", "0")
 spell(
-    "arange",
+    "arange(start, end, step, dtype)",
     "np.arange torch.arange op.Range",
-    paddle="paddle.arange(start, end, step, dtype)",
     numpy="xp.arange(start, end, step, dtype)",
     torch="torch.arange(start, end, step, dtype=dtype)",
     onnx="op.Range(*numpy.array([start, end, step]).astype(dtype))",
@@ -48,9 +45,8 @@ def linspace_in_onnx(start: Any, stop: Any, num: int, dtype: Any, *, op: Any) ->
 
 
 spell(
-    "linspace",
+    "linspace(start, stop, num, dtype)",
     "np.linspace torch.linspace",
-    paddle="paddle.linspace(start, stop, num, dtype)",
     numpy="xp.linspace(start, stop, num, dtype=dtype)",
     torch="torch.linspace(start, stop, num, dtype=dtype)",
     onnx=linspace_in_onnx,

@@ -14,18 +14,16 @@ def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
 
 
 spell(
-    "gather",
+    "gather(x, index, axis)",
     "np.take torch.index_select op.Gather",
-    paddle="paddle.gather(x, index, axis)",
     numpy="xp.take(x, index, axis)",
     torch=gather_in_torch,
     onnx="op.Gather(x, index, axis=axis)",
 )
 another_name("index_select", "gather", NAMES["gather"])
 spell(
-    "gather_nd",
+    "gather_nd(x, index)",
     "op.GatherND",
-    paddle="paddle.gather_nd(x, index)",
     numpy="x[tuple(xp.moveaxis(index, -1, 0))]",
     torch="x[index.unbind(-1)]",
     onnx='op.GatherND(x, op.Cast(index, to=numpy.dtype("int64")))',
@@ -54,9 +52,8 @@ def take_in_onnx(arr: Any, indices: Any, axis: int, broadcast: bool, *, op: Any)
 
 
 spell(
-    "take_along_axis",
+    "take_along_axis(arr, indices, axis, broadcast)",
     "np.take_along_axis torch.gather torch.take_along_dim op.GatherElements",
-    paddle="paddle.take_along_axis(arr, indices, axis, broadcast)",
     numpy=take_in_numpy,
     torch=take_in_torch,
     onnx=take_in_onnx,
@@ -104,9 +101,8 @@ def put_in_onnx(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, 
 
 
 spell(
-    "put_along_axis",
+    "put_along_axis(arr, indices, values, axis, reduce)",
     "np.put_along_axis torch.scatter torch.scatter_add torch.scatter_reduce op.ScatterElements",
-    paddle="paddle.put_along_axis(arr, indices, values, axis, reduce)",
     numpy=put_in_numpy,
     torch=put_in_torch,
     jax=put_in_jax,
@@ -142,9 +138,8 @@ def scatter_in_onnx(x: Any, index: Any, updates: Any, overwrite: bool, *, op: An
 
 
 spell(
-    "scatter",
+    "scatter(x, index, updates, overwrite)",
     "np.add.at torch.index_copy torch.index_put op.ScatterND",
-    paddle="paddle.scatter(x, index, updates, overwrite)",
     numpy=scatter_in_numpy,
     torch=scatter_in_torch,
     jax=scatter_in_jax,
@@ -160,34 +155,30 @@ def scatter_nd_add_in_numpy(x: Any, index: Any, updates: Any) -> Any:
 
 
 spell(
-    "scatter_nd_add",
+    "scatter_nd_add(x, index, updates)",
     "np.add.at torch.index_put torch.index_add op.ScatterND",
-    paddle="paddle.scatter_nd_add(x, index, updates)",
     numpy=scatter_nd_add_in_numpy,
     torch="torch.index_put(x, index.unbind(-1), updates, accumulate=True)",
     jax="x.at[tuple(jax.numpy.moveaxis(index, -1, 0))].add(updates)",
     onnx='op.ScatterND(x, op.Cast(index, to=numpy.dtype("int64")), updates, reduction="add")',
 )
 spell(
-    "where",
+    "where(condition, x, y)",
     "np.where jax.lax.select torch.where op.Where",
-    paddle="paddle.where(condition, x, y)",
     numpy="xp.where(condition, x, y)",
     torch="torch.where(condition, x, y)",
     onnx="op.Where(condition, x, y)",
 )
 spell(
-    "masked_fill",
+    "masked_fill(x, mask, value)",
     "torch.masked_fill",
-    paddle="paddle.masked_fill(x, mask, value)",
     numpy="xp.where(mask, value, x)",
     torch="x.masked_fill(mask, value)",
     onnx="op.Where(mask, value, x)",
 )
 spell(
-    "masked_select",
+    "masked_select(x, mask)",
     "np.extract np.compress torch.masked_select op.Compress",
-    paddle="paddle.masked_select(x, mask)",
     numpy="x[xp.broadcast_to(mask, x.shape)]",
     torch="torch.masked_select(x, mask)",
     onnx="op.Compress(op.Reshape(x, [-1]), op.Reshape(op.Expand(mask, x.shape), [-1]))",

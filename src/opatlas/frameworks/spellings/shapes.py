@@ -16,33 +16,29 @@ def tile_in_onnx(x: Any, repeat_times: Any, *, op: Any) -> Any:
 
 
 spell(
-    "tile",
+    "tile(x, repeat_times)",
     "np.tile torch.tile torch.Tensor.repeat op.Tile",
-    paddle="paddle.tile(x, repeat_times)",
     numpy="xp.tile(x, repeat_times)",
     torch="torch.tile(x, repeat_times)",
     onnx=tile_in_onnx,
 )
 spell(
-    "reshape",
+    "reshape(x, shape)",
     "np.reshape torch.reshape torch.Tensor.view op.Reshape",
-    paddle="paddle.reshape(x, shape)",
     numpy="xp.reshape(x, shape)",
     torch="torch.reshape(x, shape)",
     onnx="op.Reshape(x, shape, allowzero=1)",
 )
 spell(
-    "transpose",
+    "transpose(x, perm)",
     "np.transpose np.permute_dims torch.permute op.Transpose",
-    paddle="paddle.transpose(x, perm)",
     numpy="xp.transpose(x, perm)",
     torch="torch.permute(x, perm)",
     onnx="op.Transpose(x, perm=[axis % x.ndim for axis in perm])",
 )
 spell(
-    "expand",
+    "expand(x, shape)",
     "np.broadcast_to torch.Tensor.expand torch.broadcast_to op.Expand",
-    paddle="paddle.expand(x, shape)",
     numpy="xp.broadcast_to(x, shape)",
     torch="x.expand(shape)",
     onnx="op.Expand(x, shape)",
@@ -66,9 +62,8 @@ def repeat_interleave_in_onnx(x: Any, repeats: Any, axis: Any, *, op: Any) -> An
 
 
 spell(
-    "repeat_interleave",
+    "repeat_interleave(x, repeats, axis)",
     "np.repeat torch.repeat_interleave",
-    paddle="paddle.repeat_interleave(x, repeats, axis)",
     numpy="numpy.repeat(x, repeats, axis)",
     torch="torch.repeat_interleave(x, repeats, axis)",
     jax=repeat_interleave_in_jax,
@@ -85,9 +80,8 @@ def squeeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
 
 
 spell(
-    "squeeze",
+    "squeeze(x, axis)",
     "np.squeeze torch.squeeze op.Squeeze",
-    paddle="paddle.squeeze(x, axis)",
     numpy="xp.squeeze(x, axis)",
     torch=squeeze_in_torch,
     onnx=squeeze_in_onnx,
@@ -113,9 +107,8 @@ def unsqueeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
 
 
 spell(
-    "unsqueeze",
+    "unsqueeze(x, axis)",
     "np.expand_dims torch.unsqueeze op.Unsqueeze",
-    paddle="paddle.unsqueeze(x, axis)",
     numpy=unsqueeze_in_numpy,
     torch=unsqueeze_in_torch,
     onnx=unsqueeze_in_onnx,
@@ -134,9 +127,8 @@ def flatten_in_onnx(x: Any, start_axis: int, stop_axis: int, *, op: Any) -> Any:
 
 
 spell(
-    "flatten",
+    "flatten(x, start_axis, stop_axis)",
     "np.ravel jax.lax.collapse torch.flatten op.Flatten",
-    paddle="paddle.flatten(x, start_axis, stop_axis)",
     numpy=flatten_in_numpy,
     torch="torch.flatten(x, start_axis, stop_axis)",
     onnx=flatten_in_onnx,
@@ -150,9 +142,8 @@ def moveaxis_in_onnx(x: Any, source: Any, destination: Any, *, op: Any) -> Any:
 
 
 spell(
-    "moveaxis",
+    "moveaxis(x, source, destination)",
     "np.moveaxis torch.movedim torch.moveaxis",
-    paddle="paddle.moveaxis(x, source, destination)",
     numpy="xp.moveaxis(x, source, destination)",
     torch="torch.movedim(x, source, destination)",
     onnx=moveaxis_in_onnx,
@@ -166,9 +157,8 @@ def meshgrid_in_onnx(args: Any, *, op: Any) -> Any:
 
 
 spell(
-    "meshgrid",
+    "meshgrid(args)",
     "np.meshgrid torch.meshgrid",
-    paddle="paddle.meshgrid(args)",
     numpy='xp.meshgrid(*args, indexing="ij")',
     torch='torch.meshgrid(*args, indexing="ij")',
     onnx=meshgrid_in_onnx,
@@ -195,9 +185,8 @@ def pixel_shuffle_in_onnx(x: Any, upscale_factor: int, data_format: str, *, op: 
 
 
 spell(
-    "pixel_shuffle",
+    "nn.functional.pixel_shuffle(x, upscale_factor, data_format)",
     "F.pixel_shuffle op.DepthToSpace",
-    paddle="paddle.nn.functional.pixel_shuffle(x, upscale_factor, data_format)",
     numpy=pixel_shuffle_in_numpy,
     torch=pixel_shuffle_in_torch,
     onnx=pixel_shuffle_in_onnx,
@@ -227,9 +216,8 @@ def pixel_unshuffle_in_onnx(x: Any, downscale_factor: int, data_format: str, *, 
 
 
 spell(
-    "pixel_unshuffle",
+    "nn.functional.pixel_unshuffle(x, downscale_factor, data_format)",
     "F.pixel_unshuffle op.SpaceToDepth",
-    paddle="paddle.nn.functional.pixel_unshuffle(x, downscale_factor, data_format)",
     numpy=pixel_unshuffle_in_numpy,
     torch=pixel_unshuffle_in_torch,
     onnx=pixel_unshuffle_in_onnx,

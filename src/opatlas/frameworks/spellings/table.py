@@ -25,35 +25,43 @@ TITLES = {
     "jax": "JAX",
     "onnx": "ONNX Runtime",
 }
-OWNERS = {"np": "NumPy", "jax": "JAX", "torch": "PyTorch", "F": "PyTorch", "op": "ONNX"}
-_ALSO_OWNERS = {
-    "jnp": "NumPy",
-    "lax": "JAX",
-    "onnx": "ONNX",
-    "Tensor": "PyTorch",
-    "aten": "PyTorch",
+# Whose names stand under each module.
+_OWNERS = {
+    **dict.fromkeys(["np", "jnp"], "NumPy"),
+    **dict.fromkeys(["jax", "lax"], "JAX"),
+    **dict.fromkeys(["torch", "F", "Tensor", "aten"], "PyTorch"),
+    **dict.fromkeys(["op", "onnx"], "ONNX"),
+    **dict.fromkeys(["opatlas", "oa"], "opatlas"),
     "paddle": "Paddle",
-    "opatlas": "opatlas",
-    "oa": "opatlas",
 }
 
 SPELLINGS: dict[str, dict[str, Spelling]] = {}  # by operator, then by library
-NAMES: dict[str, str] = {}  # the nearest things to each operator, each after a key of OWNERS
+NAMES: dict[
+    str, str
+] = {}  # the nearest things to each operator, each after np, jax, torch, F or op
 SAME_AS: dict[str, str] = {}  # the operator that each second name stands for
 
 
-def spell(name: str, names: str = "", **spellings: Spelling) -> None:
-    """Enter an operator's `names` elsewhere, and its spelling under each library's key."""
+def spell(call: str, names: str = "", **spellings: Spelling) -> None:
+    """Enter an operator's `names` elsewhere, and its spelling under each library's key.
+
+    `call` is Paddle's spelling, after its "paddle.". If Paddle lacks the operator, give its name.
+    """
+    function, bracket, _ = call.partition("(")
+    name = function.removeprefix("nn.functional.")
+    if bracket:
+        spellings["paddle"] = f"paddle.{call}"
     NAMES[name] = names
     if "numpy" in spellings:
         spellings.setdefault("jax", spellings["numpy"])
-    SPELLINGS[name] = dict(sorted(spellings.items(), key=lambda item: [*TITLES].index(item[0])))
+    SPELLINGS[name] = {key: spellings[key] for key in sorted(spellings, key=[*TITLES].index)}
 
 
 def another_name(name: str, of: str, names: str) -> None:
     """Enter an operator that is only another name. It shares every spelling but Paddle's."""
     SAME_AS[name] = of
-    spell(name, names, **SPELLINGS[of] | {"paddle": str(SPELLINGS[of]["paddle"]).replace(of, name)})
+    in_paddle = str(SPELLINGS[of]["paddle"]).replace(of, name)
+    spell(name, names, **SPELLINGS[of] | {"paddle": in_paddle})
 
 
 def as_function(spelling: Spelling, parameters: list[str], scope: dict[str, Any]) -> Any:
@@ -91,12 +99,15 @@ def translate(word: str, known: Container[str]) -> str:
     if asked in ("Paddle", "opatlas"):
         return f"{asked}'s {last} is {last!r} here" if last in known else ""
     found = []
-    for name in (name for name in NAMES if name not in SAME_AS):
-        for *modules, its_name in (other.split(".") for other in NAMES[name].split()):
+    for name, others in NAMES.items():
+        if name in SAME_AS or name not in known:
+            continue
+        for other in others.split():
+            *modules, its_name = other.split(".")
             owner = _owner(modules)
             # A method may be another operator than the function of its name, as with unfold.
             is_another = "Tensor" in prefix and modules == ["F"]
-            if its_name == last and asked in (None, owner) and name in known and not is_another:
+            if its_name == last and asked in (None, owner) and not is_another:
                 found.append(f"{owner}'s {last} is {name!r} here")
     if not found and asked == "PyTorch" and last == "unfold" and "unfold" in known:
         return "PyTorch's Tensor.unfold is not here: 'unfold' is its nn.functional.unfold"
@@ -107,4 +118,4 @@ def _owner(modules: list[str]) -> str | None:
     """Whose names stand under these modules. Those of jax.numpy are NumPy's."""
     if "numpy" in modules:
         return "NumPy"
-    return (OWNERS | _ALSO_OWNERS).get(modules[0]) if modules else None
+    return _OWNERS.get(modules[0]) if modules else None
