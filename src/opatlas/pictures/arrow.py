@@ -19,10 +19,9 @@ class Arrow:
         if self.bare:
             return Drawing(14, 20, text(7, 16, self.label, size=18))
         lines = _wrapped(self.label, 18)
-        width, y = (
-            max(56 if lines else 32, max(map(width_of, lines), default=0) + 8),
-            16 * len(lines) + 6,
-        )
+        widest = max(map(width_of, lines), default=0)
+        width = max(56, widest + 8) if lines else 32
+        y = 16 * len(lines) + 6
         tail, tip, back = (width, 0, 9) if self.backward else (0, width, -9)
         words = "".join(text(width / 2, 13 + 16 * k, line) for k, line in enumerate(lines))
         path = f"M{tail:g} {y}H{tip:g}m{back} -5l{-back} 5l{back} 5"

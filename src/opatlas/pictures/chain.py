@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
-from opatlas.pictures.grid import Index, draw_grid, elision_note, shares
+from opatlas.pictures.grid import Place, draw_grid, elision_note, shares
 from opatlas.pictures.labels import Content, Labels, copy_blocks, names_of, origins
 from opatlas.pictures.motion import MAX_SOURCES, Motion, Move
 from opatlas.pictures.picture import Picture, View
@@ -17,12 +17,12 @@ def draw_chain(
     routes: list[Route],
     hops: list[Route | None],
     steps: list[str],
-    follow: Index | None,
+    follow: Place | None,
     view: View,
 ) -> Picture:
     """`routes[k]` leads from the input to the result of k steps, and `hops[k]` on to the next."""
     inputs = routes[0].inputs
-    labels, captions, moves = Labels(inputs), {}, []
+    labels, captions, moves = Labels(inputs, view.values), {}, []
     followed = None if follow is None else inputs[0].number(follow)
     axes = shares([route.outputs[0].values.shape for route in routes])
     tensors = [
@@ -42,18 +42,18 @@ def draw_chain(
     def panel(k: int) -> Drawing:
         route, port, (title, sources) = routes[k], routes[k].outputs[0], tensors[k]
 
-        def cell(index: Index) -> Cell:
+        def cell(index: Place) -> Cell:
             number = port.number(index)
             content, key = Content.of(route, number), f"{k}.{number}"
             if len(content.sources) == 1:
                 captions[key] = journey(content.sources[0])
             else:
-                terms = content.spelled(inputs, 4) or f"{svg.number(content.value)}, a constant"
-                captions[key] = f"{svg.element(title, index)} = {terms}"
+                captions[key] = content.equation(svg.element(title, index), inputs, 4)
             hop = hops[k - 1] if k else None
-            if hop and (before := hop.arriving(number)[:MAX_SOURCES]):
+            before = hop.arriving(number)[:MAX_SOURCES] if hop else []
+            if before:
                 moves.append(Move(k - 1, key, [f"{k - 1}.{n}" for n in before]))
-            drawn = labels.cell(content, key, view.values)
+            drawn = labels.cell(content, key)
             return replace(drawn, outline="followed") if followed in content.sources else drawn
 
         return draw_grid(title, sources.shape, axes[k], cell, copy_blocks(sources), namings[k])
@@ -64,7 +64,7 @@ def draw_chain(
     return Picture(
         f"x {inputs[0].values.shape} through " + svg.listed(steps, len(steps), ", then "),
         parts,
-        elision_note(axes) + ([] if view.values else labels.note()),
+        elision_note(axes) + labels.note(),
         captions,
         "" if followed is None else journey(followed),
         motion=Motion(moves, steps, "" if followed is None else f"0.{followed}"),

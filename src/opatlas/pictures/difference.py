@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opatlas.pictures import svg
-from opatlas.pictures.grid import Axis, Index, draw_grid, elision_note, shares
+from opatlas.pictures.grid import Place, Positions, draw_grid, elision_note, shares
 from opatlas.pictures.labels import Content, Labels, origins
 from opatlas.pictures.motion import MAX_SOURCES, Motion, Move, numbered, reading_turn
 from opatlas.pictures.picture import Picture, View
@@ -19,17 +19,17 @@ from opatlas.routing.route import Route
 MAX_RESULTS = 4  # of each function
 
 
-class Side(NamedTuple):
+class Compared(NamedTuple):
     """One result of one function."""
 
     name: str
     shape: tuple[int, ...]
-    content: Callable[[Index], Content]
+    content: Callable[[Place], Content]
     origins: np.ndarray | int = -1  # the number of each element's source, where that is known
 
 
 # The results that stand side by side, and where the second differs from the first.
-Group = tuple[list[Side], np.ndarray | None]
+Group = tuple[list[Compared], np.ndarray | None]
 
 
 def draw_difference(
@@ -48,13 +48,13 @@ def draw_difference(
     numbers = {} if x is None else {value: n for n, value in enumerate(x.ravel().tolist())}
     inputs = [Port("x", x, 0)] if x is not None and len(numbers) == x.size else []
 
-    def side(name: str, array: np.ndarray) -> Side:
-        def at(index: Index) -> Content:
+    def side(name: str, array: np.ndarray) -> Compared:
+        def at(index: Place) -> Content:
             number = numbers.get(array[index].item()) if inputs else None
             sources = [] if number is None else [number]
             return Content(sources, [1] * len(sources), 0, array[index])
 
-        return Side(name, array.shape, at)
+        return Compared(name, array.shape, at)
 
     if wrong is None and expected.shape == got.shape:
         wrong = differs(expected, got)
@@ -64,15 +64,15 @@ def draw_difference(
 def draw_routes(routes: list[Route], names: list[str], remarks: list[str], view: View) -> Picture:
     """Compare by route, so that two elements which happen to be equal are still told apart."""
 
-    def side(name: str, route: Route, port: Port) -> Side:
+    def side(name: str, route: Route, port: Port) -> Compared:
         title = f"{name}: {port.name}" if len(route.outputs) > 1 else name
 
-        def at(index: Index) -> Content:
+        def at(index: Place) -> Content:
             return Content.of(route, port.number(index))
 
-        return Side(title, port.values.shape, at, origins(route, port))
+        return Compared(title, port.values.shape, at, origins(route, port))
 
-    def every_result(name: str, route: Route) -> list[Side]:
+    def every_result(name: str, route: Route) -> list[Compared]:
         return [side(name, route, port) for port in route.outputs[:MAX_RESULTS]]
 
     pairs, verdict = differences(routes[0], routes[1], names) if len(routes) == 2 else ([], [])
@@ -84,29 +84,29 @@ def draw_routes(routes: list[Route], names: list[str], remarks: list[str], view:
 
 
 def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View) -> Picture:
-    labels, shown = Labels(inputs), inputs[:4]
+    labels, shown = Labels(inputs, view.values), inputs[:4]
     sides = [side for group, _ in groups for side in group]
     tensors = [(port.name, port.numbering()) for port in shown]
     tensors += [(side.name, np.broadcast_to(side.origins, side.shape)) for side in sides]
     axes, namings = shares([sources.shape for _, sources in tensors]), view.axes.namings(tensors)
     captions: dict[str, str] = {}
-    turns: list[tuple[Index, Move]] = []
+    turns: list[tuple[Place, Move]] = []
 
-    def account(side: Side, index: Index) -> str:
+    def account(side: Compared, index: Place) -> str:
         content = side.content(index)
         return f"{side.name} has {content.spelled(inputs, 3) or content.value.item()}"
 
-    def result_panel(k: int, peers: dict[int, Side], wrong: Any) -> Drawing:
+    def result_panel(k: int, peers: dict[int, Compared], wrong: Any) -> Drawing:
         side = peers[k]
 
-        def cell(index: Index) -> Cell:
+        def cell(index: Place) -> Cell:
             key, content = f"{k}{index}", side.content(index)
             accounts = [account(peer, index) for peer in peers.values()]
             captions[key] = f"at {list(index)}, {' and '.join(accounts)}"
             beside = [f"{other}{index}" for other in peers if other != k]
             move = Move(0, key, [f"s{source}" for source in content.sources[:MAX_SOURCES]], beside)
             turns.append((reading_turn(index, side.shape), move))
-            drawn = labels.cell(content, key, view.values)
+            drawn = labels.cell(content, key)
             if k != min(peers) and wrong[index]:
                 return replace(drawn, outline="wrong")
             return drawn if inputs else replace(drawn, outline="")
@@ -114,11 +114,10 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
         return draw_grid(side.name, side.shape, axes[k], cell, naming=namings[k])
 
     def input_panel(k: int, port: Port) -> Drawing:
-        def cell(index: Index) -> Cell:
+        def cell(index: Place) -> Cell:
             number = port.number(index)
             captions[f"s{number}"] = name_of(inputs, number)
-            text = labels.letter_or_value(number, view.values)
-            return Cell(text, labels.colour(number), f"s{number}")
+            return labels.input_cell(number)
 
         return draw_grid(port.name, port.values.shape, axes[k], cell, naming=namings[k])
 
@@ -134,20 +133,21 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
             results.append(result_panel(k, {k: side} if wrong is None else placed, wrong))
     before = [svg.flow([*map(input_panel, range(4), shown)], 300, 18)] if inputs else []
     summary = " beside ".join(f"{side.name} {side.shape}" for side in sides)
-    notes = notes + elision_note(axes) + ([] if view.values else labels.note())
+    notes = notes + elision_note(axes) + labels.note()
     summary, motion = ". ".join([summary, *notes[:1]]), _side_by_side(turns)
     return Picture(summary, before + results, notes, captions, motion=motion)
 
 
-def _side_by_side(turns: list[tuple[Index, Move]]) -> Motion:
+def _side_by_side(turns: list[tuple[Place, Move]]) -> Motion:
     """All the results are filled at once, so that they can be watched parting ways."""
     beats = numbered([turn for turn, _ in turns])
     moves = [move._replace(beat=beat) for beat, (_, move) in zip(beats, turns)]
-    can_play = any(move.sources for move in moves)
-    return Motion(moves, ["each result takes its next part"] * len(set(beats)) * can_play)
+    if not any(move.sources for move in moves):
+        return Motion(moves)
+    return Motion(moves, ["each result takes its next part"] * len(set(beats)))
 
 
-def _including(axes: list[Axis], index: list[int]) -> list[Axis]:
+def _including(axes: list[Positions], index: list[int]) -> list[Positions]:
     """Put a position that was left out in the place of the last one drawn before it."""
     axes = [list(axis) for axis in axes]
     for axis, i in zip(axes, index):

@@ -47,23 +47,13 @@ def draw_program(program: Program) -> Picture:
         for key, x in layer.items():
             variable, is_node = variables[key], depths[key] == depth
             half = max(half, abs(x) + (_room(variable) / 2 if is_node else 2))
-            path = f"M{x:.1f} {y + CELL * is_node}V{y + CELL + _STUB}"
+            top, bottom = y + CELL if is_node else y, y + CELL + _STUB
+            path = f"M{x:.1f} {top}V{bottom}"
             for source in dict.fromkeys(reads[key]) if is_node else [key]:
-                start, middle = layers[depth - 1][source], y - (_PITCH - CELL - _STUB) / 2
-                path += (
-                    f"M{start:.1f} {y - _PITCH + CELL + _STUB}"
-                    f"C{start:.1f} {middle:g} {x:.1f} {middle:g} {x:.1f} {y - 5 * is_node}"
-                    + "v4m-4-6l4 6l4-6"
-                    * is_node
-                )
-            edges.append(f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="1.3"/>')
+                path += _curve(layers[depth - 1][source], x, y, has_tip=is_node)
+            edges.append(svg.line(path, 1.3))
             if is_node:
-                width, fill = svg.cell_width([variable.name[:30]]), PALETTE[bool(variable.step)]
-                cell = Cell(variable.name[:30], fill, str(key))
-                nodes.append(cell.draw(round(x - width / 2), y, width))
-                nodes.append(
-                    svg.text(round(x) + 6, y + CELL + 16, str(variable.shape), "start", 12)
-                )
+                nodes.append(_node(variable, key, x, y))
 
     graph = Drawing(0, 0, svg.muted("".join(edges)) + "".join(nodes)).at(round(half), 0)
     height = len(layers) * _PITCH - (_PITCH - CELL - _STUB)
@@ -76,6 +66,20 @@ def draw_program(program: Program) -> Picture:
         captions,
         motion=Motion(moves, has_own_threads=True),
     )
+
+
+def _curve(start: float, end: float, y: int, has_tip: bool) -> str:
+    """From the layer above to the one at the height y."""
+    drop = _PITCH - CELL - _STUB
+    bend = f"M{start:.1f} {y - drop}C{start:.1f} {y - drop / 2:g} {end:.1f} {y - drop / 2:g}"
+    return f"{bend} {end:.1f} {y - 5}v4m-4-6l4 6l4-6" if has_tip else f"{bend} {end:.1f} {y}"
+
+
+def _node(variable: Variable, key: int, x: float, y: int) -> str:
+    cell = Cell(variable.name[:30], PALETTE[1 if variable.step else 0], str(key))
+    width = svg.cell_width([cell.text])
+    shape = svg.text(round(x) + 6, y + CELL + 16, str(variable.shape), "start", 12)
+    return cell.draw(round(x - width / 2), y, width) + shape
 
 
 def _room(variable: Variable) -> float:

@@ -14,11 +14,11 @@ MAX_CELLS = 300  # in one picture, which keeps it under 300 kB
 ELIDED = "Large tensors are drawn with their middle left out (…)."
 _SPACE, _BLOCK_GAP, _ROW_WIDTH = 3, 9, 380
 
-Index = tuple[int, ...]
-Axis = list[int | None]  # the positions drawn, with None for those left out
+Place = tuple[int, ...]
+Positions = list[int | None]  # the positions drawn, with None for those left out
 
 
-def visible(shape: Shape, budget: int) -> list[Axis]:
+def visible(shape: Shape, budget: int) -> list[Positions]:
     """The positions to draw on each axis: all of them if they fit, and otherwise both ends."""
     kept = [n if n <= 16 else 8 for n in shape]
     while math.prod(kept) > budget:
@@ -30,11 +30,11 @@ def visible(shape: Shape, budget: int) -> list[Axis]:
     ]
 
 
-def indices(axes: Sequence[Axis]) -> list[Index]:
+def indices(axes: Sequence[Positions]) -> list[Place]:
     return list(itertools.product(*([i for i in axis if i is not None] for axis in axes)))
 
 
-def shares(shapes: Sequence[Shape]) -> list[list[Axis]]:
+def shares(shapes: Sequence[Shape]) -> list[list[Positions]]:
     """`visible` for each tensor of a picture. The small ones leave more room for the large."""
     # A higher rank has longer indices and more frames, so fewer cells fit the same bytes.
     room, axes = MAX_CELLS * 4 // max(4, *map(len, shapes), 0), {}
@@ -44,15 +44,15 @@ def shares(shapes: Sequence[Shape]) -> list[list[Axis]]:
     return [axes[k] for k in range(len(shapes))]
 
 
-def elision_note(all_axes: Sequence[Sequence[Axis]]) -> list[str]:
+def elision_note(all_axes: Sequence[Sequence[Positions]]) -> list[str]:
     return [ELIDED] if any(None in axis for axes in all_axes for axis in axes) else []
 
 
 def draw_grid(
     name: str,
     shape: Shape,
-    axes: Sequence[Axis],
-    cell_at: Callable[[Index], Cell],
+    axes: Sequence[Positions],
+    cell_at: Callable[[Place], Cell],
     blocks: Sequence[int] = (),
     naming: Naming | None = None,
 ) -> Drawing:
@@ -61,7 +61,8 @@ def draw_grid(
     top = [svg.heading(name, naming.spell_shape(shape))]
     if 0 in shape:
         return svg.column([*top, svg.empty_box()], 5)
-    top += [svg.small_print(compass)] if (compass := naming.compass()) else []
+    if naming.compass():
+        top.append(svg.small_print(naming.compass()))
 
     def in_drawn_order(items: Sequence[Any]) -> tuple[Any, ...]:
         return tuple(items[axis] for axis in naming.order)
@@ -73,9 +74,9 @@ def draw_grid(
 
 
 def _nest(
-    prefix: Index,
-    axes: Sequence[Axis],
-    cells: Mapping[Index, Cell],
+    prefix: Place,
+    axes: Sequence[Positions],
+    cells: Mapping[Place, Cell],
     width: int,
     blocks: Sequence[int],
     naming: Naming,
@@ -103,14 +104,14 @@ def _nest(
 
 
 def _matrix(
-    prefix: Index,
-    axes: Sequence[Axis],
-    cells: Mapping[Index, Cell],
+    prefix: Place,
+    axes: Sequence[Positions],
+    cells: Mapping[Place, Cell],
     width: int,
     blocks: Sequence[int],
 ) -> Drawing:
     rank = len(axes)
-    single: Axis = [0]
+    single: Positions = [0]
     rows, columns = [single, single, *axes][-2:]
     row_block, column_block = [0, 0, *blocks][-2:]
     left = 6 + 6 * max(len(str(i)) for i in rows if i is not None) if rank == 2 else 0
@@ -134,10 +135,11 @@ def _matrix(
     return Drawing(right, bottom, svg.muted("".join(rulers)) + "".join(marks))
 
 
-def _offsets(axis: Axis, start: float, size: float, block: int) -> tuple[list[float], float]:
+def _offsets(axis: Positions, start: float, size: float, block: int) -> tuple[list[float], float]:
     offsets = []
     for i in axis:
-        start += _BLOCK_GAP if block and i and i % block == 0 else 0
+        if block and i and i % block == 0:
+            start += _BLOCK_GAP
         offsets.append(start)
         start += (16 if i is None else size) + _SPACE
     return offsets, start - _SPACE

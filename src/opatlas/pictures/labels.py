@@ -26,15 +26,19 @@ class Content(NamedTuple):
 
     @classmethod
     def of(cls, route: Route, target: int) -> "Content":
-        port, edges = port_of(route.outputs, target), route.edges_to(target)
+        edges = route.edges_to(target)
         offset = 0 if route.offsets is None else route.offsets[target]
         sources, weights = route.edge_sources[edges].tolist(), route.weights_of(edges)
-        return cls(sources, weights, offset, port.values[port.index(target)])
+        return cls(sources, weights, offset, value_of(route.outputs, target))
 
     def spelled(self, inputs: list[Port], most: int) -> str:
         """The sum, with the elements by name. A constant has none, and gives ""."""
         names = [name_of(inputs, source) for source in self.sources[:most]]
         return spell_sum(names, self.weights, self.offset) if names else ""
+
+    def equation(self, name: str, inputs: list[Port], most: int) -> str:
+        constant = f"{svg.number(self.value)}, a constant"
+        return f"{name} = {self.spelled(inputs, most) or constant}"
 
 
 def spell_sum(names: list[str], weights: list[Any], offset: Any = 0, times: str = "·") -> str:
@@ -47,19 +51,23 @@ def spell_sum(names: list[str], weights: list[Any], offset: Any = 0, times: str 
         return {"1": name, "-1": f"-{name}"}.get(factor, f"{factor}{times}{name}")
 
     terms = svg.listed(list(map(term, weights, names)), len(weights), " + ")
-    return (terms + f" + {svg.number(offset)}" * bool(offset)).replace("+ -", "- ")
+    if offset:
+        terms += f" + {svg.number(offset)}"
+    return terms.replace("+ -", "- ")
 
 
 @dataclass(frozen=True)
 class Labels:
     inputs: list[Port]
+    values: bool = False  # whether cells show their values, in place of letters
 
     @property
     def are_letters(self) -> bool:
         return count(self.inputs) <= len(string.ascii_letters)
 
     def note(self) -> list[str]:
-        return [] if self.are_letters else ["#k is element k of the input, in reading order."]
+        is_plain = self.values or self.are_letters
+        return [] if is_plain else ["#k is element k of the input, in reading order."]
 
     def letter(self, number: int) -> str:
         return string.ascii_letters[number] if self.are_letters else f"#{number}"
@@ -75,19 +83,20 @@ class Labels:
         channels = bytes.fromhex(PALETTE[row % len(PALETTE)][1:])
         return "#" + bytes(round(c + (255 - c) * paleness) for c in channels).hex()
 
-    def letter_or_value(self, number: int, values: bool) -> str:
-        return svg.number(value_of(self.inputs, number)) if values else self.letter(number)
+    def input_cell(self, number: int) -> Cell:
+        text = svg.number(value_of(self.inputs, number)) if self.values else self.letter(number)
+        return Cell(text, self.colour(number), f"s{number}")
 
-    def cell(self, content: Content, key: str = "", values: bool = False) -> Cell:
+    def cell(self, content: Content, key: str = "") -> Cell:
         """The look of an element of a result: a constant, a copy or a sum."""
         sources = content.sources
-        look: dict = {"text": svg.number(content.value), "outline": "constant"}
+        text = svg.number(content.value) if self.values or not sources else self._text(content)
+        if not sources:
+            return Cell(text, key=key, outline="constant")
         if len(sources) == 1:
-            look = {"text": self._text(content), "fill": self.colour(sources[0])}
-        elif sources:
-            stripes = [self.colour(number) for number in sources[: 4 if self.are_letters else 0]]
-            look = {"text": self._text(content), "stripes": stripes}
-        return Cell(**look | ({"text": svg.number(content.value)} if values else {}), key=key)
+            return Cell(text, self.colour(sources[0]), key)
+        stripes = [self.colour(number) for number in sources[:4]] if self.are_letters else []
+        return Cell(text, key=key, stripes=stripes)
 
     def _text(self, content: Content) -> str:
         """The whole sum if it fits, and otherwise how many terms it has. The caption has it all."""
@@ -124,14 +133,11 @@ def names_of(ports: list[Port], numbers: Sequence[int], joint: str, most: int = 
 
 def copy_blocks(sources: np.ndarray) -> list[int]:
     """For each axis, the length after which the same elements come round again, or 0."""
-    blocks = []
-    for axis, size in enumerate(sources.shape):
-        lines = np.moveaxis(sources, axis, 0)
-        periods = (
-            period
-            for period in range(1, min(size // 2, 16) + 1)
-            if size % period == 0 and np.array_equal(lines[period:], lines[:-period])
-        )
-        period = next(periods, 0)
-        blocks.append(period if period > 1 else 0)
-    return blocks
+    return [_period(np.moveaxis(sources, axis, 0)) for axis in range(sources.ndim)]
+
+
+def _period(lines: np.ndarray) -> int:
+    for period in range(1, min(len(lines) // 2, 16) + 1):
+        if len(lines) % period == 0 and np.array_equal(lines[period:], lines[:-period]):
+            return period if period > 1 else 0
+    return 0

@@ -1,7 +1,5 @@
 """Sharding: a lane for each shard, and a thread from each id to its place in one."""
 
-import math
-
 import numpy as np
 
 from opatlas.ops.sharding import Lanes
@@ -29,7 +27,7 @@ def draw_lanes(lanes: Lanes, operator: str, backward: bool) -> Picture:
     else:
         note, names = "Rows return to their ids.", ("out", "shard {}")
     what = f"{ids.size} {'ids into' if deals_out else 'rows of'} {len(shards)} shards"
-    summary = f"{'the gradient of ' * backward}{operator}: {what}"
+    summary = f"the gradient of {operator}: {what}" if backward else f"{operator}: {what}"
     return _draw(summary, ids, shards, rows, names, rows is None or deals_out != backward, [note])
 
 
@@ -49,7 +47,9 @@ def _draw(
     cargo = [[] if rows is None else _cargo(rows[k]) for k in range(len(shown))]
     id_width = svg.cell_width(map(str, shown))
     cargo_width = svg.cell_width(text for texts in cargo for text in texts)
-    width = id_width + max(map(len, cargo), default=0) * (cargo_width + 2) + 3 * any(cargo)
+    width = id_width + max(map(len, cargo), default=0) * (cargo_width + 2)
+    if any(cargo):
+        width += 3
 
     def traveller(k: int, key: str, colour: str, x: float, y: float) -> str:
         marks = Cell(str(shown[k]), colour).marks(x, y, id_width)
@@ -79,7 +79,7 @@ def _draw(
             threads.append(svg.group(_thread(*ends, colour, to_shards)))
         more = len(shards[s]) > len(members)
         height = max(len(members) + more, 1) * _PITCH - 4 + 2 * _PAD
-        box = svg.frame(lane_width, height) + svg.text(_PAD + 17, height - 18, "⋮" * more)
+        box = svg.frame(lane_width, height) + svg.text(_PAD + 17, height - 18, "⋮" if more else "")
         lane = Drawing(lane_width, height, box) if len(shards[s]) else svg.empty_box()
         right.append(lane.at(lane_x, y))
         y += lane.height + 10
@@ -102,7 +102,7 @@ def _draw(
 
 def _cargo(row: np.ndarray) -> list[str]:
     texts = [svg.number(value) for value in np.ravel(row)[:MAX_COLUMNS]]
-    return texts if math.prod(np.shape(row)) <= MAX_COLUMNS else [*texts[:-1], "…"]
+    return texts if np.size(row) <= MAX_COLUMNS else [*texts[:-1], "…"]
 
 
 def _caption(id_: int, num_shards: int, shard: int, slot: int) -> str:
@@ -117,4 +117,4 @@ def _thread(left: tuple[float, float], right: tuple[float, float], colour: str, 
         f"M{x0:g} {y0:g}C{middle:g} {y0:g} {middle:g} {y1:g} {x1 + back:g} {y1:g}H{x1:g}"
         f"m{back} -4l{-back} 4l{back} 4"
     )
-    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="2.2"/>'
+    return svg.line(path, 2.2, colour)

@@ -1,18 +1,14 @@
 """The cells of a route's picture, and the beat on which each of its edges is crossed."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opatlas.pictures import svg
 from opatlas.pictures.grid import draw_grid, elision_note, indices, shares
-from opatlas.pictures.labels import (
-    Labels,
-    copy_blocks,
-    origins,
-    value_of,
-)
+from opatlas.pictures.labels import Labels, copy_blocks, origins, value_of
 from opatlas.pictures.motion import MAX_BEATS, Move, numbered
 from opatlas.pictures.picture import View
 from opatlas.pictures.svg import Cell, Drawing
@@ -26,14 +22,15 @@ _SIDE_WIDTH = 300  # about what a phone shows
 _DENSE = 2_000  # edges; with more, fewer beats keep the picture small
 
 
-class Layout:
+class RouteLayout:
     """What the forward and the backward picture share.
 
     A cell's key is its number, after s for a source, t for a target, or i for an index entry.
     """
 
     def __init__(self, route: Route, steering: Steering, view: View) -> None:
-        self.route, self.steering, self.labels = route, steering, Labels(route.inputs)
+        self.route, self.steering = route, steering
+        self.labels = Labels(route.inputs, view.values)
         self.inputs, self.outputs = route.inputs[:MAX_PANELS], route.outputs[:MAX_PANELS]
         self.indices = steering.indices[:MAX_PANELS]
         ports = [*self.inputs, *self.outputs, *self.indices]
@@ -66,7 +63,8 @@ class Layout:
             for target, sources in self.arriving.items()
             for source in [s for s in sources if s in self.leaving] or sources[:1]
         ]
-        if entries := self.steering.entries:
+        entries = self.steering.entries
+        if entries:
             edges += [edge for edge in entries if edge[0] == CONSTANT and edge[1] in self.arriving]
             order: list[Any] = [tuple(entries.get(edge, ())) for edge in edges]
         else:
@@ -81,7 +79,8 @@ class Layout:
             origin, target = edge[::-1] if backward else edge
             guides = tuple(self.steering.entries.get(edge, ()))
             group = groups.setdefault((beat, target, guides), [])
-            group += [] if origin == CONSTANT else [origin]
+            if origin != CONSTANT:
+                group.append(origin)
         arrived: dict[int, list[int]] = {}
         for (beat, target, guides), group in sorted(groups.items()):
             arrived[target] = [*arrived.get(target, []), *group]
@@ -95,10 +94,9 @@ class Layout:
             beats.setdefault(beat, []).append(edge)
         return [_spell_edges(edges, inputs, outputs, form) for _, edges in sorted(beats.items())]
 
-    def input_cell(self, source: int, text: str) -> Cell:
-        if self.leaving[source]:
-            return Cell(text, self.labels.colour(source), f"s{source}")
-        return Cell(text, key=f"s{source}", outline="dropped")
+    def input_cell(self, source: int) -> Cell:
+        cell = self.labels.input_cell(source)
+        return cell if self.leaving[source] else replace(cell, fill="", outline="dropped")
 
     def side(self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]) -> Drawing:
         """The ports, under the names of `titled`, and with the inputs their indices."""

@@ -33,7 +33,8 @@ class Naming:
 
     def compass(self) -> str:
         """Which axes run down and across, unless that goes without saying."""
-        if len(self.order) < 2 or not (any(self.names) or self._is_turned):
+        is_turned = [*self.order] != sorted(self.order)
+        if len(self.order) < 2 or not (any(self.names) or is_turned):
             return ""
         down, across = (self.names[axis] or f"axis {axis}" for axis in self.order[-2:])
         return f"{down} ↓ {across} →"
@@ -43,10 +44,6 @@ class Naming:
         if all(self.names[axis] for axis in fixed):
             return " ".join(f"{self.names[axis]}={i}" for axis, i in fixed.items())
         return f"[{', '.join(str(fixed.get(axis, ':')) for axis in range(max(fixed) + 1))}]"
-
-    @property
-    def _is_turned(self) -> bool:
-        return [*self.order] != sorted(self.order)
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,8 @@ class Axes:
         if self.names is None:
             return {}
         asked = self.names if isinstance(self.names, Mapping) else {next(iter(shapes)): self.names}
-        if unknown := [title for title in asked if title not in shapes]:
+        unknown = [title for title in asked if title not in shapes]
+        if unknown:
             rule = f"must be for tensors of the picture ({', '.join(shapes)})"
             raise ValueError(f"with_axes: names {rule}, got {brief(unknown[0])}")
         return {title: _read(names, title, shapes[title]) for title, names in asked.items()}
@@ -89,7 +87,8 @@ class Axes:
         if down is not None and down == across:
             raise ValueError(f"with_axes: down and across must differ, but both are axis {down}")
         order = [axis for axis in order if axis not in (down, across)]
-        order += [] if across is None else [across]
+        if across is not None:
+            order.append(across)
         if down is not None:
             order.insert(-1, down)
         return Naming(names, tuple(order))

@@ -5,14 +5,8 @@ from dataclasses import replace
 
 from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
-from opatlas.pictures.labels import (
-    MAX_TERMS,
-    Content,
-    names_of,
-    spell_sum,
-    value_of,
-)
-from opatlas.pictures.layout import Layout
+from opatlas.pictures.labels import MAX_TERMS, Content, names_of, spell_sum
+from opatlas.pictures.layout import RouteLayout
 from opatlas.pictures.motion import Motion
 from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell
@@ -24,17 +18,17 @@ from opatlas.routing.steering import Steering
 def draw_forward(
     route: Route, steering: Steering, label: str, notes: Sequence[str], view: View
 ) -> Picture:
-    layout = Layout(route, steering, view)
+    layout = RouteLayout(route, steering, view)
     labels, most = layout.labels, 6 if layout.labels.are_letters else 2
 
     def goes(source: int) -> str:
         where = names_of(route.outputs, layout.leaving[source], ", ", most)
-        return f"{name_of(route.inputs, source)} {f'goes to {where}' if where else 'goes nowhere'}"
+        name = name_of(route.inputs, source)
+        return f"{name} goes to {where}" if where else f"{name} goes nowhere"
 
     def comes(target: int) -> str:
-        terms = Content.of(route, target).spelled(route.inputs, most)
-        constant = f"{svg.number(value_of(route.outputs, target))}, a constant"
-        return f"{name_of(route.outputs, target)} = {terms or constant}"
+        name = name_of(route.outputs, target)
+        return Content.of(route, target).equation(name, route.inputs, most)
 
     def so_far(target: int, arrived: list[int]) -> str | None:
         whole = Content.of(route, target)
@@ -44,11 +38,8 @@ def draw_forward(
         part = whole._replace(sources=arrived, weights=weights)
         return "…" if view.values else labels.cell(part).text
 
-    def input_cell(source: int) -> Cell:
-        return layout.input_cell(source, labels.letter_or_value(source, view.values))
-
     def output_cell(target: int) -> Cell:
-        return labels.cell(Content.of(route, target), f"t{target}", view.values)
+        return labels.cell(Content.of(route, target), f"t{target}")
 
     words = route.inputs, route.outputs, "{0} → {1}"
     captions = {f"s{source}": goes(source) for source in layout.leaving}
@@ -58,11 +49,11 @@ def draw_forward(
         for move, target, arrived in layout.arrivals(backward=False)
     ]
     has_before = layout.inputs or layout.indices
-    before = [layout.side(layout.inputs, route.inputs, input_cell)] if has_before else []
+    before = [layout.side(layout.inputs, route.inputs, layout.input_cell)] if has_before else []
     return Picture(
         layout.summary(label),
         [*before, Arrow(label), layout.side(layout.outputs, route.outputs, output_cell)],
-        [*notes, *layout.notes(), *([] if view.values else labels.note())],
+        [*notes, *layout.notes(), *labels.note()],
         captions | layout.index_captions(*words),
         motion=Motion(moves, layout.narration(*words)),
     )
@@ -72,7 +63,7 @@ def draw_backward(
     route: Route, steering: Steering, label: str, notes: Sequence[str], view: View
 ) -> Picture:
     """The cotangent g counts 1, 2, 3, ... so that every term of a sum can be told apart."""
-    layout = Layout(route, steering, view)
+    layout = RouteLayout(route, steering, view)
     most = MAX_TERMS if layout.labels.are_letters else 4
     grads = [replace(port, name=f"{port.name}.grad") for port in route.inputs]
     gs = [replace(port, name=_g_name(port.name)) for port in route.outputs]
@@ -98,12 +89,11 @@ def draw_backward(
 
     def returns(target: int) -> str:
         where = names_of(route.inputs, layout.arriving[target], ", ", most=most // 2)
-        return (
-            f"{name_of(gs, target)} {f'goes back to {where}' if where else 'stops at a constant'}"
-        )
+        name = name_of(gs, target)
+        return f"{name} goes back to {where}" if where else f"{name} stops at a constant"
 
     def gradient_cell(source: int) -> Cell:
-        return layout.input_cell(source, total(source, layout.leaving[source]))
+        return replace(layout.input_cell(source), text=total(source, layout.leaving[source]))
 
     def g_cell(target: int) -> Cell:
         cell = layout.labels.cell(Content.of(route, target), f"t{target}")

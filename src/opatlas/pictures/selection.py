@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
-from opatlas.pictures.grid import Index, draw_grid, elision_note, indices, visible
+from opatlas.pictures.grid import Place, draw_grid, elision_note, indices, visible
 from opatlas.pictures.motion import Motion, Move
 from opatlas.pictures.picture import Picture
 from opatlas.pictures.svg import PALETTE, Cell, Drawing
@@ -19,10 +19,13 @@ def draw_selection(
     ones: np.ndarray, stem: str, label: str, notes: list[str], backward: bool
 ) -> Picture:
     """Forward, `ones @ x`. Backward, `ones.T @ g = x.grad`, since `ones` is a constant."""
-    matrix, table = (ones.T if backward else ones), "x" if stem == "eye" else "w"
-    name, given, result = (
-        (f"{stem}.T", "g", f"{table}.grad") if backward else (stem, table, f"{stem} @ {table}")
-    )
+    table = "x" if stem == "eye" else "w"
+    matrix, name, given, result = ones, stem, table, f"{stem} @ {table}"
+    if backward:
+        remark = f"This is the gradient of {table} in {result}."
+        notes = [f"{stem} is a constant and gets no gradient. {remark}"]
+        label = f"the gradient through {label}"
+        matrix, name, given, result = ones.T, f"{stem}.T", "g", f"{table}.grad"
     axes = visible(matrix.shape, 100)
     picks = {i: np.flatnonzero(matrix[i]) for (i,) in indices(axes[:1])}
 
@@ -44,20 +47,21 @@ def draw_selection(
         captions[key] = words
         return replace(cell, key=key)
 
-    def matrix_cell(index: Index) -> Cell:
+    def matrix_cell(index: Place) -> Cell:
         i, j = index
         fill = PALETTE[j % len(PALETTE)] if matrix[index] else ""
         return keyed(Cell(svg.number(matrix[index].real.astype(int)), fill), f"m{i}.{j}", told[i])
 
-    def given_cell(index: Index) -> Cell:
+    def given_cell(index: Place) -> Cell:
         j, k = index
-        if (pickers := np.flatnonzero(matrix[:, j])).size:
+        pickers = np.flatnonzero(matrix[:, j])
+        if pickers.size:
             rows = svg.listed([str(i) for i in pickers[:6]], len(pickers), " and ")
             return keyed(carried(j, k), f"s{j}.{k}", f"{given}[{j}] is picked by row {rows}")
         dropped = replace(carried(j, k), fill="", outline="dropped")
         return keyed(dropped, f"s{j}.{k}", f"column {j} has no 1, so {given}[{j}] is dropped")
 
-    def result_cell(index: Index) -> Cell:
+    def result_cell(index: Place) -> Cell:
         i, k = index
         cell = Cell("0", outline="constant")
         if len(picks[i]) == 1:
@@ -67,7 +71,7 @@ def draw_selection(
             cell = Cell(str((picks[i] * _WIDTH + k + 1).sum()), stripes=stripes)
         return keyed(cell, f"t{i}.{k}", told[i])
 
-    def beside(name: str, axis: int, cell: Callable[[Index], Cell]) -> Drawing:
+    def beside(name: str, axis: int, cell: Callable[[Place], Cell]) -> Drawing:
         return draw_grid(name, (matrix.shape[axis], _WIDTH), [axes[axis], [*range(_WIDTH)]], cell)
 
     product = [
@@ -76,11 +80,6 @@ def draw_selection(
         beside(given, 1, given_cell),
     ]
     parts: list[Drawing | Arrow] = [svg.row(product, 12), Arrow("=", bare=True)]
-    if backward:
-        notes = [
-            f"{stem} is a constant and gets no gradient. "
-            f"This is the gradient of {table} in {stem} @ {table}."
-        ]
     moves = [
         Move(beat, f"t{i}.{k}", [f"s{j}.{k}" for j in row], [f"m{i}.{j}" for j in row])
         for beat, (i, row) in enumerate(picks.items())
@@ -88,7 +87,7 @@ def draw_selection(
     ]
     longest = max(picks, key=lambda i: len(picks[i])) if backward and picks else None
     return Picture(
-        f"{'the gradient through ' * backward}{label}, picking rows of {given}",
+        f"{label}, picking rows of {given}",
         [*parts, beside(result, 0, result_cell)],
         notes + elision_note([axes]),
         captions,

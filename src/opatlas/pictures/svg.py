@@ -95,17 +95,19 @@ def small_print(words: str) -> Drawing:
     return Drawing(width_of(words) * 11 / 13, 12, muted(text(0, 10, words, "start", 11)))
 
 
+def line(path: str, width: float, colour: str = "currentColor") -> str:
+    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
+
+
 def frame(width: float, height: float, dashed: bool = False) -> str:
-    dashes = ' stroke-dasharray="5 4"' * dashed
-    return (
-        f'<rect width="{width:g}" height="{height:g}" rx="8" fill="none" stroke="currentColor" '
-        f'stroke-opacity=".4"{dashes}/>'
-    )
+    dashes = ' stroke-dasharray="5 4"' if dashed else ""
+    size = f'width="{width:g}" height="{height:g}" rx="8"'
+    return f'<rect {size} fill="none" stroke="currentColor" stroke-opacity=".4"{dashes}/>'
 
 
-def empty_box(width: float = 72, height: float = CELL) -> Drawing:
-    label = muted(text(width / 2, height / 2 + 4, "empty"))
-    return Drawing(width, height, frame(width, height, dashed=True) + label)
+def empty_box() -> Drawing:
+    label = muted(text(36, CELL / 2 + 4, "empty"))
+    return Drawing(72, CELL, frame(72, CELL, dashed=True) + label)
 
 
 def column(parts: Sequence[Drawing], gap: float) -> Drawing:
@@ -119,7 +121,7 @@ def column(parts: Sequence[Drawing], gap: float) -> Drawing:
 def row(parts: Sequence[Drawing], gap: float, middle: bool = True) -> Drawing:
     markup, x, height = [], 0.0, max((part.height for part in parts), default=0)
     for part in parts:
-        markup.append(part.at(x, (height - part.height) / 2 * middle))
+        markup.append(part.at(x, (height - part.height) / 2 if middle else 0))
         x += part.width + gap
     return Drawing(max(x - gap, 0), height, "".join(markup))
 

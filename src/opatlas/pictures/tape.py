@@ -44,10 +44,10 @@ def show_tape(result: Tensor, /, **names: Tensor) -> Picture:
         captions[tape.key(tensor, "g")] = f"the gradient of {name}: the sum of all that comes back"
     parts: list[Drawing | Arrow] = []
     for layer in tape.layers():
-        parts += [Arrow("")] * bool(parts) + [svg.column([*map(tape.draw, layer)], 14)]
+        parts += [Arrow(""), svg.column([*map(tape.draw, layer)], 14)]
     return Picture(
         "the tape: " + ", then ".join(map(tape.spell, filter(made_by, tape.names))),
-        parts,
+        parts[1:],  # no arrow leads to the first layer
         ["Blue is a value, and orange its gradient."],
         captions,
         motion=Motion(moves, beats),
@@ -63,9 +63,8 @@ class _Tape:
     def behind(cls, result: Tensor, names: dict[str, Tensor]) -> "_Tape":
         for name, tensor in [("result", result), *names.items()]:
             if not isinstance(tensor, Tensor) or tensor.program is not None:
-                raise TypeError(
-                    f"show_tape: {name} must be an eager tensor, got {describe(tensor)}"
-                )
+                rule = "must be an eager tensor"
+                raise TypeError(f"show_tape: {name} {rule}, got {describe(tensor)}")
         if not made_by(result):
             rule = "must be computed from a tensor that has stop_gradient=False"
             raise ValueError(f"show_tape: result {rule}, but it has no tape")
@@ -83,7 +82,8 @@ class _Tape:
         return f"{kind}{[*map(id, self.names)].index(id(tensor))}"
 
     def spell(self, tensor: Tensor) -> str:
-        if not (step := made_by(tensor)):
+        step = made_by(tensor)
+        if not step:
             return f"{self.names[tensor]} is {'a constant' if tensor.stop_gradient else 'an input'}"
         arguments = ", ".join(self.names[argument] for argument in _arguments(tensor))
         return f"{self.names[tensor]} = {step.operator.name}({arguments})"
@@ -143,5 +143,7 @@ def _arguments(tensor: Tensor) -> list[Tensor]:
 def _numbers(tensor: Tensor) -> str:
     """The elements in reading order."""
     first = np.ravel(tensor.numpy())[:_MAX_NUMBERS]
-    words = " ".join([*map(svg.number, first), *["…"] * (tensor.size > _MAX_NUMBERS)])
+    words = " ".join(map(svg.number, first))
+    if tensor.size > _MAX_NUMBERS:
+        words += " …"
     return f"[{words}]" if tensor.ndim else words

@@ -23,7 +23,8 @@ def turns(route: Route, edges: Sequence[Edge]) -> list[Any]:
         return [target for _, target in edges]
     if len(route.outputs) > 1:
         return [port.start for port in ports]
-    if len(set(starts := [port_of(route.inputs, source).start for source, _ in edges])) > 1:
+    starts = [port_of(route.inputs, source).start for source, _ in edges]
+    if len(set(starts)) > 1:
         return starts
     if edges and len(route.edge_targets) <= MAX_STUDIED:
         if copies := _whole_copies(route):
@@ -38,7 +39,8 @@ def _whole_copies(route: Route) -> dict[int, int]:
     laid: dict[int, list[int]] = {}
     for source, target in zip(route.edge_sources.tolist(), route.edge_targets.tolist()):
         laid.setdefault(source, []).append(target)
-    if len(counts := set(map(len, laid.values()))) > 1 or counts == {1}:
+    counts = set(map(len, laid.values()))
+    if len(counts) > 1 or counts == {1}:
         return {}
     copies = list(zip(*laid.values()))
     is_tiled = all(_box(route.outputs[0], copy) for copy in copies)
