@@ -47,7 +47,10 @@ jobs:
           python -m venv .venv-frameworks
           .venv-frameworks/bin/pip install --no-deps --index-url https://download.pytorch.org/whl/cpu \
             "$(grep '^torch==' requirements-frameworks.txt)"
+      # Elsewhere an operator is recorded again only if its versions, spellings or cases changed.
       - run: make test-frameworks
+        env:
+          OPATLAS_RECORD_AGAIN: "1"
 
   book:
     runs-on: ubuntu-24.04

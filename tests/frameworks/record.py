@@ -4,16 +4,18 @@ With operators named on the command line, only their entries are made again.
 """
 
 import functools
+import hashlib
 import json
 import re
 import sys
 from collections import defaultdict
 from importlib.metadata import version
+from pathlib import Path
 
 import torch
 
 import probes
-from frameworks.contracts import finding
+from frameworks import contracts
 from frameworks.disagreements import ALLIES, CALLS, NAMESAKES, NOT_ONNX
 from frameworks.wording import example, owner
 from opatlas.checks.kernel.attempt import attempt
@@ -26,6 +28,7 @@ from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.spellings import SAME_AS
 from opatlas.values.nesting import leaves
 from pages.recorded import RECORD, load
+from stored.case_ids import spelled
 
 PACKAGES = {"paddle": "paddlepaddle", "onnx": "onnxruntime"}
 DTYPES = read_dtypes("bool,uint8,int32,int64,float16,bfloat16,float32,float64,complex64", "DTYPES")
@@ -172,7 +175,7 @@ def verdicts(column, report):
     """The dtypes that are right or lacking, and the smallest case of each other verdict."""
     groups = defaultdict(list)
     for failure in report.failures:
-        groups[finding(column, failure)].append(failure)
+        groups[contracts.finding(column, failure)].append(failure)
     findings = [
         {
             "verdict": verdict,
@@ -198,16 +201,22 @@ def is_long_sum(case):
     return is_sum and case.dtype.itemsize == 2 and case.size > 4096 and min(sizes) <= 2
 
 
-def measured(name):
-    """Each column's verdicts. Another name runs only in Paddle: the rest is the very same code."""
-    operator, suspect = checkable()[name], set()
+def chosen_cases(name):
+    """The listed cases of which each column runs a share, and the mixed ones."""
+    operator = checkable()[name]
     cases = sorted(listed_cases(operator, DTYPES, operator.has_gradient), key=in_order)
     lead = read_dtypes("int64" if name in OF_IDS else "float32", "lead")
     mixed = [c for c in make_cases(operator, lead, operator.has_gradient) if isinstance(c, Mixed)]
     # The listed cases try the rules. With a negative index, Paddle's put_along_axis can hang.
     reductions = [case for case in mixed if case.rules == ("more-reductions",)]
     mixed = [case for case in mixed[::MIXED_STEP] if case.rules in ((), ("channels-last",))]
-    mixed += reductions[::3]
+    return cases, mixed + reductions[::3]
+
+
+def measured(name):
+    """Each column's verdicts. Another name runs only in Paddle: the rest is the very same code."""
+    cases, mixed = chosen_cases(name)
+    suspect = set()
     own = [c for c in columns(name) if c.startswith("Paddle") or name not in SAME_AS]
     return {column: support(name, column, cases, mixed, suspect) for column in own}
 
@@ -216,8 +225,29 @@ def entry(name):
     return told(name) | {"support": measured(name)}
 
 
+def digest(name):
+    """A hash of what an entry is made from: versions, spellings, calls, promises and cases."""
+    made_from = [
+        versions(),
+        [version("jaxlib"), version("onnx"), version("ml_dtypes")],
+        [backend.spellings.get(name) for backend in BACKENDS.values()],
+        Path(contracts.__file__).read_text(encoding="utf-8"),
+        NOT_ONNX.pattern,
+    ]
+    for table in (CALLS, NAMESAKES, ALLIES):
+        made_from.append([item for item in table.items() if probes.operator_of(item[0]) == name])
+    found = hashlib.sha256(json.dumps(made_from).encode())
+    cases, mixed = chosen_cases(name)
+    for case in cases + mixed:
+        found.update(spelled([case.id, case.rules, case.args]))
+    return found.hexdigest()[:16]
+
+
 if __name__ == "__main__":
-    made = {name: entry(name) for name in sys.argv[1:] or checkable()}
-    operators = dict(sorted((load()["operators"] | made).items())) if sys.argv[1:] else made
-    record = {"versions": versions(), "operators": operators}
-    RECORD.write_text(json.dumps(record, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    record = load() if sys.argv[1:] else {"operators": {}, "digests": {}}
+    for name in sys.argv[1:] or checkable():
+        record["operators"][name] = entry(name)
+        record["digests"][name] = digest(name)
+    parts = {part: dict(sorted(record[part].items())) for part in ("operators", "digests")}
+    text = json.dumps({"versions": versions(), **parts}, indent=1, ensure_ascii=False)
+    RECORD.write_text(text + "\n", encoding="utf-8")
