@@ -23,7 +23,7 @@ def tensors():
     (leaf * leaf).sum().backward()
     return {
         "tensor_with_a_gradient": leaf,
-        "tensor_of_bfloat16": oa.to_tensor([[0.5], [-3.0]], "bfloat16"),
+        "tensor_of_float16": oa.to_tensor([[0.5], [-3.0]], "float16"),
         "tensor_of_one_integer": oa.to_tensor(7),
     }
 
