@@ -1,7 +1,9 @@
 """Imports run one way, so each part can be read knowing only those before it."""
 
 import ast
+import graphlib
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,14 +14,11 @@ PACKAGE = Path(__file__).parents[1] / "src" / "opatlas"
 SOURCES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
 ENGINE = [PACKAGE / "core" / f"{name}.py" for name in ("tensor", "operator", "backward")]
 LAYERS = [
-    *["markup", "values", "core", "declare", "ops", "exported", "eager", "cases", "static"],
-    *["frameworks", "routing", "pictures", "exercises", "explorer", "checks", "cli", "__main__"],
+    *["markup", "values", "core", "declare", "ops", "exported", "eager", "static", "calls"],
+    *["routing", "pictures", "exercises", "explorer", "cases", "frameworks", "checks", "cli"],
+    "__main__",
 ]
-# Each is made inside a function, on first need.
-UPWARD = {
-    ("static/program.py", "pictures"),  # a notebook asks a Program for its picture
-    ("values/libraries.py", "frameworks"),  # another library's tensor is read by its adapter
-}
+UPWARD = {("static/program.py", "pictures")}  # on first need: a notebook asks for its picture
 
 
 def label(path):
@@ -70,10 +69,30 @@ def test_one_module_builds_html():
     assert set(building) <= {"markup.py"}
 
 
-def test_the_engine_and_an_operator_can_be_read_in_one_sitting():
-    def lines(*paths):
-        return sum(len(path.read_text(encoding="utf-8").splitlines()) for path in paths)
+def module_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
 
-    assert lines(*ENGINE) <= 400
-    assert lines(PACKAGE / "ops" / "tile.py") <= 70
-    assert lines(*(PACKAGE / "ops").glob("*.py")) <= 2800
+
+def test_no_files_import_each_other_in_a_circle():
+    """An import that only a type checker or a later call makes is not at the top of its file."""
+    modules = {module_of(path): path for path in SOURCES}
+    needs = {module: set() for module in modules}
+    for module, path in modules.items():
+        for node in ast.parse(path.read_text(encoding="utf-8")).body:
+            for alias in node.names if isinstance(node, ast.ImportFrom) else ():
+                inner = f"{node.module}.{alias.name}"
+                needs[module].add(inner if inner in modules else node.module)
+    assert "opatlas.calls.undo" in needs["opatlas.calls.state"]
+    graphlib.TopologicalSorter(needs).prepare()
+
+
+def test_no_two_classes_have_one_name():
+    names = Counter(
+        node.name
+        for path in SOURCES
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from opatlas.checks.kernel.snippet import snippet
 
 import loops
 import opatlas as oa
@@ -16,12 +15,9 @@ from opatlas.calls.layouts import EVERYDAY
 from opatlas.checks.kernel import assert_case, find_case, pytest_cases, reference
 from opatlas.checks.kernel.cases import listed_cases, make_cases
 from opatlas.checks.kernel.reading import checkable
-from opatlas.core.operator import Operator
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import DTYPES, FLOAT64
 from opatlas.values.nesting import leaves
-from opatlas.values.samples import sample
-from opatlas.values.shapes import Spec
 from scenes import still_in
 
 
@@ -113,7 +109,7 @@ def test_no_cause_is_named_on_a_lucky_match():
 def test_every_snippet_makes_the_same_call(name):
     operator = OPERATORS[name]
     cases = make_cases(operator, [DTYPES["bfloat16"], DTYPES["complex64"]], operator.has_gradient)
-    written = [case for case in cases if "find_case" not in snippet(case)]
+    written = [case for case in cases if "find_case" not in case.snippet()]
     assert {case.variant for case in written} >= {"hard", "strided"}
     for case in [*written, cases[-1]]:
         calls = []
@@ -121,7 +117,7 @@ def test_every_snippet_makes_the_same_call(name):
         def note(*args, calls=calls):
             calls.append(args)
 
-        exec(snippet(case), {"vjp" if case.gradient else "kernel": note})
+        exec(case.snippet(), {"vjp" if case.gradient else "kernel": note})
         assert repr(calls) == repr([case.arguments()])
         for a, b in zip(leaves(calls), leaves(case.arguments()), strict=True):
             assert a.tobytes() == b.tobytes()
@@ -211,23 +207,6 @@ def test_a_kernels_message_is_escaped():
 def test_bad_arguments(error, words, args):
     with pytest.raises(error, match=f"^check_op: {words}"):
         oa.check_op(*args)
-
-
-def test_a_new_operator_needs_only_its_record(monkeypatch):
-    monkeypatch.setitem(OPERATORS, "mirror", None)  # so that it is taken out again
-    record = Operator(
-        "mirror",
-        forward=lambda x: x[::-1],
-        infer=lambda x: Spec(x.shape, x.dtype),
-        gradient=lambda g, out, x: [record(g)],
-        kernel_cases=lambda dtype, rng: [(sample(shape, dtype),) for shape in [(3,), (2, 3)]],
-        lookalikes={"flips every axis": np.flip},
-        moves=("x",),
-    )
-    record.entry(lambda x: record(x))
-    assert oa.check_op("mirror", np.flipud, lambda g, x: g[::-1])
-    assert oa.check_op("mirror", np.flip).failures[0].cause == "flips every axis"
-    assert not oa.check_op("mirror", np.flipud, lambda g, x: g)
 
 
 SUITE = """

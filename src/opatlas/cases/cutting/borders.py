@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.pad import STAND_IN, pad, pairs_of
@@ -56,9 +56,6 @@ class Slice(Cases, of=slice):
         }
         axes, cut = m.axes(), m.choose("bounds", bounds, apart=["crossed"])
         return m.x(), axes, *zip(*(cut(m.shape[axis]) for axis in axes))
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (1,), (2,), (30,)
 
 
 def _pad_repeating_the_edge(x: np.ndarray, amounts: Shape, mode: str, value: Any) -> np.ndarray:
@@ -125,7 +122,7 @@ class Pad(Cases, of=pad):
             yield x(1, 1, 2), (4096, 0), "replicate", 0.0
 
     def mixed(self, m: Mix) -> Case:
-        mode = m.choose("mode", {mode: mode for mode in ("constant", *STAND_IN)})
+        mode = m.word("mode", "constant", *STAND_IN)
         rest, every = range(m.axis, m.rank), range(m.rank)
         if mode == "constant":
             axes = m.choose("list", {"short": rest, "full": every})
@@ -133,7 +130,8 @@ class Pad(Cases, of=pad):
             usual = {"usual": every[2:]} if m.axis >= 2 else {}
             axes = m.choose("list", usual | {"unusual": rest}, optional=["unusual"])
         n = m.length
-        most = {"reflect": n - 1, "circular": n}.get(mode, n + 2) if m.room > 4 else n // 2
+        widest = {"reflect": n - 1, "circular": n}.get(mode, n + 2)
+        most = widest if m.room > 4 else n // 2
         amounts = {
             "uneven": (min(2, most), min(1, most)),
             "before": (min(1, most), 0),
@@ -149,6 +147,3 @@ class Pad(Cases, of=pad):
         order = axes if len(axes) == m.rank else axes[::-1]
         value = m.fill() if mode == "constant" else 0.0
         return m.x(), tuple(n for axis in order for n in pairs[axis]), mode, value
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (1, 2, 3, 4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from opatlas.cases.base import WIDTH, Calls, Cases, Random, Sample, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Case
 from opatlas.ops.transpose import moveaxis, transpose
@@ -51,12 +51,8 @@ class Transpose(Cases, of=transpose):
         }
         # Most kernels have nothing to do when no axis moves, so that would hide their faults.
         moving = {word: order for word, order in orders.items() if order != axes}
-        return m.x(), m.spelled(
-            m.choose("perm", moving | {"same": axes}, apart=["same"] * bool(moving))
-        )
-
-    def scaled(self, x: Sample, n: int, rng: Random) -> Case:
-        return x(n, WIDTH), (1, 0)
+        apart = ["same"] if moving else []
+        return m.x(), m.spelled(m.choose("perm", moving | {"same": axes}, apart))
 
 
 class Moveaxis(Cases, of=moveaxis):

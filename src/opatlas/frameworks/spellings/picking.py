@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import NAMES, another_name, everyday, spell
+from opatlas.frameworks.spellings.table import NAMES, another_name, spell
 
 
 def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
@@ -14,30 +14,19 @@ def gather_in_torch(x: Any, index: Any, axis: int, *, torch: Any) -> Any:
 
 
 spell(
-    "gather",
+    "gather(x, index, axis)",
     "np.take torch.index_select op.Gather",
-    paddle="paddle.gather(x, index, axis)",
     numpy="xp.take(x, index, axis)",
     torch=gather_in_torch,
     onnx="op.Gather(x, index, axis=axis)",
 )
-everyday("gather", torch="torch.index_select(x, axis, index)")
 another_name("index_select", "gather", NAMES["gather"])
-everyday("index_select", torch="torch.index_select(x, axis, index)")
 spell(
-    "gather_nd",
+    "gather_nd(x, index)",
     "op.GatherND",
-    paddle="paddle.gather_nd(x, index)",
     numpy="x[tuple(xp.moveaxis(index, -1, 0))]",
     torch="x[index.unbind(-1)]",
     onnx='op.GatherND(x, op.Cast(index, to=numpy.dtype("int64")))',
-)
-everyday(
-    "gather_nd(x, index)",
-    "with pairs of indices",
-    numpy="x[index[:, 0], index[:, 1]]",
-    torch="x[index[:, 0], index[:, 1]]",
-    onnx="op.GatherND(x, index)",
 )
 
 
@@ -63,25 +52,11 @@ def take_in_onnx(arr: Any, indices: Any, axis: int, broadcast: bool, *, op: Any)
 
 
 spell(
-    "take_along_axis",
+    "take_along_axis(arr, indices, axis, broadcast)",
     "np.take_along_axis torch.gather torch.take_along_dim op.GatherElements",
-    paddle="paddle.take_along_axis(arr, indices, axis, broadcast)",
     numpy=take_in_numpy,
     torch=take_in_torch,
     onnx=take_in_onnx,
-)
-everyday(
-    "take_along_axis(arr, indices, axis)",
-    numpy="xp.take_along_axis(arr, indices, axis)",
-    torch="torch.take_along_dim(arr, indices, axis)",
-    onnx="op.GatherElements(arr, indices, axis=axis)  # does not broadcast",
-)
-everyday(
-    "take_along_axis(arr, indices, 1, broadcast=False)",
-    "in a matrix, reading only as many rows as indices has",
-    numpy="xp.take_along_axis(arr[:len(indices)], indices, 1)",
-    torch="torch.gather(arr, 1, indices)",
-    onnx="op.GatherElements(arr, indices, axis=1)",
 )
 
 
@@ -126,48 +101,12 @@ def put_in_onnx(arr: Any, indices: Any, values: Any, axis: int, reduce: str, *, 
 
 
 spell(
-    "put_along_axis",
+    "put_along_axis(arr, indices, values, axis, reduce)",
     "np.put_along_axis torch.scatter torch.scatter_add torch.scatter_reduce op.ScatterElements",
-    paddle="paddle.put_along_axis(arr, indices, values, axis, reduce)",
     numpy=put_in_numpy,
     torch=put_in_torch,
     jax=put_in_jax,
     onnx=put_in_onnx,
-)
-everyday(
-    "put_along_axis(arr, indices, values, axis)",
-    "overwriting",
-    numpy="numpy.put_along_axis(arr, indices, values, axis)  # in place",
-    torch="torch.scatter(arr, axis, indices, values)  # does not broadcast",
-    jax="jax.numpy.put_along_axis(arr, indices, values, axis, inplace=False)",
-    onnx="op.ScatterElements(arr, indices, values, axis=axis)  # does not broadcast",
-)
-everyday(
-    "put_along_axis(arr, indices, values, 1, broadcast=False)",
-    "in a matrix, writing to only as many rows as indices has",
-    numpy="numpy.put_along_axis(arr[:len(indices)], indices, values, 1)  # in place",
-    torch="torch.scatter(arr, 1, indices, values)",
-    jax="""rows = jax.numpy.arange(len(indices))[:, None]
-        arr.at[rows, indices].set(values)""",
-    onnx="op.ScatterElements(arr, indices, values, axis=1)",
-)
-everyday(
-    'put_along_axis(arr, indices, values, 1, "add")',
-    "adding, along the rows of a matrix",
-    numpy="""rows = numpy.arange(len(arr))[:, None]
-        numpy.add.at(arr, (rows, indices), values)  # in place""",
-    torch="torch.scatter_add(arr, 1, indices, values)",
-    jax="""rows = jax.numpy.arange(len(arr))[:, None]
-        arr.at[rows, indices].add(values)""",
-    onnx='op.ScatterElements(arr, indices, values, axis=1, reduction="add")',
-)
-everyday(
-    'put_along_axis(arr, indices, values, 0, "amax")',
-    "keeping the greatest, in a vector",
-    numpy="numpy.maximum.at(arr, indices, values)  # in place",
-    torch='torch.scatter_reduce(arr, 0, indices, values, "amax")',
-    jax="arr.at[indices].max(values)",
-    onnx='op.ScatterElements(arr, indices, values, reduction="max")',
 )
 
 
@@ -199,32 +138,12 @@ def scatter_in_onnx(x: Any, index: Any, updates: Any, overwrite: bool, *, op: An
 
 
 spell(
-    "scatter",
+    "scatter(x, index, updates, overwrite)",
     "np.add.at torch.index_copy torch.index_put op.ScatterND",
-    paddle="paddle.scatter(x, index, updates, overwrite)",
     numpy=scatter_in_numpy,
     torch=scatter_in_torch,
     jax=scatter_in_jax,
     onnx=scatter_in_onnx,
-)
-everyday(
-    "scatter(x, index, updates)",
-    "overwriting rows",
-    numpy="x[index] = updates  # in place",
-    torch="torch.index_copy(x, 0, index, updates)",
-    jax="x.at[index].set(updates)",
-    onnx="op.ScatterND(x, op.Unsqueeze(index, [1]), updates)",
-)
-everyday(
-    "scatter(x, index, updates, overwrite=False)",
-    "clearing rows, then adding",
-    numpy="""x[index] = 0
-        numpy.add.at(x, index, updates)  # in place""",
-    torch="x.index_fill(0, index, 0).index_add(0, index, updates)",
-    jax="x.at[index].set(0).at[index].add(updates)",
-    onnx="""rows = op.Unsqueeze(index, [1])
-        cleared = op.ScatterND(x, rows, numpy.zeros_like(updates))
-        op.ScatterND(cleared, rows, updates, reduction="add")""",
 )
 
 
@@ -236,59 +155,31 @@ def scatter_nd_add_in_numpy(x: Any, index: Any, updates: Any) -> Any:
 
 
 spell(
-    "scatter_nd_add",
+    "scatter_nd_add(x, index, updates)",
     "np.add.at torch.index_put torch.index_add op.ScatterND",
-    paddle="paddle.scatter_nd_add(x, index, updates)",
     numpy=scatter_nd_add_in_numpy,
     torch="torch.index_put(x, index.unbind(-1), updates, accumulate=True)",
     jax="x.at[tuple(jax.numpy.moveaxis(index, -1, 0))].add(updates)",
     onnx='op.ScatterND(x, op.Cast(index, to=numpy.dtype("int64")), updates, reduction="add")',
 )
-everyday(
-    "scatter_nd_add(x, index[:, None], updates)",
-    "adding to rows",
-    numpy="numpy.add.at(x, index, updates)  # in place",
-    torch="torch.index_add(x, 0, index, updates)",
-    jax="x.at[index].add(updates)",
-    onnx='op.ScatterND(x, op.Unsqueeze(index, [1]), updates, reduction="add")',
-)
-everyday(
-    "scatter_nd_add(x, index, updates)",
-    "with pairs of indices",
-    numpy="numpy.add.at(x, (index[:, 0], index[:, 1]), updates)  # in place",
-    torch="x.index_put((index[:, 0], index[:, 1]), updates, accumulate=True)",
-    jax="x.at[index[:, 0], index[:, 1]].add(updates)",
-    onnx='op.ScatterND(x, index, updates, reduction="add")',
-)
 spell(
-    "where",
+    "where(condition, x, y)",
     "np.where jax.lax.select torch.where op.Where",
-    paddle="paddle.where(condition, x, y)",
     numpy="xp.where(condition, x, y)",
     torch="torch.where(condition, x, y)",
     onnx="op.Where(condition, x, y)",
 )
 spell(
-    "masked_fill",
+    "masked_fill(x, mask, value)",
     "torch.masked_fill",
-    paddle="paddle.masked_fill(x, mask, value)",
     numpy="xp.where(mask, value, x)",
     torch="x.masked_fill(mask, value)",
     onnx="op.Where(mask, value, x)",
 )
 spell(
-    "masked_select",
+    "masked_select(x, mask)",
     "np.extract np.compress torch.masked_select op.Compress",
-    paddle="paddle.masked_select(x, mask)",
     numpy="x[xp.broadcast_to(mask, x.shape)]",
     torch="torch.masked_select(x, mask)",
     onnx="op.Compress(op.Reshape(x, [-1]), op.Reshape(op.Expand(mask, x.shape), [-1]))",
-)
-everyday(
-    "masked_select(x, mask)",
-    "with a mask of x's shape",
-    numpy="x[mask]",
-    torch="torch.masked_select(x, mask)",
-    jax="x[mask]  # not under jit",
-    onnx="op.Compress(x, op.Reshape(mask, [-1]))",
 )

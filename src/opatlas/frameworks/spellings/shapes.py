@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy
 
-from opatlas.frameworks.spellings.table import another_name, everyday, spell
+from opatlas.frameworks.spellings.table import another_name, spell
 
 
 def tile_in_onnx(x: Any, repeat_times: Any, *, op: Any) -> Any:
@@ -16,55 +16,34 @@ def tile_in_onnx(x: Any, repeat_times: Any, *, op: Any) -> Any:
 
 
 spell(
-    "tile",
+    "tile(x, repeat_times)",
     "np.tile torch.tile torch.Tensor.repeat op.Tile",
-    paddle="paddle.tile(x, repeat_times)",
     numpy="xp.tile(x, repeat_times)",
     torch="torch.tile(x, repeat_times)",
     onnx=tile_in_onnx,
 )
-everyday("tile", onnx="op.Tile(x, repeat_times)  # one count for each axis")
-everyday(
-    "tile(x, [2, 1])",
-    "a matrix, and a copy below it",
-    numpy="xp.tile(x, [2, 1])",
-    torch="x.repeat(2, 1)",
-    onnx="op.Tile(x, [2, 1])",
-)
 spell(
-    "reshape",
+    "reshape(x, shape)",
     "np.reshape torch.reshape torch.Tensor.view op.Reshape",
-    paddle="paddle.reshape(x, shape)",
     numpy="xp.reshape(x, shape)",
     torch="torch.reshape(x, shape)",
     onnx="op.Reshape(x, shape, allowzero=1)",
 )
 spell(
-    "transpose",
+    "transpose(x, perm)",
     "np.transpose np.permute_dims torch.permute op.Transpose",
-    paddle="paddle.transpose(x, perm)",
     numpy="xp.transpose(x, perm)",
     torch="torch.permute(x, perm)",
     onnx="op.Transpose(x, perm=[axis % x.ndim for axis in perm])",
 )
-everyday("transpose", onnx="op.Transpose(x, perm=perm)")
-everyday(
-    "transpose(x, [0, 2, 1])",
-    "swapping two of three axes",
-    numpy="xp.swapaxes(x, 1, 2)",
-    torch="x.transpose(1, 2)",
-    onnx="op.Transpose(x, perm=[0, 2, 1])",
-)
 spell(
-    "expand",
+    "expand(x, shape)",
     "np.broadcast_to torch.Tensor.expand torch.broadcast_to op.Expand",
-    paddle="paddle.expand(x, shape)",
     numpy="xp.broadcast_to(x, shape)",
     torch="x.expand(shape)",
     onnx="op.Expand(x, shape)",
 )
 another_name("broadcast_to", "expand", "np.broadcast_to torch.broadcast_to op.Expand")
-everyday("broadcast_to", torch="torch.broadcast_to(x, shape)")
 
 
 def repeat_interleave_in_jax(x: Any, repeats: Any, axis: Any, *, jax: Any) -> Any:
@@ -83,18 +62,12 @@ def repeat_interleave_in_onnx(x: Any, repeats: Any, axis: Any, *, op: Any) -> An
 
 
 spell(
-    "repeat_interleave",
+    "repeat_interleave(x, repeats, axis)",
     "np.repeat torch.repeat_interleave",
-    paddle="paddle.repeat_interleave(x, repeats, axis)",
     numpy="numpy.repeat(x, repeats, axis)",
     torch="torch.repeat_interleave(x, repeats, axis)",
     jax=repeat_interleave_in_jax,
     onnx=repeat_interleave_in_onnx,
-)
-everyday(
-    "repeat_interleave",
-    jax="jax.numpy.repeat(x, repeats, axis)",
-    onnx="op.Gather(x, numpy.repeat(range(x.shape[axis]), repeats), axis=axis)",
 )
 
 
@@ -107,14 +80,12 @@ def squeeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
 
 
 spell(
-    "squeeze",
+    "squeeze(x, axis)",
     "np.squeeze torch.squeeze op.Squeeze",
-    paddle="paddle.squeeze(x, axis)",
     numpy="xp.squeeze(x, axis)",
     torch=squeeze_in_torch,
     onnx=squeeze_in_onnx,
 )
-everyday("squeeze", torch="torch.squeeze(x, axis)", onnx="op.Squeeze(x, [axis])")
 
 
 def unsqueeze_in_numpy(x: Any, axis: Any, *, xp: Any) -> Any:
@@ -136,19 +107,11 @@ def unsqueeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
 
 
 spell(
-    "unsqueeze",
+    "unsqueeze(x, axis)",
     "np.expand_dims torch.unsqueeze op.Unsqueeze",
-    paddle="paddle.unsqueeze(x, axis)",
     numpy=unsqueeze_in_numpy,
     torch=unsqueeze_in_torch,
     onnx=unsqueeze_in_onnx,
-)
-everyday(
-    "unsqueeze(x, axis)",
-    "one new axis",
-    numpy="xp.expand_dims(x, axis)",
-    torch="torch.unsqueeze(x, axis)",
-    onnx="op.Unsqueeze(x, [axis])",
 )
 
 
@@ -164,19 +127,11 @@ def flatten_in_onnx(x: Any, start_axis: int, stop_axis: int, *, op: Any) -> Any:
 
 
 spell(
-    "flatten",
+    "flatten(x, start_axis, stop_axis)",
     "np.ravel jax.lax.collapse torch.flatten op.Flatten",
-    paddle="paddle.flatten(x, start_axis, stop_axis)",
     numpy=flatten_in_numpy,
     torch="torch.flatten(x, start_axis, stop_axis)",
     onnx=flatten_in_onnx,
-)
-everyday(
-    "flatten(x, 1)",
-    "all axes but the first",
-    numpy="x.reshape(len(x), -1)",
-    torch="torch.flatten(x, 1)",
-    onnx="op.Flatten(x, axis=1)",
 )
 
 
@@ -187,19 +142,11 @@ def moveaxis_in_onnx(x: Any, source: Any, destination: Any, *, op: Any) -> Any:
 
 
 spell(
-    "moveaxis",
+    "moveaxis(x, source, destination)",
     "np.moveaxis torch.movedim torch.moveaxis",
-    paddle="paddle.moveaxis(x, source, destination)",
     numpy="xp.moveaxis(x, source, destination)",
     torch="torch.movedim(x, source, destination)",
     onnx=moveaxis_in_onnx,
-)
-everyday(
-    "moveaxis(x, 1, -1)",
-    "from NCHW to NHWC",
-    numpy="xp.moveaxis(x, 1, -1)",
-    torch="torch.movedim(x, 1, -1)",
-    onnx="op.Transpose(x, perm=[0, 2, 3, 1])",
 )
 
 
@@ -210,20 +157,11 @@ def meshgrid_in_onnx(args: Any, *, op: Any) -> Any:
 
 
 spell(
-    "meshgrid",
+    "meshgrid(args)",
     "np.meshgrid torch.meshgrid",
-    paddle="paddle.meshgrid(args)",
     numpy='xp.meshgrid(*args, indexing="ij")',
     torch='torch.meshgrid(*args, indexing="ij")',
     onnx=meshgrid_in_onnx,
-)
-everyday(
-    "meshgrid(a, b)",
-    "of two vectors",
-    numpy='xp.meshgrid(a, b, indexing="ij")',
-    torch='torch.meshgrid(a, b, indexing="ij")',
-    onnx="""shape = [len(a), len(b)]
-        op.Expand(op.Unsqueeze(a, [1]), shape), op.Expand(b, shape)""",
 )
 
 
@@ -247,20 +185,11 @@ def pixel_shuffle_in_onnx(x: Any, upscale_factor: int, data_format: str, *, op: 
 
 
 spell(
-    "pixel_shuffle",
+    "nn.functional.pixel_shuffle(x, upscale_factor, data_format)",
     "F.pixel_shuffle op.DepthToSpace",
-    paddle="paddle.nn.functional.pixel_shuffle(x, upscale_factor, data_format)",
     numpy=pixel_shuffle_in_numpy,
     torch=pixel_shuffle_in_torch,
     onnx=pixel_shuffle_in_onnx,
-)
-everyday(
-    "pixel_shuffle(x, r)",
-    "x has shape (n, c, h, w)",
-    numpy="""blocks = x.reshape(n, -1, r, r, h, w).transpose(0, 1, 4, 2, 5, 3)
-        blocks.reshape(n, -1, h * r, w * r)""",
-    torch="torch.nn.functional.pixel_shuffle(x, r)",
-    onnx='op.DepthToSpace(x, blocksize=r, mode="CRD")',
 )
 
 
@@ -287,18 +216,9 @@ def pixel_unshuffle_in_onnx(x: Any, downscale_factor: int, data_format: str, *, 
 
 
 spell(
-    "pixel_unshuffle",
+    "nn.functional.pixel_unshuffle(x, downscale_factor, data_format)",
     "F.pixel_unshuffle op.SpaceToDepth",
-    paddle="paddle.nn.functional.pixel_unshuffle(x, downscale_factor, data_format)",
     numpy=pixel_unshuffle_in_numpy,
     torch=pixel_unshuffle_in_torch,
     onnx=pixel_unshuffle_in_onnx,
-)
-everyday(
-    "pixel_unshuffle(x, r)",
-    "x has shape (n, c, h * r, w * r)",
-    numpy="x.reshape(n, c, h, r, w, r).transpose(0, 1, 3, 5, 2, 4).reshape(n, -1, h, w)",
-    torch="torch.nn.functional.pixel_unshuffle(x, r)",
-    onnx="""blocks = op.Reshape(x, [n, c, h, r, w, r])
-        op.Reshape(op.Transpose(blocks, perm=[0, 1, 3, 5, 2, 4]), [n, -1, h, w])""",
 )
