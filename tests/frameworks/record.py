@@ -22,8 +22,9 @@ from opatlas.calls.layouts import EVERYDAY
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import in_order, listed_cases, make_cases
 from opatlas.checks.kernel.mixed import Mixed
-from opatlas.checks.kernel.reading import checkable, read_dtypes
+from opatlas.checks.kernel.reading import checkable
 from opatlas.checks.kernel.run import feature, run
+from opatlas.checks.reading import read_dtypes
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.spellings import SAME_AS
 from opatlas.values.nesting import leaves

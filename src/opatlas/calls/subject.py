@@ -19,8 +19,8 @@ from opatlas.calls.tree import ATOMS, Path, at, flatten, replaced
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.libraries import holds_numbers, is_array_like, is_floating, owner_of, to_host
 
-Values = Mapping[Path, np.ndarray]
-Hand = Callable[[Path, np.ndarray], np.ndarray]  # copies an array into the layout to be tried
+ByPath = Mapping[Path, np.ndarray]
+LayOut = Callable[[Path, np.ndarray], np.ndarray]  # copies an array into the layout to be tried
 
 
 def as_it_lies(path: Path, array: np.ndarray) -> np.ndarray:
@@ -30,10 +30,10 @@ def as_it_lies(path: Path, array: np.ndarray) -> np.ndarray:
 class Request(NamedTuple):
     """What one call gets. An array that has no place in `values` gets a copy of its own."""
 
-    values: Values
+    values: ByPath
     wanted: Sequence[Path] = ()  # the arrays that want a gradient
     least: np.dtype | None = None  # the dtype to which all else that is floating is widened
-    hand: Hand = as_it_lies
+    hand: LayOut = as_it_lies
     skipped_draws: int = 0  # another number gives the function other random numbers
 
 
@@ -106,7 +106,7 @@ class Subject:
         self.written.update(written)
         return Outcome(result, written)
 
-    def backward(self, request: Request, g: Values) -> Outcome:
+    def backward(self, request: Request, g: ByPath) -> Outcome:
         """The gradients, given a cotangent for some of the results. `g` is handed over as it is."""
         library, before = self.library, dict(request.values)
         with ExitStack() as modes:
@@ -213,7 +213,7 @@ class Subject:
         updates = [arguments[path] for path in self.tensors if path in self.written]
         return updates[0] if len(updates) == 1 else updates
 
-    def _pullback(self, forward: OfList, xs: list[Any], request: Request, g: Values) -> OfList:
+    def _pullback(self, forward: OfList, xs: list[Any], request: Request, g: ByPath) -> OfList:
         """Nothing can change what an immutable library has saved, so one forward will do."""
         if self.library.is_mutable:
             return self.library.pullback_of(forward, xs)
@@ -234,7 +234,7 @@ class Subject:
                     found[k] = found[k] + added
         return list(map(library.in_our_convention, found))
 
-    def _writes(self, before: Values, handed: dict[Path, Any]) -> dict[Path, np.ndarray]:
+    def _writes(self, before: ByPath, handed: dict[Path, Any]) -> dict[Path, np.ndarray]:
         written = {}
         for path, array in before.items():
             tensor = handed[path] if path in handed else self.in_place[path]

@@ -11,10 +11,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-Step = Callable[[], object]
+Undoing = Callable[[], object]
 
 _TURN = threading.RLock()  # generators and warning filters belong to the whole process
-_STEPS: list[Step] = []
+_STEPS: list[Undoing] = []
 
 
 def undoing(action: Callable[..., T], *args: Any) -> T:
@@ -31,7 +31,7 @@ def undoing(action: Callable[..., T], *args: Any) -> T:
                 back_to(start)  # in case Ctrl-C cut the first try short
 
 
-def later(*steps: Step) -> None:
+def later(*steps: Undoing) -> None:
     """Note steps for the `undoing` that is under way."""
     _STEPS.extend(steps)
 

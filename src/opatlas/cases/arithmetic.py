@@ -3,14 +3,14 @@
 import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Sample, ones, x
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops import reductions
 from opatlas.ops.functions import cos, exp, log, sin, tanh
 
 
 class Sum(Cases, of=reductions.sum):
     is_checkable = False  # no one rounding is the right one
-    example: Case = x(2, 3), (0,), np.dtype("complex128")
+    example: Arguments = x(2, 3), (0,), np.dtype("complex128")
     rejected = [(IndexError, (ones(2), 1)), (ValueError, (ones(2), (0, -1)))]
 
     def valid(self, x: Sample) -> Calls:

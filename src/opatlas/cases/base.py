@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case, Entry, entry_of
+from opatlas.core.registry import Arguments, Entry, entry_of
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.samples import KERNEL_SIZES, sample, samples
 from opatlas.values.shapes import Shape
 
-Calls = Iterator[Case]
-Rejected = Sequence[tuple[type[Exception], Case]]
+Calls = Iterator[Arguments]
+Rejected = Sequence[tuple[type[Exception], Arguments]]
 Random = np.random.Generator
 
 CASES: dict[str, "Cases"] = {}
@@ -54,7 +54,7 @@ class Cases:
         constants_rule: The rule to waive if a vjp takes all but its first tensor for constants.
     """
 
-    example: Case
+    example: Arguments
     chapter = ""
     rejected: Rejected = ()
     mistakes: Mapping[str, Callable[..., Any]] = {}
@@ -82,7 +82,7 @@ class Cases:
         for n in KERNEL_SIZES:
             yield from self.sized(x, n, rng)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         """A kernel's call, made of choices. The check plans for every two of them to meet.
 
         By default each argument comes from its kind. A call that the operator refuses is left out.

@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Indexed, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import ROOM, Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.embedding import embedding, one_hot
 from opatlas.ops.sharding import merge_ids, positions_by_shard, shard_index, split_ids
 from opatlas.values.dtypes import INT64
@@ -50,7 +50,7 @@ class OneHot(Cases, of=one_hot):
             yield np.array([n - 1, 0, n - 2], x.dtype), n
             yield rng.integers(0, 3, n, x.dtype), 3
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         *shape, classes = m.shape
         ids = m.places(tuple(shape), min(classes, np.iinfo(m.dtype).max), signed=False)
         return ids.astype(m.dtype), classes
@@ -88,7 +88,7 @@ class Embedding(Cases, of=embedding):
         if n in (33, 1025):
             yield ints([2, 0, 2]), x(3, n), None
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         *shape, width = m.shape
         heights = {"few": 5, "hundreds": 300, "most": 65_540}
         height = m.number("rows", {w: n for w, n in heights.items() if n == 5 or n * width <= ROOM})
@@ -176,11 +176,11 @@ class SplitIds(Indexed, of=split_ids):
         for low in dict.fromkeys([0, limits.min]):
             yield rng.integers(low, limits.max, (12, 1), dtype), 5
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return _column_or_line(m, m.x()), _shard_count(m, 300)
 
 
-def _merging(rows: np.ndarray, ids: np.ndarray, num_shards: int) -> Case:
+def _merging(rows: np.ndarray, ids: np.ndarray, num_shards: int) -> Arguments:
     return ids, [rows[positions] for positions in positions_by_shard(ids, num_shards)]
 
 
@@ -215,7 +215,7 @@ class MergeIds(Indexed, of=merge_ids):
         for (ids, count), width in zip(SplitIds().kernel(Sample(INT64), rng), widths):
             yield _merging(x(len(ids), width), ids, count)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         rows, count = m.x(), m.shape[0]
         ids = {
             "small": m.rng.integers(0, 1000, count),
@@ -246,7 +246,7 @@ class ShardIndex(Cases, of=shard_index):
         ),
     }
 
-    def call(self, ids: Any, dtype: np.dtype, *how: int) -> Case:
+    def call(self, ids: Any, dtype: np.dtype, *how: int) -> Arguments:
         return np.array(ids, dtype)[..., None], *how, 99 if dtype.kind == "u" else -1
 
     def valid(self, x: Sample) -> Calls:
@@ -267,7 +267,7 @@ class ShardIndex(Cases, of=shard_index):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield self.call(rng.integers(0, 100, n), _id_dtype(x), 100, 3, 1)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         total = m.choose("index_num", {"small": 24, "odd": 101, "large": 2**30})
         total = min(total, np.iinfo(m.dtype).max)
         count = m.choose("nshards", {"two": 2, "seven": 7, "one": 1})

@@ -8,7 +8,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops import full
 from opatlas.ops.eye import eye
 from opatlas.ops.ranges import arange, linspace
@@ -58,7 +58,7 @@ class Eye(Cases, of=eye):
         for rows, columns in rng.integers(1, 50, (6, 2)).tolist():
             yield rows, columns, x.dtype
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return *m.shape, m.dtype
 
 
@@ -85,7 +85,7 @@ class Filled(Cases):
     def first(self, x: Sample, shape: Shape) -> Any:
         return x(*shape) if self.is_like else shape
 
-    def fills(self, dtype: np.dtype) -> list[Case]:
+    def fills(self, dtype: np.dtype) -> list[Arguments]:
         return [(fill,) for fill in _hard_fills(dtype)] if self.takes_fill else [()]
 
     def valid(self, x: Sample) -> Calls:
@@ -170,10 +170,10 @@ class Progression(Cases):
     chapter = "full"
     ranks = (1,)
 
-    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Arguments:
         raise NotImplementedError
 
-    def fitted(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+    def fitted(self, start: float, step: float, count: int, dtype: np.dtype) -> Arguments:
         if dtype.kind in "iu":
             start, step = math.ceil(start), math.ceil(step)
         count = min(count, 33) if dtype.itemsize <= 2 else count
@@ -191,7 +191,7 @@ class Progression(Cases):
         if n <= 33 or x.dtype.itemsize > 2:
             yield self.fitted(1, 1, n, x.dtype)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         start = m.choose("start", {"zero": 0, "above": 5, "below": -7})
         step = m.choose("step", {"one": 1, "three": 3, "back": -2, "half": 0.5})
         return self.fitted(start, step, m.length, m.dtype)
@@ -214,7 +214,7 @@ class Arange(Progression, of=arange):
         ).astype(dtype),
     }
 
-    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Arguments:
         short = int(step / 2) if count else 0  # the end need not be a whole number of steps away
         return start, start + step * count - short, step, dtype
 
@@ -244,6 +244,6 @@ class Linspace(Progression, of=linspace):
         )[::-1].astype(dtype),
     }
 
-    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Case:
+    def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Arguments:
         gaps = 2 ** max((count - 1).bit_length() - 1, 0)  # so that even i / gaps is exact
         return start, start + step * gaps, count if count < 2 else gaps + 1, dtype

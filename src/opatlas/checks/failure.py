@@ -12,7 +12,7 @@ from opatlas.pictures.difference import draw_difference
 from opatlas.pictures.svg import element
 
 KEPT = 400  # a failure keeps its arrays, to be drawn, only up to this many elements
-Arrays = Mapping[str, np.ndarray]
+Named = Mapping[str, np.ndarray]
 
 
 class Described(Protocol):
@@ -28,7 +28,7 @@ class Described(Protocol):
     def snippet(self) -> str:
         """Python that makes the call."""
 
-    def moved(self) -> Arrays:
+    def moved(self) -> Named:
         """The arguments whose elements can be recognised in the result."""
 
 
@@ -95,7 +95,7 @@ class Failure(Generic[C]):
 
 
 def compare(
-    case: C, expected: Arrays, got: Arrays, find_wrong: Callable[[str], np.ndarray]
+    case: C, expected: Named, got: Named, find_wrong: Callable[[str], np.ndarray]
 ) -> Failure[C] | None:
     """Shape, then dtype, then values, with no broadcasting. `find_wrong` judges one result."""
     for name, a in expected.items():
@@ -138,7 +138,7 @@ def _wrong_values(
     return Failure(case, "values", message, None, index, *values)
 
 
-def _source(moved: Arrays, value: Any) -> str | None:
+def _source(moved: Named, value: Any) -> str | None:
     """The element of the input that a value was copied from, if only one could have been."""
     found = [
         element(name, index)

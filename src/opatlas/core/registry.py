@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-Case = tuple[Any, ...]  # a function's arguments by position: arrays, tuples of ints, dtypes
+Arguments = tuple[Any, ...]  # a function's arguments by position: arrays, tuples of ints, dtypes
 
 OPERATORS: dict[str, Entry] = {}
 
@@ -85,9 +85,11 @@ class Entry:
             rule = "must not be that of one of opatlas's own operators"
             raise ValueError(f"Operator: name {rule}, got {self.name!r}")
         # The operator's class in `opatlas.cases` fills these in.
-        self.cases: Callable[[np.dtype], Iterable[Case]] = lambda dtype: ()
-        self.rejected: Sequence[tuple[type[Exception], Case]] = ()
-        self.kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Case]] | None = None
+        self.cases: Callable[[np.dtype], Iterable[Arguments]] = lambda dtype: ()
+        self.rejected: Sequence[tuple[type[Exception], Arguments]] = ()
+        self.kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Arguments]] | None = (
+            None
+        )
         self.lookalikes: Mapping[str, Callable[..., Any]] = {}
         self.wrong_gradients: Mapping[str, Callable[..., Any]] = {}
         self.adds: Callable[..., bool] = lambda *args: False

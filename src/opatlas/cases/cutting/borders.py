@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.pad import STAND_IN, pad, pairs_of
 from opatlas.ops.slice import slice
 from opatlas.values.shapes import Shape
@@ -43,7 +43,7 @@ class Slice(Cases, of=slice):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(3, n + 3), (0, 1), (1, 2), (3, -1)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         bounds: dict[str, Callable[[int], tuple[int, int]]] = {
             "inside": lambda n: (min(1, n - 1), max(n - 1, min(2, n))),
             "half": lambda n: (0, (n + 1) // 2),
@@ -121,7 +121,7 @@ class Pad(Cases, of=pad):
         if n == 4097:
             yield x(1, 1, 2), (4096, 0), "replicate", 0.0
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         mode = m.word("mode", "constant", *STAND_IN)
         rest, every = range(m.axis, m.rank), range(m.rank)
         if mode == "constant":

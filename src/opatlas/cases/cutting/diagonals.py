@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.diagonals import diag, diagonal, tril, triu
 
 _diag = on_arrays(diag)
@@ -50,7 +50,7 @@ class Triangle(Cases):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield (x(n, n), 0) if n < 200 else (x(3, n), n - 4)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         rows, columns = m.shape[-2:]
         diagonals = _offsets(rows, columns)
         outside = {"over": columns + 2, "under": -rows - 2, "far": 2**32 + 1, "deep": 1 - 2**32}
@@ -100,7 +100,7 @@ class Diag(Cases, of=diag):
             yield x(n), 1, 0
             yield x(n, n + 2), 1, 0
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         if m.rank == 1 and m.length > 300:  # the result is its square
             m.shape = (m.length % 43 + 257,)
         offsets = _offsets(m.shape[0], m.shape[-1]) | {"outside": m.shape[-1] + 2}
@@ -135,7 +135,7 @@ class Diagonal(Cases, of=diagonal):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield (x(n, n + 2), 1, 0, 1) if n < 200 else (x(n, 2, 2), 0, 1, 2)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         other = (m.axis + m.choose("axis2", {"next": 1, "previous": -1})) % m.rank
         offsets = _offsets(m.length, m.shape[other]) | {"outside": m.shape[other] + 2}
         return m.x(), m.choose("offset", offsets, apart=["outside"]), *m.spelled([m.axis, other])

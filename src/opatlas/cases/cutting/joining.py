@@ -4,7 +4,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.joining import chunk, concat, split, stack, unbind, unstack
 from opatlas.values.shapes import with_size
 
@@ -45,7 +45,7 @@ class Concat(Joining, of=concat):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x.each((2, n), *[(2, 1)] * (n % 128 + 1)), 1
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         count = self.count(m)
         lengths = {
             "equal": [m.length] * count,
@@ -79,7 +79,7 @@ class Stack(Joining, of=stack):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x.each(*[(n,)] * (n if n < 40 else 2)), 1
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         axis = m.axis + m.choose("new", {"before": 0, "after": 1})
         return m.data(*[m.shape] * self.count(m)), *m.spelled([axis], m.rank + 1)
 
@@ -90,7 +90,7 @@ def _divisors(n: int) -> list[int]:
 
 class Split(Cases, of=split):
     chapter = "concat"
-    example: Case = x(4), (1, 3), 0
+    example: Arguments = x(4), (1, 3), 0
     rejected = [(ValueError, (ones(6), parts, 0)) for parts in [4, 0, -1, (2, 3), (-1, -1), ()]]
     mistakes = {
         "reads the list as places to cut; it gives the sizes of the parts": np.split,
@@ -114,7 +114,7 @@ class Split(Cases, of=split):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), (1, n - 3, 2), 1
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         n = m.length
         divisors = _divisors(n)
         sections = {
@@ -143,7 +143,7 @@ class Chunk(Split, of=chunk):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, 3 * n), 3, 1
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         divisors = _divisors(m.length)
         chunks = m.choose("chunks", {"few": divisors[0], "many": divisors[-1], "one": 1})
         return m.x(), chunks, m.one_axis()
@@ -172,6 +172,6 @@ class Unstack(Cases, of=(unstack, unbind)):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, n if n < 40 else 2), 1
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         [parts] = m.data(with_size(m.shape, m.axis, m.length if m.length < 20 else 3))
         return parts, m.one_axis()

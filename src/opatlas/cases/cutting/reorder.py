@@ -4,7 +4,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.reorder import flip, roll
 
 _roll = on_arrays(roll)
@@ -64,7 +64,7 @@ class Roll(Cases, of=roll):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), (int(rng.integers(1, n)),), (1,)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         is_flat = m.choose("axis", {"given": False, "None": True})
         axes = None if is_flat else m.axes(repeated=(m.axis, m.axis))
         n = m.length

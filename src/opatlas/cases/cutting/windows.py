@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Rejected, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.unfold import fold, unfold
 from opatlas.values.shapes import Shape
 
@@ -26,7 +26,7 @@ def _paddings_by_axis(x: np.ndarray, kernel: Shape, stride: Shape, pad: Shape, g
 
 class Unfold(Cases, of=unfold):
     ranks = (4,)
-    example: Case = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
+    example: Arguments = x(1, 1, 2, 4), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)
     rejected: Rejected = [
         (ValueError, (ones(1, 2, 2), (1, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
         (ValueError, (ones(1, 1, 2, 2), (3, 3), (2, 2), (0, 0, 0, 0), (1, 1))),
@@ -54,10 +54,10 @@ class Unfold(Cases, of=unfold):
         if n < 2000:
             yield x(1, 2, 3, n), (2, 3), (1, 2), (1, 1, 1, 1), (1, 1)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return m.x(), *self.window(m)
 
-    def window(self, m: Mix) -> Case:
+    def window(self, m: Mix) -> Arguments:
         windows = {"square": (2, 2), "wide": (1, 3), "pixel": (1, 1), "three": (3, 3)}
         fits = {word: size for word, size in windows.items() if size[0] * size[1] <= 2 * m.room}
         return (
@@ -68,7 +68,7 @@ class Unfold(Cases, of=unfold):
         )
 
 
-def _folding(make: Any, image: Shape, *window: Shape) -> Case:
+def _folding(make: Any, image: Shape, *window: Shape) -> Arguments:
     """The call that takes back the columns of a call of unfold."""
     columns = unfold(np.zeros((0, 1, *image[2:])), *window).shape
     return *make((image[0], image[1] * columns[1], columns[2]), summed=True), image[2:], *window
@@ -111,7 +111,7 @@ class Fold(Unfold, of=fold):
         for image, *window in super().sized(x, n, rng):
             yield _folding(x.each, image.shape, *window)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return _folding(m.data, m.shape, *self.window(m))
 
     def adds(self, *args: Any) -> bool:

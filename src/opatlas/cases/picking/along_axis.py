@@ -6,7 +6,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Indexed, Random, Sample, has_duplicates, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.along_axis import put_along_axis, take_along_axis
 from opatlas.ops.combining import COMBINE
 from opatlas.values.samples import ints
@@ -53,7 +53,7 @@ class TakeAlongAxis(Indexed, of=take_along_axis):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), rng.integers(0, n, (2, n)), 1, True
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         shapes = {"full": (m.shape, True), "unbroadcast": (m.shape, False)}
         if m.rank > 1:
             shapes["line"] = (1,) * m.rank, True
@@ -63,12 +63,12 @@ class TakeAlongAxis(Indexed, of=take_along_axis):
         return m.x(), m.index(shape, m.length, m.axis), m.one_axis(), broadcast
 
 
-def _putting(x: Sample, shape: Shape, indices: np.ndarray, axis: int, reduce: str) -> Case:
+def _putting(x: Sample, shape: Shape, indices: np.ndarray, axis: int, reduce: str) -> Arguments:
     arr, values = x.each(shape, indices.shape, summed=reduce == "add")
     return arr, indices, values, axis, reduce
 
 
-def _combining(m: Mix, reduce: str) -> Case:
+def _combining(m: Mix, reduce: str) -> Arguments:
     """Nothing ties and no product rounds, so the order of the writes cannot matter."""
     m.may_repeat = False
     shape = with_size(m.shape, m.axis, min(m.length, 40))
@@ -123,7 +123,7 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "assign")
         yield _putting(x, (2, n), rng.integers(0, n, (2, n)), 1, "add")
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         reduce = m.word("reduce", "assign", "add", *COMBINE, optional=COMBINE)
         if reduce in COMBINE:
             return _combining(m, reduce)

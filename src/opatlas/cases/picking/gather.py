@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Indexed, Random, Rejected, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.gather import gather, gather_nd, index_select
 from opatlas.values.samples import ints
 
@@ -50,7 +50,7 @@ class Gather(Indexed, of=gather):
         if n in (33, 1025):
             yield x(3, n), ints([2, 0, 2]), 0
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return m.x(), m.index((m.indices(m.slice_size),), m.length), m.one_axis()
 
     def rests_on(self, *args: Any) -> dict[str, bool]:
@@ -68,7 +68,7 @@ class IndexSelect(Gather, of=index_select):
 
 
 class GatherNd(Indexed, of=gather_nd):
-    example: Case = x(2, 3), ints([[1, 2], [0, 0]])
+    example: Arguments = x(2, 3), ints([[1, 2], [0, 0]])
     rejected: Rejected = [
         (IndexError, (ones(2, 3), ints([[0, 3]]))),
         (ValueError, (ones(2, 3), ints([[0, 0, 0]]))),
@@ -95,7 +95,7 @@ class GatherNd(Indexed, of=gather_nd):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(2, n), rng.integers(0, [2, n], (n, 2))
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return m.x(), self.addresses(m)
 
     def addresses(self, m: Mix) -> np.ndarray:

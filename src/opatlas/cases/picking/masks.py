@@ -6,7 +6,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.where import masked_fill, masked_select, where
 from opatlas.values.samples import ints
 from opatlas.values.shapes import Shape, with_size
@@ -26,7 +26,7 @@ _BLENDS = "multiplies by the mask, so a NaN or an infinity that is not chosen ge
 class Masked(Cases):
     chapter = "where"
 
-    def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Case:
+    def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Arguments:
         return *make(shape), mask
 
     def valid(self, x: Sample) -> Calls:
@@ -45,7 +45,7 @@ class Masked(Cases):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield self.call(x.each, (2, n), rng.random((2, n)) < 0.5)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return self.call(m.data, m.shape, m.mask())
 
 
@@ -67,7 +67,7 @@ class Where(Masked, of=where):
         ),
     }
 
-    def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Case:
+    def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Arguments:
         return mask, *make(shape, shape)
 
     def valid(self, x: Sample) -> Calls:
@@ -75,7 +75,7 @@ class Where(Masked, of=where):
         yield _mask(1, 0, 1), *x.each((2, 1), (3,))
         yield _mask([1, 0], [0, 1]), *x.each((), (2, 2))
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         full, line = m.shape, with_size((1,) * m.rank, m.axis, m.length)
         shapes = {"full": (full, full), "scalar": (full, ()), "line": (line, full)}
         return m.mask(), *m.data(*m.choose("sides", shapes))
@@ -93,7 +93,7 @@ class MaskedFill(Masked, of=masked_fill):
         _BLENDS: lambda x, mask, value: _blend(mask, value, x),
     }
 
-    def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Case:
+    def call(self, make: Any, shape: Shape, mask: np.ndarray) -> Arguments:
         target, value = make(shape, ())
         return target, mask, value
 

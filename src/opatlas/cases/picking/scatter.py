@@ -9,7 +9,7 @@ import numpy as np
 from opatlas.cases.base import Calls, Indexed, Random, Sample, has_duplicates, on_arrays, ones, x
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.cases.picking.gather import GatherNd
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.scatter import scatter, scatter_nd_add
 from opatlas.values.samples import ints
 from opatlas.values.shapes import Shape
@@ -18,7 +18,7 @@ from opatlas.values.sums import sum_rows
 _scatter = on_arrays(scatter)
 
 
-def _scattering(x: Sample, shape: Shape, index: np.ndarray, overwrite: bool) -> Case:
+def _scattering(x: Sample, shape: Shape, index: np.ndarray, overwrite: bool) -> Arguments:
     target, updates = x.each(shape, index.shape[:1] + shape[1:], summed=not overwrite)
     return target, index, updates, overwrite
 
@@ -59,7 +59,7 @@ class Scatter(Indexed, of=scatter):
     }
 
     def valid(self, x: Sample) -> Calls:
-        def both_ways(shape: Shape, index: np.ndarray) -> list[Case]:
+        def both_ways(shape: Shape, index: np.ndarray) -> list[Arguments]:
             return [_scattering(x, shape, index, overwrite) for overwrite in (True, False)]
 
         yield from both_ways((3,), ints([2, 0]))
@@ -81,7 +81,7 @@ class Scatter(Indexed, of=scatter):
             target, updates = ones(2, 1, dtype=x.dtype), ones(4096, 1, dtype=x.dtype)
             yield target, ones(4096, dtype="int64"), updates, False
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         overwrite = m.choose("overwrite", {"True": True, "False": False})
         m.length, *row = m.shape  # it acts on the first axis, whichever is asked for
         count = m.indices(math.prod(row), most=m.length if overwrite else ROOM)
@@ -97,7 +97,7 @@ class Scatter(Indexed, of=scatter):
         return not args[-1]
 
 
-def _adding(make: Any, shape: Shape, index: np.ndarray) -> Case:
+def _adding(make: Any, shape: Shape, index: np.ndarray) -> Arguments:
     target, updates = make(shape, index.shape[:-1] + shape[index.shape[-1] :], summed=True)
     return target, index, updates
 
@@ -141,7 +141,7 @@ class ScatterNdAdd(GatherNd, of=scatter_nd_add):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield _adding(x.each, (2, n), rng.integers(0, [2, n], (n, 2)))
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return _adding(m.data, m.shape, self.addresses(m))
 
     def adds(self, *args: Any) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.repeat import repeat_interleave
 from opatlas.ops.reshape import broadcast_to, expand, meshgrid
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints, random_shape
@@ -50,7 +50,7 @@ class Expand(Cases, of=(expand, broadcast_to)):
         for shape in [random_shape(rng) for _ in range(6)]:
             yield x(*[int(rng.choice([1, size])) for size in shape]), (2, *shape)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         alone = with_size((1,) * m.rank, m.axis, m.length)
         shapes = {
             "axis": (with_size(m.shape, m.axis, 1), m.shape),
@@ -89,7 +89,7 @@ class Meshgrid(Cases, of=meshgrid):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield (x.each((n,), (2,)),)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         return (m.data(*zip(m.shape)),)
 
 
@@ -126,7 +126,7 @@ class RepeatInterleave(Cases, of=repeat_interleave):
         yield x(n, 2), rng.integers(0, 4, n), 0
         yield x(2), n, 0
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         is_flat = m.choose("axis", {"given": False, "None": True})
         counts = m.rng.integers(0, 4, math.prod(m.shape) if is_flat else m.length)
         counts[0] = 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.pixel_shuffle import pixel_shuffle, pixel_unshuffle
 from opatlas.values.shapes import Shape
 
@@ -51,7 +51,7 @@ class PixelShuffle(Cases, of=pixel_shuffle):
         """That of x, if there are h × w blocks in each of c channels."""
         return n, c * r * r, h, w
 
-    def call(self, x: Any, sizes: Shape, r: int, layout: str) -> Case:
+    def call(self, x: Any, sizes: Shape, r: int, layout: str) -> Arguments:
         shape = self.shape(r, *sizes)
         return x(*(shape["NCHW".index(axis)] for axis in layout)), r, layout
 
@@ -67,7 +67,7 @@ class PixelShuffle(Cases, of=pixel_shuffle):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield self.call(x, (1, 1, 1, n), 2, "NCHW")
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         r = m.choose("factor", {"two": 2, "three": 3, "four": 4, "one": 1}, apart=["one"])
         layout = m.word("data_format", "NCHW", "NHWC")
         sizes = [*m.shape]

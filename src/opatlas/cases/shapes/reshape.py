@@ -6,7 +6,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.reshape import reshape
 from opatlas.ops.squeeze import flatten, squeeze, unsqueeze
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, random_shape
@@ -47,7 +47,7 @@ class Reshape(Cases, of=reshape):
         for shape in [random_shape(rng) for _ in range(6)]:
             yield x(*shape), (-1, shape[0])
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         before, after = m.shape[: m.axis], m.shape[m.axis :]
         shapes = {
             "flat": (math.prod(m.shape),),
@@ -88,7 +88,7 @@ class Squeeze(Cases, of=squeeze):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 1, 2), (1,)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         [wide] = m.data((*m.shape[: m.axis], 1, *m.shape[m.axis :], 1))
         axes = m.choose("axes", {"one": (m.axis,), "two": (m.rank + 1, m.axis), "None": None})
         return wide, axes and m.spelled(axes, m.rank + 2)
@@ -120,7 +120,7 @@ class Unsqueeze(Cases, of=unsqueeze):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 2), (1,)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         axis = m.axis + m.choose("new", {"before": 0, "after": 1})
         return m.x(), m.spelled([axis], m.rank + 1)
 
@@ -149,6 +149,6 @@ class Flatten(Cases, of=flatten):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 2), 0, 1
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         spans = {"rest": (m.axis, m.rank - 1), "front": (0, m.axis), "alone": (m.axis, m.axis)}
         return m.x(), *m.spelled(m.choose("span", spans))

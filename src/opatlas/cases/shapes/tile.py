@@ -6,7 +6,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.tile import tile
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, random_shape
 from opatlas.values.shapes import Shape, pad_left, with_size
@@ -83,7 +83,7 @@ class Tile(Cases, of=tile):
         for _ in range(6):
             yield x(*random_shape(rng)), random_shape(rng, 3)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         once = (1,) * m.rank
         options = {
             "one": with_size(once, m.axis, 2),

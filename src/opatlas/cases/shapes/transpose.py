@@ -4,7 +4,7 @@ import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Random, Sample, ones, x
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Case
+from opatlas.core.registry import Arguments
 from opatlas.ops.transpose import moveaxis, transpose
 
 
@@ -39,7 +39,7 @@ class Transpose(Cases, of=transpose):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 35 if n < 300 else 2), (1, 0)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         axes = [*range(m.rank)]
         others = [axis for axis in axes if axis != m.axis]
         orders = {
@@ -83,6 +83,6 @@ class Moveaxis(Cases, of=moveaxis):
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield x(n, 2, 2), (0,), (2,)
 
-    def mixed(self, m: Mix) -> Case:
+    def mixed(self, m: Mix) -> Arguments:
         source, turn = m.axes(), m.choose("turn", {"back": -1, "on": 1})
         return m.x(), source, tuple((axis + turn) % m.rank for axis in source)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opatlas.core.registry import Case, Entry
+from opatlas.core.registry import Arguments, Entry
 from opatlas.core.tensor import Tensor
 from opatlas.eager.gradients import grad
 from opatlas.eager.modes import Taping
@@ -21,13 +21,13 @@ class Sums(NamedTuple):
     loose: np.ndarray  # the tolerance for a running total in 16 bits
 
 
-def forward(operator: Entry, args: Case) -> Any:
+def forward(operator: Entry, args: Arguments) -> Any:
     out = operator.function(*each_array(Tensor, args))
     return [y._array for y in out] if isinstance(out, list) else out._array
 
 
 @Taping(True)  # even if the check was called under no_grad
-def backward(operator: Entry, args: Case, g: Any) -> list[np.ndarray]:
+def backward(operator: Entry, args: Arguments, g: Any) -> list[np.ndarray]:
     """The gradient of each floating-point array, in 64 bits."""
     inputs = []
 
@@ -42,7 +42,7 @@ def backward(operator: Entry, args: Case, g: Any) -> list[np.ndarray]:
     return [dx._array for dx in grad(out, inputs, [Tensor(_widen(part)) for part in leaves(g)])]
 
 
-def sums(operator: Entry, args: Case, g: Any, totals: list[np.ndarray]) -> list[Sums]:
+def sums(operator: Entry, args: Arguments, g: Any, totals: list[np.ndarray]) -> list[Sums]:
     """Those of the gradient or, with no `g`, of the result of an operator that adds."""
     given = args if g is None else g
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from opatlas.values.shapes import Shape, with_size
 
 
-class Size(NamedTuple):
+class KindOfSize(NamedTuple):
     """The last two sizes, with a last axis that is round or odd, and the sizes of the others."""
 
     round: list[Shape]
@@ -19,18 +19,18 @@ class Size(NamedTuple):
 MOST = 280_000  # elements
 TINY = ("tiny", "thin")
 SIZES = {
-    "tiny": Size([(3, 4)], [(3, 5), (2, 3)], batches=(2,)),
-    "thin": Size([(3, 4)], [(2, 3)], batches=(2,)),
-    "block edges": Size(
+    "tiny": KindOfSize([(3, 4)], [(3, 5), (2, 3)], batches=(2,)),
+    "thin": KindOfSize([(3, 4)], [(2, 3)], batches=(2,)),
+    "block edges": KindOfSize(
         [(16, 32), (8, 128), (32, 16), (128, 8)], [(17, 33), (9, 129), (31, 15), (127, 9)]
     ),
-    "blocks": Size([(64, 64)], [(63, 65)], batches=(4, 2), least_rank=3),
-    "long rows": Size([(5, 4096)], [(5, 4099)], batches=(2,), least_rank=3),
-    "wide rows": Size([(2, 8256)], [(2, 8195)], batches=(2,)),
-    "long axis": Size([(3, 32)], [(2, 17)], batches=(2,)),
-    "large frames": Size([(256, 272)], [(257, 259)], batches=(2,), least_rank=2),
-    "large": Size([(8, 8)], [(9, 9)]),
-    "tall": Size([(1, 4)], [(1, 3)], batches=(), least_rank=2),
+    "blocks": KindOfSize([(64, 64)], [(63, 65)], batches=(4, 2), least_rank=3),
+    "long rows": KindOfSize([(5, 4096)], [(5, 4099)], batches=(2,), least_rank=3),
+    "wide rows": KindOfSize([(2, 8256)], [(2, 8195)], batches=(2,)),
+    "long axis": KindOfSize([(3, 32)], [(2, 17)], batches=(2,)),
+    "large frames": KindOfSize([(256, 272)], [(257, 259)], batches=(2,), least_rank=2),
+    "large": KindOfSize([(8, 8)], [(9, 9)]),
+    "tall": KindOfSize([(1, 4)], [(1, 3)], batches=(), least_rank=2),
 }
 
 

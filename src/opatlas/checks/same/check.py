@@ -17,11 +17,11 @@ from opatlas.values.dtypes import FLOATS
 from opatlas.values.messages import brief, describe
 
 Function = Callable[..., Any]
-Inputs = Function | Sequence[tuple[Any, ...]]
+Examples = Function | Sequence[tuple[Any, ...]]
 
 
 def check_same(
-    reference: Function, candidate: Function, inputs: Inputs, *, dtypes: Any = None, seed: int = 0
+    reference: Function, candidate: Function, inputs: Examples, *, dtypes: Any = None, seed: int = 0
 ) -> SameReport:
     """Find whether ``candidate`` gives the same results and gradients as ``reference``.
 
@@ -39,7 +39,7 @@ def check_same(
 
 
 def assert_same(
-    reference: Function, candidate: Function, inputs: Inputs, *, dtypes: Any = None, seed: int = 0
+    reference: Function, candidate: Function, inputs: Examples, *, dtypes: Any = None, seed: int = 0
 ) -> SameReport:
     """:func:`check_same`, raising an AssertionError that holds the report unless it passes.
 
@@ -51,7 +51,7 @@ def assert_same(
 
 
 def _check(
-    caller: str, reference: Function, candidate: Function, inputs: Inputs, dtypes: Any, seed: int
+    caller: str, reference: Function, candidate: Function, inputs: Examples, dtypes: Any, seed: int
 ) -> SameReport:
     for name, f in (("reference", reference), ("candidate", candidate)):
         require_function(f, f"{caller}: {name}")

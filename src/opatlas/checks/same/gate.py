@@ -12,7 +12,7 @@ from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path
 from opatlas.checks.failure import spell_error
 from opatlas.checks.same.sides import Refused, Sides
-from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Sizes, TooLarge
+from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Choice, TooLarge
 from opatlas.checks.same.trial import Given, Trial, Values, in_groups
 from opatlas.values.dtypes import INEXACT
 
@@ -26,7 +26,7 @@ class Gate:
         self.positive: frozenset[Path] = frozenset()
         self.refusals: list[str] = []
 
-    def sized(self, inputs: Callable[..., Any], names: list[str], sizes: Sizes) -> Admitted | None:
+    def sized(self, inputs: Callable[..., Any], names: list[str], sizes: Choice) -> Admitted | None:
         named = dict(zip(names, sizes))
         label = ", ".join(f"{name}={size}" for name, size in named.items()) or "inputs()"
         try:

@@ -9,8 +9,8 @@ import numpy as np
 
 from opatlas.checks.same.trial import Trial
 
-Sizes = tuple[int, ...]
-Axes = tuple[int, ...]  # positions among the sizes
+Choice = tuple[int, ...]
+Positions = tuple[int, ...]  # positions among the sizes
 
 DISTINCT = (7, 5, 4, 6, 9, 8, 3, 2, 10, 11)  # the first to try, so also the limit on their number
 POOLS = (range(4, 13), range(2, 10), range(1, 5), (1, 2, 3, 4, 8, 16, 24, 32, 48, 64, 96, 128))
@@ -32,7 +32,7 @@ class Admitted(NamedTuple):
     has_nan: bool
 
     @property
-    def sizes(self) -> Sizes:
+    def sizes(self) -> Choice:
         return tuple(self.trial.given.sizes.values())
 
 
@@ -40,7 +40,7 @@ class TooLarge(Exception):
     pass
 
 
-Admit = Callable[[Sizes], Admitted | None]  # None if they are refused
+Admit = Callable[[Choice], Admitted | None]  # None if they are refused
 
 
 def every_size(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admitted]:
@@ -59,9 +59,9 @@ def every_size(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[A
 
 
 def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admitted]:
-    seen: set[Sizes] = set()
+    seen: set[Choice] = set()
 
-    def accepted(choices: list[Sizes], wanted: int) -> Iterator[Admitted]:
+    def accepted(choices: list[Choice], wanted: int) -> Iterator[Admitted]:
         for sizes in choices:
             if wanted and sizes not in seen:
                 seen.add(sizes)
@@ -69,7 +69,7 @@ def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admit
                     wanted -= 1
                     yield found
 
-    def draws(pool: range | Sizes, distinct: bool = False) -> list[Sizes]:
+    def draws(pool: range | Choice, distinct: bool = False) -> list[Choice]:
         may_repeat = not distinct or count > len(pool)
         return [tuple(rng.choice(pool, count, may_repeat).tolist()) for _ in range(DRAWS)]
 
@@ -82,7 +82,9 @@ def _small(count: int, admit: Admit, rng: np.random.Generator) -> Iterator[Admit
         yield from accepted(draws(range(1, 13 if count <= 4 else 8)) + draws(POOLS[-1]), WANTED)
 
 
-def _climb(axes: Axes, ladder: Sizes, starts: list[Admitted], admit: Admit) -> Iterator[Admitted]:
+def _climb(
+    axes: Positions, ladder: Choice, starts: list[Admitted], admit: Admit
+) -> Iterator[Admitted]:
     """Raise some sizes for as long as the cost, foreseen from the last rung, stays in bounds."""
     starts, last, power = list(starts), starts[0] if starts else None, 1.0
     for rung in ladder:
@@ -104,7 +106,7 @@ def _climb(axes: Axes, ladder: Sizes, starts: list[Admitted], admit: Admit) -> I
             yield (last := found)
 
 
-def _near_a_rung(start: Sizes, axes: Axes, rung: int) -> Iterator[Sizes]:
+def _near_a_rung(start: Choice, axes: Positions, rung: int) -> Iterator[Choice]:
     """In case the rung is refused: its neighbour, a multiple of the old size, a power of two."""
 
     def near(axis: int, size: int) -> list[int]:
@@ -114,14 +116,14 @@ def _near_a_rung(start: Sizes, axes: Axes, rung: int) -> Iterator[Sizes]:
     return itertools.product(*itertools.starmap(near, enumerate(start)))
 
 
-def _growth(old: Sizes, new: Sizes, axes: Axes) -> tuple[float, float]:
+def _growth(old: Choice, new: Choice, axes: Positions) -> tuple[float, float]:
     """By what factor the climbing sizes have grown, and by what factor the others have."""
     factors = [n / o for o, n in zip(old, new)]
     others = [factor for axis, factor in enumerate(factors) if axis not in axes]
     return math.prod(factors[axis] for axis in axes), math.prod(others)
 
 
-def _require_affordable(last: Admitted, sizes: Sizes, axes: Axes, power: float) -> None:
+def _require_affordable(last: Admitted, sizes: Choice, axes: Positions, power: float) -> None:
     longer, others = _growth(last.sizes, sizes, axes)
     elements = last.elements * longer**power
     seconds = last.seconds * longer ** max(power, 2 / len(axes))
@@ -129,12 +131,12 @@ def _require_affordable(last: Admitted, sizes: Sizes, axes: Axes, power: float) 
         raise TooLarge
 
 
-def _unless_too_large(admit: Admit, sizes: Sizes) -> Admitted | None:
+def _unless_too_large(admit: Admit, sizes: Choice) -> Admitted | None:
     try:
         return admit(sizes)
     except TooLarge:
         return None
 
 
-def with_one(sizes: Sizes, axis: int, size: int) -> Sizes:
+def with_one(sizes: Choice, axis: int, size: int) -> Choice:
     return (*sizes[:axis], size, *sizes[axis + 1 :])
