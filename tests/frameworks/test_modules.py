@@ -77,11 +77,11 @@ class Shuffled(nn.Module):
         return self.late(self.early(x) @ self.w + self.b)
 
 
-@pytest.mark.parametrize("fresh_zeros", [False, True])
-def test_counterparts_need_no_common_names_order_or_layout(fresh_zeros):
+@pytest.mark.parametrize("is_ambiguous", [False, True])
+def test_counterparts_need_no_common_names_order_or_layout(is_ambiguous):
     model = nn.Sequential(nn.LayerNorm(4), nn.Linear(4, 4), nn.LayerNorm(4))
-    if fresh_zeros:
-        nn.init.eye_(model[1].weight)
+    if is_ambiguous:
+        model[1].weight.data = model[1].weight.data + model[1].weight.data.T
         nn.init.zeros_(model[1].bias)
     assert not oa.assert_same(model, Shuffled(model[1]), batch()).left_out
     report = oa.check_same(model, Shuffled(model[1], fault=1.1), batch())
