@@ -11,6 +11,8 @@ PARALLEL := --numprocesses=$(JOBS) --maxprocesses=4
 
 # The notebooks must run on this environment's kernel, whatever else is installed.
 export PATH := $(abspath $(BIN)):$(PATH)
+# A slow machine must not change what a chapter prints.
+export OPATLAS_PROGRESS := 0
 # Hundreds of short processes start here, and each would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -9,6 +9,7 @@ from hypothesis import settings
 
 import opatlas as oa
 
+os.environ["OPATLAS_PROGRESS"] = "0"  # a slow machine must not change what a chapter prints
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

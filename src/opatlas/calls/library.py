@@ -100,6 +100,10 @@ class Library:
         """The library's own object for a dtype."""
         return dtype
 
+    def as_users_get_it(self, array: np.ndarray) -> np.ndarray:
+        """An array of integers, in the dtype that the library would give it by its own settings."""
+        return array
+
     def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
         """A constant that a function may do as it likes with. Floats may be widened to `least`."""
         return tensor

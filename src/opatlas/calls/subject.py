@@ -14,6 +14,7 @@ from opatlas.calls.compare import has_changed
 from opatlas.calls.libraries import LIBRARIES, adapter_of
 from opatlas.calls.library import Library, OfList, Stateful
 from opatlas.calls.marked import Marked, unmarked
+from opatlas.calls.reach import module_library
 from opatlas.calls.state import State
 from opatlas.calls.tree import ATOMS, Path, at, flatten, replaced
 from opatlas.values.dtypes import FLOAT64
@@ -103,7 +104,7 @@ class Subject:
                 handed[path] = self.library.writable(handed[path])
             result = self.function(*replaced(self.args, handed))
         written = self._writes(request.values, handed)
-        self.written.update(written)
+        self.written.update(written.keys() - self.in_place.keys())
         return Outcome(result, written)
 
     def backward(self, request: Request, g: ByPath) -> Outcome:
@@ -260,6 +261,8 @@ def containers_in(args: tuple[Any, ...]) -> dict[Path, Any]:
 
 
 def parameter_names(f: Callable[..., Any]) -> list[str]:
+    if module_library(module := unmarked(f)):
+        f = module.forward  # type: ignore[attr-defined]
     try:
         parameters = inspect.signature(f).parameters.values()
     except (TypeError, ValueError):  # many compiled functions have no signature

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Generic
 
+from opatlas.calls import undo
 from opatlas.checks.failure import C, Failure
+from opatlas.checks.progress import Progress
 
 MOST_TRIALS = 150  # in shrinking one failure
 
@@ -21,7 +23,12 @@ class Search(Generic[C]):
         raise NotImplementedError
 
     def run(self, cases: Iterable[C]) -> None:
+        undo.undoing(self._run, cases)
+
+    def _run(self, cases: Iterable[C]) -> None:
+        progress = Progress()
         for case in cases:
+            progress.step("cases")
             if failure := self.examine(case):
                 self.failures.append(failure)
             if self.is_over():

@@ -42,15 +42,15 @@ def test_the_sizes_and_layouts_are_those_that_the_reference_page_lists():
     assert any(x.strides[-1] == 2 * x.itemsize for x in seen)
 
 
-def test_a_size_that_is_cubed_stops_growing_before_its_memory_is_asked_for():
+def test_a_size_to_the_fourth_stops_growing_before_its_memory_is_asked_for():
     asked = []
 
-    def cube(n):
-        asked.append(n**3)
-        return np.zeros((n, n, n), "float32")
+    def fourth(n):
+        asked.append(n**4)
+        return np.zeros((n, n, n, n), "int8")
 
-    report = oa.assert_same(itself, itself, cube)
-    assert max(asked) <= 2**23 and report.reach["n"][1] >= 33
+    report = oa.assert_same(itself, itself, fourth)
+    assert max(asked) <= 2**25 and report.reach["n"][1] >= 33
 
 
 @settings(max_examples=5)
@@ -122,11 +122,11 @@ def test_the_users_own_values_are_tried():
     assert np.isnan(x[1])
 
 
-def test_a_float_mask_that_was_refilled_gets_a_hint():
+def test_floats_that_had_to_keep_their_values_get_a_hint():
     def inputs(n):
-        return vector(n), np.arange(n, dtype="float32") % 2
+        return vector(n), np.arange(n, dtype="float32") % 3 - 1
 
-    report = oa.check_same(lambda x, keep: np.where(keep, x, 0), np.multiply, inputs)
+    report = oa.check_same(lambda x, sign: x * np.sign(sign), np.multiply, inputs)
     assert "They agree on your own values" in report.hint
 
 
@@ -164,7 +164,6 @@ NOISE = np.random.default_rng(0)
         (lambda x: x @ np.ones(4), lambda x: x @ np.ones(4), matrix, "Only n=4 was accepted"),
         (itself, itself, lambda n: 1 / 0, "inputs raised ZeroDivisionError"),
         (lambda x: None, lambda x: None, vector, "no number to compare"),
-        (itself, np.flip, lambda n: np.zeros(n, int), "Make them vary"),
         (lambda box: box.x, lambda box: -box.x, lambda n: Box(vector(n)), "not refilled"),
         (lambda x: x * (NOISE.random(x.shape) < 0.5), lambda x: 0 * x, [(np.ones(99),)], "draws"),
         (
@@ -249,21 +248,3 @@ def test_a_mask_that_low_scores_can_undercut_differs_from_one_that_they_cannot(f
     weak, strong, endless = (masked_softmax(value, sign) for value in (fill, -1e9, -np.inf))
     assert oa.check_same(weak, strong, inputs, seed=seed).status == "fail"
     assert oa.check_same(endless, strong, inputs, seed=seed).status == "pass"
-
-
-@pytest.mark.parametrize(
-    ("positions", "warning"),
-    [
-        (np.arange, "Every p that you gave counts 0, 1, 2"),
-        (lambda n: np.tile(np.arange(n), (2, 1)), "Every p that you gave counts 0, 1, 2"),
-        (lambda n: np.zeros(n, int), "Every p that you gave holds one value"),
-        (lambda n: np.arange(n)[::-1], ""),
-    ],
-)
-def test_indices_that_a_port_could_ignore_are_named_in_the_first_line(positions, warning):
-    def look_up(table, p):
-        return table[p]
-
-    report = oa.assert_same(look_up, look_up, lambda n: (vector(n + 2), positions(n)))
-    headline = repr(report).splitlines()[0]
-    assert warning in headline and ("could pass" in headline) == bool(warning)

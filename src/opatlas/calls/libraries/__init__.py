@@ -4,6 +4,8 @@ import importlib
 import pkgutil
 from typing import Any
 
+import numpy as np
+
 from opatlas.calls.library import Library
 from opatlas.values.libraries import ADAPTERS, owner_of
 
@@ -17,3 +19,10 @@ BY_PACKAGE = {package: library for library in LIBRARIES.values() for package in 
 def adapter_of(tensor: Any) -> Library:
     """The adapter of an array's own library, on that array's device."""
     return LIBRARIES[owner_of(tensor) or "numpy"](like=tensor)
+
+
+def tensor_like(like: Any, array: np.ndarray) -> Any:
+    """The array as a tensor of the same library and device as `like`."""
+    adapter = adapter_of(like)
+    with adapter.holding([array.dtype]):
+        return adapter.from_host(array)

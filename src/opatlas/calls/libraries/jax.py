@@ -44,6 +44,9 @@ class Jax(Library):
     def view_of(self, array: np.ndarray) -> Any:
         return self.from_host(array.copy())  # JAX has no strides, and counts on no one writing
 
+    def as_users_get_it(self, array: np.ndarray) -> np.ndarray:
+        return array.astype(self.jax.dtypes.canonicalize_dtype(array.dtype), copy=False)
+
     def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
         return tensor.copy()  # a jitted function deletes an argument that is donated to it
 

@@ -1,4 +1,4 @@
-"""The gradient check. `check` runs the stages: screen, diagnose, ladder, locate, confirm, fit and
+"""The gradient check. It has seven `stages`: screen, diagnose, ladder, locate, confirm, fit and
 handover. `noise` and `twin` help them where the arithmetic is narrow.
 
 They see only a `Problem`: a function from one flat vector to another, and its backward. Beneath

@@ -1,5 +1,6 @@
 """A function of one library's tensors, and that library's gradient of it."""
 
+from collections.abc import Collection
 from copy import copy
 
 import numpy as np
@@ -12,15 +13,20 @@ from opatlas.calls.undo import undoing
 from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense, refusal_of_write
 from opatlas.checks.gradient.report import Spot
+from opatlas.checks.progress import Progress
 from opatlas.values.dtypes import FLOAT32, FLOAT64, widest
-from opatlas.values.libraries import is_floating, owner_of
+from opatlas.values.libraries import owner_of
 from opatlas.values.messages import describe
 
 
 class Automatic(Passes):
-    """A module's parameters are varied in place, and everything else is handed over as a copy."""
+    """A module's parameters are varied in place, and everything else is handed over as a copy.
 
-    def __init__(self, inputs: Inputs) -> None:
+    Attributes:
+        unasked: The arrays that could be differentiated too, if they were named as `extras`.
+    """
+
+    def __init__(self, inputs: Inputs, extras: Collection[Spot] = ()) -> None:
         self.inputs, self.library = inputs, inputs.library()
         f = inputs.f if self.library is inputs.adapter else unmarked(inputs.f)
         self.subject = Subject(f, inputs.args, inputs.leaves, self.library)
@@ -28,8 +34,11 @@ class Automatic(Passes):
         self.detached: set[Path] | None = None
         self.wanted: list[Path] = []
         self.xs, self.names = [], []
-        self._name_what_is_not_given()
+        self.state, self.progress = self.subject.state, Progress()
         chosen, varied = self._choose(), set()
+        self._read_what_is_not_given()
+        self.unasked = [spot for spot in inputs.floats.keys() - chosen if self._could_ask(spot)]
+        chosen += [spot for spot in inputs.floats if spot in extras]
         for spot in chosen:
             tensor, name = inputs.given.get(spot), spot
             if self._stays_in_place(tensor):
@@ -43,11 +52,27 @@ class Automatic(Passes):
             self.names.append(name)
         inputs.leave_out(chosen)
 
-    def _name_what_is_not_given(self) -> None:
+    def _read_what_is_not_given(self) -> None:
         given = set(map(id, self.inputs.given.values()))
-        for key, (tensor, library, way, path) in self.subject.state.held.items():
-            if key not in given and library.name == self.library.name and is_floating(tensor):
-                self.inputs.skip(str(Spot(None, way + path)))
+        for key, (tensor, library, way, path) in self.state.held.items():
+            if key not in given and library.name == self.library.name:
+                self.inputs.read_part(Spot(None, way + path), tensor)
+
+    def _could_ask(self, spot: Spot) -> bool:
+        tensor = self.inputs.given.get(spot)
+        if spot in self.inputs.in_modules:
+            return self._stays_in_place(tensor)
+        return owner_of(tensor) == self.library.name and bool(
+            np.isfinite(self.inputs.floats[spot]).all()
+        )
+
+    def answered(self) -> set[Spot]:
+        """The arrays for which the backward gives a gradient, and one that is finite."""
+        rng = np.random.default_rng(0)
+        gs = [rng.standard_normal(y.shape).astype(y.dtype) for y in self.forward(self.xs)]
+        gradients = self.backward(self.xs, list(map(np.asarray, gs)))
+        found = zip(self.wanted, gradients)
+        return {Spot(path[0], path[1:]) for path, g in found if g.any() and np.isfinite(g).all()}
 
     def _stays_in_place(self, tensor: object) -> bool:
         """f may use it without being handed it. A parameter's module may even be out of reach."""
@@ -96,6 +121,7 @@ class Automatic(Passes):
         return Request(dict(zip(self.wanted, xs)), self.wanted, least)
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
+        self.progress.step("calls")
         outcome = self.subject.run(self._request(xs))
         results = flatten(outcome.found, f"{self.inputs.caller}: the result")
         if all(isinstance(y, np.ndarray | np.generic | float) for y in results.values()):

@@ -1,34 +1,25 @@
-"""The entry points, and the order in which the stages run."""
+"""The entry points: the user's own input first, and then others of its kind."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opatlas.calls import undo
-from opatlas.calls.state import guarded
-from opatlas.checks.gradient import diagnose, ladder
+from opatlas.calls.marked import Marked
+from opatlas.calls.state import State, guarded
 from opatlas.checks.gradient.automatic import Automatic
-from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS, confirm
-from opatlas.checks.gradient.fit import unearned
-from opatlas.checks.gradient.handover import hand_over
 from opatlas.checks.gradient.handwritten import HandWritten
 from opatlas.checks.gradient.inputs import Inputs
-from opatlas.checks.gradient.locate import locate
-from opatlas.checks.gradient.noise import calibrate
 from opatlas.checks.gradient.passes import Passes
-from opatlas.checks.gradient.problem import EPS64, Problem
-from opatlas.checks.gradient.report import GradReport, NoPass
-from opatlas.checks.gradient.screen import Agreement, screen
-from opatlas.checks.gradient.stencil import is_half
-from opatlas.checks.gradient.twin import twin_of
+from opatlas.checks.gradient.report import GradReport, Spot
+from opatlas.checks.gradient.stages import check_orders
+from opatlas.checks.gradient.variations import Setting, other_inputs
 from opatlas.checks.reading import require_function, require_integer
-from opatlas.values.messages import brief, describe, plural, some_of
+from opatlas.values.messages import brief, describe, some_of
 
-COMPARE = "With a reference, check_same can compare the gradients directly."
+MAX_UNASKED = 2**22  # elements that are checked though nobody asked for their gradient
 MAX_ORDER = 8  # each order costs several times the last
 
 
@@ -44,6 +35,7 @@ def check_grad(
 
     Arguments and results may be nested in lists, tuples, dicts, dataclasses and pytrees. If ``f``
     or an argument is a PyTorch or Paddle module, its trainable parameters are checked too.
+    Flags are tried both ways, and weights that are all ones or all zeros also at other values.
 
     >>> x = np.array([1.0, 2.0, 3.0])
     >>> oa.check_grad(np.square, x, vjp=lambda g, x: 2 * g * np.minimum(x, 2))
@@ -72,192 +64,85 @@ def _check(
     caller: str, f: Callable, args: tuple[Any, ...], vjp: Callable | None, order: int, seed: int
 ) -> GradReport:
     _require_valid(caller, f, vjp, order, seed)
-    inputs = Inputs(caller, f, args)
     # For plain NumPy, keeping generators that the code never names would double the time.
-    keeping = guarded if vjp is None or inputs.adapter else undo.undoing
-    report = keeping(_check_inputs, inputs, vjp, order, seed)
-    remarks = list(inputs.notes)
-    if inputs.unchecked:
-        remarks.append(f"Not checked: {some_of(list(inputs.unchecked))}.")
-    if not remarks:
+    keeping = guarded if vjp is None or isinstance(f, Marked) else undo.undoing
+    return keeping(_Check(caller, f, vjp, order, seed).run, args)
+
+
+class _Check(NamedTuple):
+    caller: str
+    f: Callable
+    vjp: Callable | None
+    order: int
+    seed: int
+
+    @np.errstate(all="ignore")  # a step may well leave the domain of f
+    def run(self, args: tuple[Any, ...]) -> GradReport:
+        undo.keep_warning_filters()
+        report, passes = self._at(args)
+        if not report:
+            return report
+        for words, remedy, settings in other_inputs(passes.inputs, passes.state, report.unchecked):
+            found = [undo.undoing(self._at_other, passes.state, setting) for setting in settings]
+            if all(map(_is_wrong, found)):
+                return replace(
+                    found[0], message=f"{found[0].message} That is with {words}. {remedy}"
+                )
+            if not any(found):
+                report = _remarked(report, [f"With {words}: {found[0].message}"])
         return report
-    message = " ".join([report.message, *remarks])
-    return replace(report, message=message, unchecked=tuple(inputs.unchecked))
 
-
-@np.errstate(all="ignore")  # a step may well leave the domain of f
-def _check_inputs(inputs: Inputs, vjp: Callable | None, order: int, seed: int) -> GradReport:
-    undo.keep_warning_filters()
-    passes = Automatic(inputs) if vjp is None else HandWritten(inputs, vjp)
-    report = _check_orders(passes, order, np.random.SFC64(_hashed(seed)))
-    if passes.has_written:
-        inputs.note("The backward writes to g, its cotangent, which other layers may share.")
-    return report
-
-
-@lru_cache(maxsize=16)
-def _hashed(seed: int) -> Any:
-    """Hashing the seed afresh would be a tenth of the time of a small check."""
-
-    class Hashed(np.random.SeedSequence):
-        generate_state: Any = staticmethod(cache(np.random.SeedSequence(seed).generate_state))
-
-    return Hashed(seed)
-
-
-def _check_orders(passes: Passes, order: int, bits: np.random.BitGenerator) -> GradReport:
-    resolution, coverage = 0.0, _coverage(passes)
-    for k in range(1, order + 1):
-        problem = Problem(passes, passes.xs, bits)
+    def _at_other(self, state: State, setting: Setting) -> GradReport:
+        state.lend(setting.lent)
         try:
-            resolution = max(resolution, _run_stages(problem))
-        except NoPass as verdict:
-            return _at_order(verdict.report, k, len(passes.inputs.args))
-        if k < order and isinstance(passes, Automatic):
-            gs = problem.outputs.split(problem.without_masked(problem.probe(problem.outputs.size)))
-            passes = passes.next_order(gs)
-    if resolution:
-        resolution = float(f"{1.5 * max(resolution, ladder.NEGLIGIBLE):.0e}")  # rounded up
-    seen = f"An error of about {resolution:.0e} in any one derivative would have been seen."
-    message = seen if resolution else "The input or the output is empty, and the shapes are right."
-    return GradReport("pass", message + coverage, order, resolution=resolution)
+            return self._at(setting.args)[0]
+        except Exception as error:
+            return GradReport("inconclusive", f"f raised {type(error).__name__}: {error!s:.200}.")
+
+    def _at(self, args: tuple[Any, ...]) -> tuple[GradReport, Passes]:
+        inputs = Inputs(self.caller, self.f, args)
+        if self.vjp is not None:
+            return self._report(HandWritten(inputs, self.vjp))
+        passes = Automatic(inputs)
+        if extras := self._answered(args, passes.unasked, inputs):
+            report, more = self._report(Automatic(Inputs(self.caller, self.f, args), extras))
+            if report or _is_wrong(report):
+                return report, more
+        return self._report(passes)
+
+    def _answered(self, args: tuple[Any, ...], unasked: list[Spot], inputs: Inputs) -> set[Spot]:
+        """What did not ask for a gradient, and gets one when it does. The rest are constants."""
+        if not unasked or sum(inputs.floats[spot].size for spot in unasked) > MAX_UNASKED:
+            return set()
+        try:
+            return Automatic(Inputs(self.caller, self.f, args), set(unasked)).answered() & {
+                *unasked
+            }
+        except Exception:  # f may write to one of them, or have no derivative for it
+            handed = [spot for spot in unasked if spot not in inputs.in_modules]
+            groups = [[spot] for spot in handed] + [[s for s in unasked if s not in handed]]
+            if len(list(filter(None, groups))) == 1:
+                return set()
+            return {spot for group in groups for spot in self._answered(args, group, inputs)}
+
+    def _report(self, passes: Passes) -> tuple[GradReport, Passes]:
+        report, inputs = check_orders(passes, self.order, self.seed), passes.inputs
+        if passes.has_written:
+            inputs.note("The backward writes to g, its cotangent, which other layers may share.")
+        remarks = list(inputs.notes)
+        if inputs.unchecked:
+            remarks.append(f"Not checked: {some_of(list(inputs.unchecked))}.")
+            report = replace(report, unchecked=tuple(inputs.unchecked))
+        return _remarked(report, remarks), passes
 
 
-def _coverage(passes: Passes) -> str:
-    """What was checked, unless that is plain from the call."""
-    parameters = [str(spot) for spot in passes.names if spot.position is None]
-    if len(passes.inputs.args) == 1 and not parameters:
-        return ""
-    positions = [str(k) for k in dict.fromkeys(s.position for s in passes.names) if k is not None]
-    lists = {"argument": positions, "parameter": parameters}
-    parts = [f"{plural(kind, len(of))} {some_of(of)}" for kind, of in lists.items() if of]
-    return f" This covers {' and '.join(parts)}."
+def _is_wrong(report: GradReport) -> bool:
+    """What is of our own making, a backward may refuse with an error."""
+    return report.status == "fail" and not report.message.startswith("The backward raised")
 
 
-def _run_stages(problem: Problem) -> float:
-    """The resolution of a pass. Any other verdict is raised."""
-    resolution, in_every_form = _measure(problem)
-    if not (in_every_form or problem.passes.has_written):
-        with problem.aside():
-            hand_over(problem)
-    if problem.passes.has_written:
-        raise NoPass("inconclusive", "The gradient is right only if nothing else needs g.")
-    return resolution
-
-
-def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
-    """Compare the backward with differences, for a plain cotangent."""
-    narrow = problem.inputs.eps > EPS64
-    if narrow:  # so that the screen can run f in a wider dtype
-        problem.start()
-    screened = None
-    with suppress(Exception):  # whatever went wrong, the later stages will say it better
-        screened = screen(problem)
-    if isinstance(screened, Agreement):
-        return screened
-    if not narrow:
-        problem.start()
-    if not problem.x.size or not problem.y.size:
-        return Agreement(_check_empty(problem), in_every_form=True)
-    diagnose.require_repeatable(problem)
-    with problem.aside():
-        calibrate(problem, is_twin)
-    if is_twin and is_half(problem.vjp_eps):
-        raise NoPass("inconclusive", "The twin is no sharper.")
-    if screened:
-        confirm(problem, *locate(problem, screened))
-    resolution = _by_its_twin(problem) if is_half(problem.vjp_eps) else None
-    return Agreement(_climb(problem) if resolution is None else resolution)
-
-
-def _by_its_twin(problem: Problem) -> float | None:
-    """The resolution, if the backward is right in a wider dtype and much the same in its own."""
-    if not (found := twin_of(problem)):
-        return None
-    twin, steepest = found
-    try:
-        resolution = _measure(twin, is_twin=True).resolution
-    except NoPass as verdict:
-        if verdict.entry:  # the report must be about the backward in the user's own dtype
-            confirm(problem, *verdict.entry, is_wrong_wide=True)
-        problem.is_suspect = verdict.report.status == "fail"
-        return None
-    return max(resolution, FORGIVEN_SLACKS * problem.slack * steepest)
-
-
-def _climb(problem: Problem) -> float:
-    findings = ladder.climb(problem)
-    left = ladder.unsettled(problem, findings)
-    if left.size or findings.acquitted:
-        diagnose.require_repeatable(problem, tries=4)
-        diagnose.require_linear_backward(problem)
-    diagnose.require_finite_outputs(problem)
-    with problem.aside():
-        if block := unearned(problem, findings.resolved):
-            block.follow_leads()
-        if left.size or block:  # a misread layout shows without any differences
-            hand_over(problem)
-    if left.size:
-        why = _why_unsettled(problem, findings, left)
-        raise NoPass("inconclusive", f"{why} {COMPARE}", **problem.place(j=int(left[0])))
-    if block:
-        spot = problem.inputs.index(block.columns.start)[0]
-        raise NoPass(
-            "inconclusive",
-            f"Differences cannot bear out the gradient of {spot.name()}: one of zero, or of the "
-            f"wrong sign, might have passed too. {COMPARE}",
-            argument=spot.position,
-            path=spot.path,
-        )
-    if problem.is_suspect:
-        why = (
-            "The backward is wrong in a wider dtype, and rounding hides whether it is in this one."
-        )
-        raise NoPass("inconclusive", f"{why} {COMPARE}")
-    return ladder.resolution(problem, findings)
-
-
-def _why_unsettled(problem: Problem, findings: ladder.Findings, left: np.ndarray) -> str:
-    """A kink touches few outputs. If most are in doubt, the cause lies elsewhere."""
-    which = "the output element below"
-    if left.size > 1:
-        which += f" and {left.size - 1:,} more"
-    disagreement = (
-        f"There is a disagreement for {which}, but no one derivative is wrong beyond doubt."
-    )
-    if 2 * findings.doubted[left].sum() > problem.y.size:
-        return f"{disagreement} That is most of the outputs, so suspect the backward."
-    if is_half(problem.f_eps) and 2 * left.size > problem.y.size:
-        return (
-            f"Rounding to 16 bits swamps the slope of {which}, so a gradient of zero might have "
-            "passed too. Try a wider dtype."
-        )
-    why = disagreement if findings.doubted[left[0]] else f"No step gave a steady slope for {which}."
-    wider = ", fewer elements, or float64" if problem.inputs.eps > EPS64 else ""
-    return (
-        f"{why} The input may be on a kink, a tie or a jump, or rounding may swamp the slope. "
-        f"Try a slightly different input{wider}."
-    )
-
-
-def _check_empty(problem: Problem) -> float:
-    gradient = problem.vjp(problem.probe(problem.y.size))
-    for i in map(int, np.flatnonzero(gradient)[:1]):
-        message = "The output is empty, so the gradient must be zero."
-        raise NoPass("fail", message, expected=0.0, got=float(gradient[i]), **problem.place(i))
-    return 0.0
-
-
-def _at_order(report: GradReport, order: int, count: int) -> GradReport:
-    message = report.message
-    if order > 1:
-        if report.got == 0:
-            message += " The backward may be detached from the graph."
-        if report.output is not None:
-            message += f" The outputs here are the gradients of order {order - 1}."
-        if report.argument is not None and report.argument >= count:
-            message += f" Argument {report.argument} is a cotangent."
-    return replace(report, order=order, message=message)
+def _remarked(report: GradReport, remarks: list[str]) -> GradReport:
+    return replace(report, message=" ".join([report.message, *remarks])) if remarks else report
 
 
 def _require_valid(caller: str, f: Any, vjp: Any, order: Any, seed: Any) -> None:

@@ -80,9 +80,14 @@ class Inputs:
                 self._read_floats(spot, leaf)
         elif library := module_library(leaf):
             for name, part in library.parts(leaf).items():
-                inside = Spot(spot.position, (*spot.path, *name.split(".")))
-                self.in_modules.add(inside)
-                self._read(inside, part)
+                self.read_part(Spot(spot.position, (*spot.path, *name.split("."))), part)
+
+    def read_part(self, spot: Spot, tensor: Any) -> None:
+        """A tensor that f is not handed, and uses where it is."""
+        while spot in self.given:  # two functions may each have a module of one name
+            spot = Spot(spot.position, (*spot.path, "again"))
+        self.in_modules.add(spot)
+        self._read(spot, tensor)
 
     def _read_floats(self, spot: Spot, tensor: Any) -> None:
         name = f"{self.caller}: {spot.name()}"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.state import State
 from opatlas.calls.tree import Path
 from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.report import NoPass, Spot
@@ -27,6 +28,7 @@ class Passes:
 
     may_remember = may_refuse = has_strides = has_written = False
     inputs: Inputs
+    state: State
     xs: Arrays
     names: list[Spot]
 

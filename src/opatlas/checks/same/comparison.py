@@ -7,18 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opatlas.calls.compare import distance
+from opatlas.calls.compare import distance, has_changed
 from opatlas.checks.failure import Failure, compare, spell_error
 from opatlas.checks.same.counterparts import Link, is_live
+from opatlas.checks.same.given import Values
+from opatlas.checks.same.parts import Part
 from opatlas.checks.same.rounding import Rounding, eps_of, is_far_closer
 from opatlas.checks.same.side import Side
 from opatlas.checks.same.sides import Pool, Sides
 from opatlas.checks.same.snippet import PortCase
-from opatlas.checks.same.trial import FILLS, Trial, Values, nudged
+from opatlas.checks.same.trial import FILLS, Trial, nudged
 from opatlas.values.dtypes import FLOAT32, INT64
 
 NUDGES = 12  # one in four breaks a tie the other way, and 16 bits tie often
 SKEW = 64  # beside a small weight, a backward that undoes the forward loses so much more
+PARTING, NEARER = 1e-4, 8  # a tie is parted by that share, and the gap must fall so many times
 GROSS, FEW = 100, 1000  # so gross an excess, among so few 32-bit numbers, is no near-tie
 
 
@@ -48,7 +51,9 @@ class Comparison:
             if (a.shape, a.dtype) == (self.got[name].shape, self.got[name].dtype)
             if not np.array_equal(a, self.got[name])
         }
-        excess = self._excess(roundings)
+        is_meant = self.trial.lone_tie or (self.trial.is_users_own and not self.g)
+        jumps = self._jumps(roundings) if is_meant else {}
+        excess = jumps or self._excess(roundings)
 
         def find_wrong(name: str) -> np.ndarray:
             return np.asarray(excess.get(name, 0) > 1)
@@ -61,6 +66,45 @@ class Comparison:
         least = max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
         gaps = [rounding.relative_gap(least) for rounding in roundings.values()]
         return Finding(None, gap=max(gaps, default=0))
+
+    def _jumps(self, roundings: dict[str, Rounding]) -> Values:
+        """Where values are meant exactly, a tie or a step that falls otherwise is not rounding."""
+        largest = max(
+            float(np.nan_to_num(np.abs(a)).max(initial=0))
+            for a in map(self.values.__getitem__, self.trial.given.floats)
+        )
+        least = {name: rounding.least_jump(min(largest, 1)) for name, rounding in roundings.items()}
+        found = {name: r.gaps > least[name] for name, r in roundings.items()}
+        if not any(where.any() for where in found.values()):
+            return {}
+        sides = self.sides.reference, self.sides.candidate
+        again = self._run(sides[0], self.values, None)
+        if _farthest(self.expected, again) > _farthest(self.expected, self.got) / NEARER:
+            return {}  # the reference does not even agree with itself
+        first, second = (self._run(side, self.values, None, wide=True) for side in sides)
+        jumps = {}
+        for name, where in found.items():
+            if (
+                name in first.keys() & second.keys()
+                and first[name].shape == second[name].shape == where.shape
+            ):
+                where = where & (distance(first[name], second[name]) > least[name])
+            if where.any():
+                jumps[name] = np.where(where, np.inf, 0)
+        return jumps
+
+    def is_a_fair_choice(self) -> bool:
+        """At a lone tie, whether the candidate gives what the reference does on one side of it."""
+        for winner in range(2):
+            values = dict(self.values)
+            for path in self.trial.targets & self.trial.given.floats.keys():
+                values[path] = array = values[path].copy()
+                place = self.trial.tied_places(array)[winner]
+                array[place] += abs(array[place]) * max(4 * eps_of(array.dtype), PARTING)
+            parted = self._run(self.sides.reference, values, None)
+            if _farthest(self.got, parted) < _farthest(self.got, self.expected) / NEARER:
+                return True
+        return False
 
     def _excess(self, roundings: dict[str, Rounding]) -> Values:
         """The allowances only grow, so each measurement is made only while it could matter."""
@@ -110,7 +154,7 @@ class Comparison:
             if update in self.got and path not in reference.written:
                 return Failure(self.case, "misbehaved", f"the candidate wrote to its input {name}")
             if update in self.expected and path not in candidate.written:
-                self.sides.note(f"Only the reference writes to {name}; that was not compared.")
+                self._doubt_write(name, self.values[path], self.expected[update])
             if (update in self.got) != (update in self.expected):
                 del (self.got if update in self.got else self.expected)[update]
         self._link_parts()
@@ -123,6 +167,16 @@ class Comparison:
                     self.expected[name] = array.astype(INT64)
                     self.got[name] = self.got[name].astype(INT64)
         return None
+
+    def _doubt_write(self, name: str, before: np.ndarray, after: np.ndarray) -> None:
+        """A reference that works in place, and returns its argument, has hidden nothing there."""
+        results = [array for key, array in self.expected.items() if key.startswith("out")]
+        is_shown = any(not has_changed(after, array) for array in [before, *results])
+        if not is_shown and not self.trial.given.variation:
+            self.sides.doubt = self.sides.doubt or (
+                f"Only the reference writes to {name}. Let both return the new {name} or, if it is "
+                "not needed, let the reference work on a copy."
+            )
 
     def _link_parts(self) -> None:
         """Keep the results of the parts that have counterparts, under the reference's names."""
@@ -137,13 +191,11 @@ class Comparison:
         ]:
             if lone := [p.name for p in parts if p not in linked and is_live(p, results)]:
                 sides.note_lone(whose, lone, is_trainable=self.trial.gradient)
-        expected = {
-            link.ours.label: self.expected.get(link.ours.label, link.ours.values)
-            for link in self.links
-        }
-        got = self._under_our_names(
-            {link.theirs.label: link.theirs.values for link in self.links} | self.got
-        )
+        # A buffer that was not written to holds what it was given.
+        expected = self._as_lent(sides.reference, [link.ours for link in self.links])
+        expected = {name: self.expected.get(name, array) for name, array in expected.items()}
+        got = self._as_lent(sides.candidate, [link.theirs for link in self.links])
+        got = self._under_our_names(got | self.got)
         # Two caches may grow in steps of their own.
         alike = [name for name, array in expected.items() if array.shape == got[name].shape]
         labels = {part.label for part in ours}
@@ -151,6 +203,10 @@ class Comparison:
         self.got = {name: a for name, a in got.items() if name not in labels}
         self.expected |= {name: expected[name] for name in alike}
         self.got |= {name: got[name] for name in alike}
+
+    def _as_lent(self, side: Side, parts: list[Part]) -> Values:
+        moved = side.moved(self.trial)
+        return {part.label: moved.get(part.path, part.values) for part in parts}
 
     def _under_our_names(self, got: Values) -> Values:
         labels = {part.label for part in self.sides.candidate.parts[self.trial.given]}
@@ -175,8 +231,10 @@ class Comparison:
         if are_ours and gaps[is_nan := expected != expected].any():
             self.sides.note("Where the reference gives NaN, the candidate may give a number.")
             gaps = np.where(is_nan, 0, gaps)
-        if trial.variant == "huge":  # the reference may be the one that overflows
+        if trial.variant in ("huge", "zeros"):  # the reference may be the one that overflows
             gaps = np.where(np.isinf(expected), 0, gaps)
+        if trial.variant == "zeros":  # they are ties too, so only a division by zero counts
+            gaps = np.where(np.isinf(gaps), gaps, 0)
         longest = max(1, trial.given.longest_axis, *expected.shape)
         terms = max(longest, trial.given.size / expected.size)
         rounding = Rounding(expected, gaps, terms, trial.is_degenerate)
@@ -213,3 +271,12 @@ class Comparison:
         is_fine = all(eps_of(array.dtype) <= eps_of(FLOAT32) for array in arrays)
         is_gross = excess > GROSS and is_fine and sum(array.size for array in arrays) <= FEW
         return self.trial.variant not in FILLS and (is_gross or excess == np.inf)
+
+
+def _farthest(got: Values, other: Values) -> float:
+    """The largest distance between two sets of results."""
+    if any(name not in other or other[name].shape != array.shape for name, array in got.items()):
+        return np.inf
+    return max(
+        (distance(array, other[name]).max(initial=0) for name, array in got.items()), default=0
+    )

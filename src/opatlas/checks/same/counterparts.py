@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opatlas.calls.compare import distance
+from opatlas.checks.same.given import Values
 from opatlas.checks.same.parts import Part
-from opatlas.checks.same.trial import Values
 
 CLOSE = 1e-3  # of the largest value: two results this close need look for no better match
 

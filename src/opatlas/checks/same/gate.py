@@ -11,9 +11,12 @@ import numpy as np
 from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path
 from opatlas.checks.failure import spell_error
+from opatlas.checks.same.character import Character
+from opatlas.checks.same.given import Given, Values
 from opatlas.checks.same.sides import Refused, Sides
 from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Choice, TooLarge
-from opatlas.checks.same.trial import Given, Trial, Values, in_groups
+from opatlas.checks.same.trial import Trial, in_groups
+from opatlas.checks.same.variations import Changes, Variation
 from opatlas.values.dtypes import INEXACT
 
 
@@ -25,6 +28,7 @@ class Gate:
         self.names = parameter_names(sides.reference.f)
         self.positive: frozenset[Path] = frozenset()
         self.refusals: list[str] = []
+        self.known: dict[Path, Character] = {}
 
     def sized(self, inputs: Callable[..., Any], names: list[str], sizes: Choice) -> Admitted | None:
         named = dict(zip(names, sizes))
@@ -41,6 +45,7 @@ class Gate:
         return found
 
     def admit(self, given: Given) -> Admitted | None:
+        given.read(self.known)
         self.sides.meet(given)
         trial = Trial(given, self.dtype, next(self.seeds), positive=self.positive)
         results, seconds = self._try(trial)
@@ -50,11 +55,25 @@ class Gate:
         if isinstance(results, str):
             self.refusals.append(f"at {given.label}, {results}")
             return None
+        self.sides.move_fresh_parts(trial)
         if given.sizes and seconds > MAX_SECONDS / 64:  # the first call may have compiled
             seconds = min(seconds, self._try(trial)[1])
-        elements = given.size + sum(array.size for array in results.values())
-        has_floats = any(array.dtype in INEXACT and array.size for array in results.values())
-        return Admitted(trial, elements, seconds, has_floats, not _is_clean(results))
+        return _admitted(trial, results, seconds)
+
+    def varied(self, trial: Trial, variation: Variation) -> list[Admitted]:
+        """The readings of a variation that the reference takes."""
+
+        def admit(changes: Changes) -> Admitted | None:
+            given = trial.given.varied(variation, changes)
+            given.read(self.known)
+            self.sides.meet(given)
+            other = replace(trial, given=given)
+            results, seconds = self._try(other)
+            return None if isinstance(results, str) else _admitted(other, results, seconds)
+
+        if variation.if_refused and admit(variation.if_refused):
+            return []
+        return list(filter(None, map(admit, variation.readings)))
 
     def _try(self, trial: Trial) -> tuple[Values | str, float]:
         """The reference's results, or why it has none; and the seconds that it took."""
@@ -89,6 +108,12 @@ class Gate:
             return trial
         self.sides.note("Where the reference refuses other values, only yours were tried.")
         return replace(trial, as_given=True)
+
+
+def _admitted(trial: Trial, results: Values, seconds: float) -> Admitted:
+    elements = trial.given.size + sum(array.size for array in results.values())
+    has_floats = any(array.dtype in INEXACT and array.size for array in results.values())
+    return Admitted(trial, elements, seconds, has_floats, not _is_clean(results))
 
 
 def _is_clean(results: Values | str) -> bool:

@@ -10,17 +10,24 @@ from opatlas.checks.failure import Failure
 from opatlas.checks.same.comparison import Comparison, Finding
 from opatlas.checks.same.sides import Refused, Sides
 from opatlas.checks.same.trial import Trial, nudged
-from opatlas.values.dtypes import FLOAT64, INT64
 
+DOUBTFUL = 1e-3  # a gap that may be a tie's, though nudging the inputs has made it look like noise
+MOST_RANKS = 16  # from either end of a line, at which a tie is tried
 REPEATS, NEEDED = 4, 2  # it is tried again with so many other values, and must fail with so many
+FRESH = (
+    "Parameters and buffers that were all zeros or all ones were given other values, the same on "
+    "both sides, and without that the two agree. Other values of your own are left as they are."
+)
 
 
 @np.errstate(all="ignore")
 def judge(sides: Sides, trial: Trial) -> Finding:
     """A failure that does not recur becomes a gap of 1: nothing was learned."""
+    trial = replace(trial, lone_tie=None)
     found = Comparison(sides, trial, trial.values()).finding()
-    if found.failure and _narrow_jax(sides, trial):
-        return judge(sides, trial)
+    is_raised = found.failure and found.failure.kind == "raised"
+    if trial.variant == "ties" and (found.failure or found.gap > DOUBTFUL) and not is_raised:
+        return _judge_lone_ties(sides, trial)
     if found.failure and trial.repeats_cotangent and _fails_when_contiguous(sides, trial):
         return Finding(None, gap=1.0)
     if found.is_certain:
@@ -42,6 +49,12 @@ def judge(sides: Sides, trial: Trial) -> Finding:
 def advice(sides: Sides, failure: Failure) -> str:
     """Where to look, if the two agree after one change to the failing trial."""
     trial = failure.case.trial
+    if trial.given.variation:
+        return trial.given.variation.remedy
+    if trial.variant in ("zeros", "ties"):
+        return "If your data never has such values, let the reference assert that."
+    if trial.moves_parts and sides.reference.moved(trial):
+        return FRESH
     if failure.kind in ("raised", "dtype") and sides.reference.adapter.name != "numpy":
         return sides.candidate.advice("candidate")
     with suppress(Refused):
@@ -50,8 +63,8 @@ def advice(sides: Sides, failure: Failure) -> str:
         has_own_values = not (trial.as_given or trial.gradient or trial.given.is_placeholder)
         if has_own_values and not judge(sides, replace(trial, as_given=True)).failure:
             return (
-                "They agree on your own values. If an array of floats must keep its values, as a "
-                "mask must, make it inside the functions, or pass it as integers or bools."
+                "They agree on your own values. If an array of floats must keep its values, make "
+                "it inside the functions, or let the reference assert what it needs of it."
             )
     return ""
 
@@ -65,13 +78,17 @@ def _fails_when_contiguous(sides: Sides, trial: Trial) -> bool:
     return Comparison(sides, plain, values, g).finding().failure is not None
 
 
-def _narrow_jax(sides: Sides, trial: Trial) -> bool:
-    """An int64 array turns JAX's 64-bit types on, and then its code may return float64."""
-    dtypes = set(map(trial.dtype_of, trial.given.arrays))
-    in_jax = [side for side in (sides.reference, sides.candidate) if side.adapter.name == "jax"]
-    if INT64 not in dtypes or FLOAT64 in dtypes or all(side.narrows for side in in_jax):
-        return False
-    for side in in_jax:
-        side.narrows = True
-    sides.note("JAX was given int32 for int64, wherever the values fit.")
-    return True
+def _judge_lone_ties(sides: Sides, trial: Trial) -> Finding:
+    """Among many ties there are countless fair choices. At one tie there are just two."""
+    shapes = [trial.given.arrays[path].shape for path in trial.targets]
+    axes = (-1, 0) if any(len(shape) > 1 for shape in shapes) else (-1,)
+    for axis in axes:
+        ranks = range(max((shape[axis] for shape in shapes if shape), default=0) - 1)
+        for rank in dict.fromkeys([*ranks[:MOST_RANKS], *ranks[-MOST_RANKS:]]):
+            lone = replace(trial, lone_tie=(axis, rank))
+            with suppress(Refused):
+                comparison = Comparison(sides, lone, lone.values())
+                failure = comparison.finding().failure
+                if failure and not comparison.is_a_fair_choice():
+                    return Finding(failure)
+    return Finding(None)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.compare import has_changed
-from opatlas.calls.subject import Subject
+from opatlas.calls.subject import ByPath, Subject
 from opatlas.calls.tree import Path, spell_path
 from opatlas.values.dtypes import SUPPORTED, cast
 from opatlas.values.libraries import to_host
@@ -21,6 +21,7 @@ class Part:
     path: Path  # by which the subject knows it
     slot: Any  # where its module keeps it
     is_trainable: bool
+    is_compared: bool  # one of another library can only be given other values
     is_differentiated: bool = False  # it is, once the other side is known to have its like
 
     @property
@@ -34,11 +35,11 @@ def parts_of(subject: Subject, argument_names: list[str]) -> list[Part]:
     parts: list[Part] = []
     slots = {id(tensor): slot for slot, tensor in state.slots()}
     for key, (tensor, library, way, inside) in list(state.held.items()):
-        if library.name != subject.library.name or not state.can_lend(tensor):
+        if not state.can_lend(tensor):
             continue
         is_trainable = library.is_tracked(tensor)
-        if is_trainable and state.has_history:  # a backward would use up the user's own graph
-            continue
+        is_in_history = is_trainable and state.has_history  # a backward would use up that graph
+        is_compared = library.name == subject.library.name and not is_in_history
         try:
             values = to_host(tensor)
         except TypeError:  # such as an 8-bit weight
@@ -54,19 +55,18 @@ def parts_of(subject: Subject, argument_names: list[str]) -> list[Part]:
         taken.add(name)
         path = (None, key)
         subject.vary_in_place(path, tensor)
-        parts.append(
-            Part(tensor, values, name, ".".join(inside), path, slots.get(key), is_trainable)
-        )
+        inner_name, slot = ".".join(inside), slots.get(key)
+        parts.append(Part(tensor, values, name, inner_name, path, slot, is_trainable, is_compared))
     return parts
 
 
-def written_buffers(subject: Subject, parts: list[Part]) -> dict[str, np.ndarray]:
+def written_buffers(subject: Subject, parts: list[Part], lent: ByPath) -> dict[str, np.ndarray]:
     """After a call, and before it is undone. Paddle keeps running totals in frozen parameters."""
     buffers = [part for part in parts if not part.is_trainable]
     now = dict(subject.state.slots()) if buffers else {}
     written = {}
     for part in buffers:
         after = to_host(now.get(part.slot, part.tensor))
-        if has_changed(cast(part.values, after.dtype), after):
+        if has_changed(cast(lent.get(part.path, part.values), after.dtype), after):
             written[part.label] = after.copy()
     return written

@@ -15,6 +15,7 @@ LOCAL_MARGIN = 16  # times an element's own noise, which a few runs measure only
 SPARSE, ENOUGH = 1 / 8, 32  # so small a share of the elements, of so many, may be chance
 JUMP = 8  # steps of the largest value: a copy that a nudge moves further was chosen by a tie
 CHANGED_COPY = 1e9  # its excess; finite, as a measurement may yet show that it is no copy
+LEAST_JUMP = 1e-3  # of the largest value
 WHOLE_SLACK = 1e-3  # an integer must be equal; this only keeps its excess finite
 
 
@@ -98,6 +99,11 @@ class Rounding:
         excess = self.gaps / (MARGIN * self.noise + self.floor)
         excess = np.where(self.exact & (self.gaps > 0), CHANGED_COPY, excess)
         return np.where(np.isinf(self.gaps), np.inf, excess)
+
+    def least_jump(self, size_of_input: float) -> np.ndarray | float:
+        """A gap beyond this is more than a badly conditioned formula makes of rounding."""
+        eps = eps_of(self.expected.dtype)
+        return max(math.sqrt(eps), LEAST_JUMP) * np.maximum(self.scale, size_of_input) if eps else 0
 
     def relative_gap(self, least: float = 0) -> float:
         """The largest gap, as a share of the largest value. Between integers, any gap is whole."""

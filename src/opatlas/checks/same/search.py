@@ -1,36 +1,39 @@
 """The search for a difference in one dtype: which trials are made, and what they add up to."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OF_A_SUM
-from opatlas.calls.reach import hides_arrays
+from opatlas.calls.tree import Path
 from opatlas.checks.failure import Failure
+from opatlas.checks.same.earning import note_never_passed, out_of_our_hands, too_few_sizes
 from opatlas.checks.same.gate import Gate
+from opatlas.checks.same.given import Given
 from opatlas.checks.same.judge import advice, judge
+from opatlas.checks.same.parts import Part
 from opatlas.checks.same.report import SameReport
-from opatlas.checks.same.sides import Refused, Sides
+from opatlas.checks.same.sides import Refused
 from opatlas.checks.same.sizes import LADDER, Admit, Admitted, TooLarge, every_size, with_one
 from opatlas.checks.same.snippet import PortCase
-from opatlas.checks.same.trial import (
-    COTANGENT,
-    FILLS,
-    FORWARD_ONLY,
-    Given,
-    Trial,
-    in_groups,
-    is_constant,
-)
+from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Trial, in_groups
+from opatlas.checks.same.variations import enlargements_of, may_leave_its_range, variations_of
 from opatlas.checks.search import Search, Shrinker
+from opatlas.values.dtypes import FLOATS
 
-FEWEST = 5  # choices of sizes that must be left
+NO_FLOATS = (
+    "check_same: dtypes casts arrays of floats, and inputs has none; cast the modules yourself"
+)
+VARIED_AT = (LADDER[1], LADDER[3])
+ON_A_DEVICE = (
+    "Ids that are all zero say nothing, and others are not guessed on a device. Vary them."
+)
 BLUNT = 1 / 8  # of the largest value: to put so much down to rounding is to see nothing
 RANDOM = (
     "They differ, but the reference draws random numbers, and a right port may draw others. Call "
@@ -49,6 +52,7 @@ class PortSearch(Search[PortCase]):
         self.inputs, self.names, self.rng = inputs, names, np.random.default_rng(seed)
         self.sized = partial(gate.sized, inputs, names)
         self.admitted: list[Admitted] = []
+        self.other_readings: list[Given] = []  # of the variation that is being tried
         self.tally: Counter[tuple[bool, bool]] = Counter()  # by (for gradients, too noisy)
 
     def complete(self) -> None:
@@ -57,32 +61,53 @@ class PortSearch(Search[PortCase]):
         if not self.failures:
             report.refused = max(report.refused, len(self.gate.refusals))
             report.incomplete = report.incomplete or self._shortfall()
-            self._note_what_was_passed_over()
             return
         failure = self.failures[0]
         trial = failure.case.trial
         if failure.kind == "unsupported" and not self.tally[trial.gradient, False]:
             report.incomplete = f"A kernel is missing: {failure.message}"
-        elif failure.message.startswith("out") and self.sides.is_random(trial):
+        elif self._is_by_chance(failure):
             report.incomplete = RANDOM
         else:
-            report.failure = _SizeShrinker(failure, self.sides, self.sized).shrink()
-            report.hint = advice(self.sides, failure)
+            failure = _PortShrinker(failure, self.gate, self.sized).shrink()
+            if copied := self._copied_parts(failure.case.trial):
+                self.sides.doubt_fresh(copied)
+                report.incomplete = self.sides.doubt
+            else:
+                report.failure, report.hint = failure, advice(self.sides, failure)
+
+    def _is_by_chance(self, failure: Failure) -> bool:
+        return failure.message.startswith("out") and self.sides.is_random(failure.case.trial)
+
+    def _copied_parts(self, trial: Trial) -> list[Part]:
+        """The reference's own fresh parts, if the candidate reaches them and works from copies."""
+        ours, theirs = (
+            self.sides.reference.moved(trial),
+            self.sides.candidate.all_parts[trial.given],
+        )
+        shared = [part for part in theirs if part.path in ours]
+        return [part for part in shared if not self.sides.is_read(trial, trial.values(), part)]
 
     def is_over(self) -> bool:
         return bool(self.failures)
 
     def _cases(self) -> Iterator[PortCase]:
         for found in self._arguments():
+            arrays = found.trial.given.arrays.values()
+            if self.gate.dtype is not None and not any(a.dtype in FLOATS for a in arrays):
+                raise ValueError(NO_FLOATS)
             self.admitted.append(found)
             self.sides.anchor = self.admitted[0].trial
-            yield from (PortCase(trial, self.sides) for trial in self._trials(found))
+            trials = chain(self._trials(found), self._varied_trials(found))
+            yield from (PortCase(trial, self.sides) for trial in trials)
 
     def _arguments(self) -> Iterator[Admitted]:
         if callable(self.inputs):
             yield from every_size(len(self.names), self.sized, self.rng)
             return
         listed = [Given(a, {}, f"inputs[{k}]", self.gate.names) for k, a in enumerate(self.inputs)]
+        for given in listed:
+            given.read(self.gate.known)
         for given in sorted(listed, key=lambda given: given.size):
             if found := self.gate.admit(given):
                 yield found
@@ -101,11 +126,52 @@ class PortSearch(Search[PortCase]):
                 yield trial
             if has_gradients and trial.variant not in FORWARD_ONLY:
                 yield replace(trial, gradient=True)
-        if given.floats and not plain.as_given and not (is_large and given.is_placeholder):
-            yield replace(plain, as_given=True)
+        is_refilled = given.floats and not plain.as_given
+        if (is_refilled or self.sides.reference.moved(plain)) and not (
+            is_large and given.is_placeholder
+        ):
+            yield replace(plain, as_given=True, moves_parts=False)
         if not is_large and self._may_remember(given):
             first = self.admitted[0].trial
-            yield replace(plain, earlier=replace(first, seed=first.seed + 1))
+            earlier = replace(first, seed=first.seed + 1, moves_parts=False)
+            yield replace(plain, earlier=earlier, moves_parts=False)
+
+    def _varied_trials(self, found: Admitted) -> Iterator[Trial]:
+        """For the first sizes, for two of the large ones, and for each listed example."""
+        large = [size for size in found.sizes if size >= LADDER[0]]
+        is_rung = len(large) == 1 and large[0] in VARIED_AT
+        if self.names and len(self.admitted) > 1 and not is_rung:
+            return
+        examples, self.other_readings = {"": found}, []
+        for variation in () if self.names else enlargements_of(found.trial.given):
+            if variation.words not in examples and (
+                larger := self.gate.varied(found.trial, variation)
+            ):
+                examples[variation.words] = larger[0]
+                yield from self._results_and_gradients(larger)
+        for example in examples.values():
+            given = example.trial.given
+            tables = [
+                *given.floats.values(),
+                *(p.values for p in self.sides.reference.all_parts[given]),
+            ]
+            for variation in variations_of(given):
+                if may_leave_its_range(given, variation, tables):
+                    self.sides.doubt = self.sides.doubt or ON_A_DEVICE
+                    continue
+                readings = self.gate.varied(example.trial, variation)
+                self.other_readings = [reading.trial.given for reading in readings[1:]]
+                yield from self._results_and_gradients(readings[:1])
+
+    def _results_and_gradients(self, admitted: list[Admitted]) -> Iterator[Trial]:
+        for found in admitted:
+            yield found.trial
+            if (
+                found.has_floats
+                and not found.has_nan
+                and self._can_differentiate(found.trial.given)
+            ):
+                yield replace(found.trial, gradient=True)
 
     def _variants(self, found: Admitted, is_large: bool) -> list[Trial]:
         """The first sizes get every variant, other small ones get one, and a rung the layouts."""
@@ -115,9 +181,13 @@ class PortSearch(Search[PortCase]):
             names: list[str] = []
             if any(given.arrays[path].ndim for path in targets):
                 names += EVERYDAY
-            if not plain.as_given and not targets.isdisjoint(given.floats):
+            if not plain.as_given and any(_is_free(given, path) for path in targets):
                 names += FILLS
-            variants += [replace(plain, variant=name, targets=targets) for name in names]
+            free = frozenset(path for path in targets if _is_free(given, path))
+            for name in names:
+                variants.append(
+                    replace(plain, variant=name, targets=free if name in FILLS else targets)
+                )
         for layout in EVERYDAY + OF_A_SUM:
             variants.append(replace(plain, variant=layout, targets=frozenset([COTANGENT])))
         if not self.names or len(self.admitted) == 1:
@@ -154,14 +224,15 @@ class PortSearch(Search[PortCase]):
         try:
             failure, _, gap = judge(self.sides, trial)
         except Refused as refusal:
-            is_plain = not (trial.variant or trial.earlier)
+            is_plain = not (trial.variant or trial.earlier or trial.given.variation)
             if is_plain and (trial.gradient or not trial.given.is_placeholder):
                 what = "Gradients" if trial.gradient else "Your own values"
                 self.sides.note(f"{what} were not compared where {refusal}.", topic=what)
             return None
         if failure and _is_refused_aloud(failure):
-            words = f"With an array {trial.variant} in memory, {failure.message.rstrip('.')}."
-            self.sides.note(words, topic="layout")
+            self._note_refusal(failure)
+            return None
+        if failure and trial.given.variation and self._is_excused(failure):
             return None
         # Zeros as given, or equal cotangents, may leave nothing but rounding to compare.
         may_be_blunt = trial.repeats_cotangent or (trial.as_given and trial.given.is_placeholder)
@@ -170,71 +241,80 @@ class PortSearch(Search[PortCase]):
             self.report.count(trial, gap, is_blunt=gap > BLUNT)
         return failure
 
+    def _note_refusal(self, failure: Failure) -> None:
+        trial, said = failure.case.trial, failure.message.rstrip(".")
+        if variation := trial.given.variation:
+            self.sides.note(f"With {variation.words}, {said}.", topic=variation.words)
+        elif trial.variant in LAYOUTS:
+            self.sides.note(f"With an array {trial.variant} in memory, {said}.", topic="layout")
+        else:
+            self.sides.note(f"With {FILLS[trial.variant]}, {said}.", topic=trial.variant)
+
+    def _is_excused(self, failure: Failure) -> bool:
+        """Whether the example may have been meant in a way that our variation does not keep."""
+        trial = failure.case.trial
+        if self._is_by_chance(failure):
+            self.sides.note(f"With {trial.given.variation.words}, they draw other random numbers.")
+            return True
+        for given in self.other_readings:
+            with suppress(Refused):
+                if not judge(self.sides, replace(trial, given=given)).failure:
+                    return True
+        return False
+
     def _shortfall(self) -> str:
         """Why agreement so far does not make a pass, or ""."""
         givens = [found.trial.given for found in self.admitted]
-        refusals = self.gate.refusals
-        refusal = f" For example, {refusals[0].rstrip('.')}." if refusals else ""
-        if not givens and re.search("numpy|ndarray", refusal):
-            refusal += f" {self.sides.reference.advice('reference')}".rstrip()
-        if len(givens) < (FEWEST if self.names else 1):
-            count = f"Only {len(givens)}" if givens else "None"
-            return f"{count} of the choices of arguments could be used.{refusal}"
-        for name in self.names:
-            if len(seen := {given.sizes[name] for given in givens}) == 1:
-                rule = "If it is fixed, write it into inputs as a number."
-                return f"Only {name}={min(seen)} was accepted. {rule}{refusal}"
-        arrays = [array for given in givens for array in given.arrays.values()]
-        is_blind = any(array.size > 1 for array in arrays) and all(map(is_constant, arrays))
-        has_floats = any(given.floats for given in givens)
-        if not has_floats and any(map(hides_arrays, givens[0].leaves.values())):
-            return "Arrays inside objects are not refilled. Pass them in dicts or dataclasses."
-        if is_blind and not has_floats:
-            return "Only floats are refilled, and each array here holds one value. Make them vary."
+        if too_few := too_few_sizes(self.sides, givens, self.names, self.gate.refusals):
+            return too_few
+        if doubt := out_of_our_hands(self.sides, givens[0]) or self.sides.doubt:
+            return doubt
         for gradient, what in enumerate(["results", "gradients"]):
             if self.tally[bool(gradient), True] > self.tally[bool(gradient), False]:
                 return (
                     f"In most cases the reference's own {what} are too noisy to judge by. Fix its "
                     "random numbers if it draws any, or else try a wider dtype."
                 )
+        note_never_passed(self.sides, givens)
         return ""
 
-    def _note_what_was_passed_over(self) -> None:
-        givens = [found.trial.given for found in self.admitted]
-        for path, name in givens[0].names.items() if givens else ():
-            arrays = [given.arrays[path] for given in givens if path in given.arrays]
-            if path not in givens[0].floats and (pattern := _pattern(arrays, givens[0])):
-                risk = "so a port that ignores it could pass"
-                self.sides.note(f"Every {name} that you gave {pattern}, {risk}.")
-        if givens and any(map(hides_arrays, givens[0].leaves.values())):
-            self.sides.note("Arrays inside objects other than dataclasses were taken as constants.")
 
-
-class _SizeShrinker(Shrinker[PortCase]):
+class _PortShrinker(Shrinker[PortCase]):
     every_size_to = 8
 
-    def __init__(self, failure: Failure, sides: Sides, sized: Admit) -> None:
+    def __init__(self, failure: Failure, gate: Gate, sized: Admit) -> None:
         super().__init__(failure, self._judge)
-        self.sides, self.sized = sides, cache(sized)
+        self.gate, self.sides, self.sized = gate, gate.sides, cache(sized)
 
     def simplify(self) -> None:
-        trial = self.case.trial
-        for path in sorted(trial.targets, key=str) if len(trial.targets) > 1 else ():
-            if self.fails(PortCase(replace(trial, targets=frozenset([path])), self.sides)):
+        if self.sides.reference.moved(self.case.trial):
+            self.fails(self._with(moves_parts=False))
+        targets = self.case.trial.targets
+        for path in sorted(targets, key=str) if len(targets) > 1 else ():
+            if self.fails(self._with(targets=frozenset([path]))):
                 break
-        sizes = tuple(trial.given.sizes.values())
+        sizes = tuple(self.case.trial.given.sizes.values())
         for axis in sorted(range(len(sizes)), key=sizes.__getitem__):
             self.lower(sizes[axis], partial(self._with_size, axis))
 
     def is_alike(self, found: Failure) -> bool:
         return not _is_refused_aloud(found)
 
+    def _with(self, **changes: Any) -> PortCase:
+        return PortCase(replace(self.case.trial, **changes), self.sides)
+
     def _with_size(self, axis: int, size: int) -> PortCase | None:
-        trial = self.case.trial
-        with suppress(TooLarge):
-            if found := self.sized(with_one(tuple(trial.given.sizes.values()), axis, size)):
-                return PortCase(replace(trial, given=found.trial.given), self.sides)
-        return None
+        given = self.case.trial.given
+        try:
+            found = self.sized(with_one(tuple(given.sizes.values()), axis, size))
+        except TooLarge:
+            return None
+        if found and given.variation:
+            alike = [
+                v for v in variations_of(found.trial.given) if v.words == given.variation.words
+            ]
+            found = next(iter(self.gate.varied(found.trial, alike[0])), None) if alike else None
+        return self._with(given=found.trial.given) if found else None
 
     def _judge(self, case: PortCase) -> Failure | None:
         with suppress(Refused):
@@ -242,16 +322,15 @@ class _SizeShrinker(Shrinker[PortCase]):
         return None
 
 
-def _pattern(arrays: list[np.ndarray], given: Given) -> str:
-    """How a port could know these indices or masks without reading them, or ""."""
-    arrays = [array for array in arrays if array.size > 1]
-    if arrays and all(map(is_constant, arrays)):
-        return "holds one value"
-    counts = [(array == np.arange(array.shape[-1])).all() for array in arrays]
-    # With no floats beside it, such an array is the data, and counting serves well.
-    return "counts 0, 1, 2 and so on" if given.floats and counts and all(counts) else ""
+def _is_free(given: Given, path: Path) -> bool:
+    """Whether it may hold any values."""
+    return path in given.floats and path not in given.characters
 
 
 def _is_refused_aloud(failure: Failure) -> bool:
-    """A layout that the candidate refuses with an error is no failure."""
-    return failure.kind == "raised" and failure.case.trial.variant in LAYOUTS
+    """What is of our own making, the candidate may refuse with an error."""
+    trial, variation = failure.case.trial, failure.case.trial.given.variation
+    if variation:
+        may_reshape = variation.may_reshape and failure.kind == "shape"
+        return failure.kind in ("raised", "unsupported") or may_reshape
+    return failure.kind == "raised" and trial.variant in (*LAYOUTS, "zeros", "ties")

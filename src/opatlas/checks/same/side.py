@@ -13,10 +13,11 @@ from opatlas.calls.library import Library
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.subject import Request, Subject, library_of
 from opatlas.calls.tree import Field, Path, flatten, replaced, spell_path
+from opatlas.checks.same.given import Given, Values
 from opatlas.checks.same.parts import Part, parts_of, written_buffers
-from opatlas.checks.same.trial import COTANGENT, Given, Trial, Values
+from opatlas.checks.same.trial import COTANGENT, Trial
 from opatlas.core.registry import entry_of
-from opatlas.values.dtypes import FLOAT64, INEXACT, INT64, SUPPORTED, cast, widest
+from opatlas.values.dtypes import FLOAT64, INEXACT, SUPPORTED, cast, widest
 from opatlas.values.libraries import is_array_like, to_host
 from opatlas.values.messages import brief, describe
 
@@ -31,9 +32,10 @@ class Side:
         self.is_marked = isinstance(self.f, Marked)
         self.adapter: Library = library_of(self.f, {})
         self.written: set[Path] = set()
-        self.narrows = False  # whether int64 arrays go in as int32
         self.subjects: dict[Given, Subject] = {}
-        self.parts: dict[Given, list[Part]] = {}
+        self.parts: dict[Given, list[Part]] = {}  # those that are compared
+        self.all_parts: dict[Given, list[Part]] = {}
+        self.moves: dict[Path, np.ndarray] = {}  # other values for the parts that are fresh
 
     def meet(self, given: Given) -> None:
         library = library_of(self.f, given.tensors)
@@ -41,7 +43,12 @@ class Side:
             self.adapter = library
         subject = self.subjects[given] = Subject(self.f, given.args, given.leaves, self.adapter)
         subject.written = self.written
-        self.parts[given] = parts_of(subject, given.argument_names)
+        self.all_parts[given] = parts_of(subject, given.argument_names)
+        self.parts[given] = [part for part in self.all_parts[given] if part.is_compared]
+
+    def moved(self, trial: Trial) -> Values:
+        in_place = self.subjects[trial.given].in_place if trial.moves_parts else {}
+        return {path: self.moves[path] for path in in_place if path in self.moves}
 
     def title(self, role: str) -> str:
         name = self.name or self.inner_name or getattr(self.function, "__name__", "<lambda>")
@@ -90,12 +97,14 @@ class Side:
         def hand(path: Path, array: np.ndarray) -> np.ndarray:
             return lay_out(array, trial.variant_of(path))
 
-        values = {path: self._typed(array, wide) for path, array in values.items()}
+        values = {
+            path: self._typed(array, wide) for path, array in (self.moved(trial) | values).items()
+        }
         return Request(values, (), FLOAT64 if wide else None, hand, trial.skipped_draws)
 
     def _typed(self, array: np.ndarray, wide: bool) -> np.ndarray:
-        if self.narrows and array.dtype == INT64 and (np.abs(array) < 2**31).all():
-            return array.astype(np.int32)
+        if array.dtype.kind in "iu":
+            return self.adapter.as_users_get_it(array)
         return cast(array, widest(array.dtype)) if wide and array.dtype in INEXACT else array
 
     def _forward(self, given: Given, request: Request) -> Values:
@@ -112,14 +121,20 @@ class Side:
             name, results[name] = _read(spell_path("out", keys), leaf)
             given.outputs[name] = path
         results |= {f"new {given.names[path]}": arguments[path].copy() for path in updates}
-        return results | written_buffers(subject, self.parts[given])
+        return results | written_buffers(subject, self.parts[given], request.values)
 
     def _backward(self, given: Given, request: Request, g: Values) -> Values:
         names = {path: f"{given.names[path]}.grad" for path in given.floats}
         names |= {part.path: part.label for part in self.parts[given] if part.is_differentiated}
         cotangents = {given.outputs[name]: array for name, array in g.items()}
         outcome = self.subjects[given].backward(request._replace(wanted=list(names)), cotangents)
-        return dict(map(_read, names.values(), outcome.found))
+        gradients = dict(map(_read, names.values(), outcome.found))
+        for path, character in given.characters.items():
+            if character.tangent and gradients[names[path]].shape == request.values[path].shape:
+                gradient, values = gradients[names[path]], request.values[path]
+                along = character.tangent(gradient.astype(float), values.astype(float))
+                gradients[names[path]] = cast(along, gradient.dtype)
+        return gradients
 
 
 def _name_in(scope: dict[str, Any], f: Any) -> str:

@@ -2,16 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from opatlas.calls.compare import has_changed
+from opatlas.calls.libraries import adapter_of
+from opatlas.calls.tree import Path
 from opatlas.checks.failure import spell_error
 from opatlas.checks.same.counterparts import Counterparts
+from opatlas.checks.same.given import Given, Values
+from opatlas.checks.same.moving import move_fresh
 from opatlas.checks.same.parts import Part
 from opatlas.checks.same.side import Side
-from opatlas.checks.same.trial import Given, Trial, Values
+from opatlas.checks.same.trial import Trial
 from opatlas.values.dtypes import INEXACT, cast, widest
 from opatlas.values.messages import some_of
 
@@ -31,6 +35,8 @@ class Sides:
     notes: dict[str, str]
     anchor: Trial | None = None
     counterparts: dict[Given, Counterparts] = field(default_factory=dict)
+    doubt: str = ""  # why there can be no pass
+    _parts_seen: set[Path] = field(default_factory=set)
     _copies_at_anchor: dict[bool, set[str]] = field(default_factory=dict)
 
     def meet(self, given: Given) -> None:
@@ -38,6 +44,30 @@ class Sides:
         self.candidate.meet(given)
         parts = self.reference.parts[given], self.candidate.parts[given]
         self.counterparts[given] = Counterparts(*parts)
+        libraries = list(map(adapter_of, given.tensors.values()))
+        for side in (self.reference, self.candidate):
+            libraries += [
+                side.adapter,
+                *(held.library for held in side.subjects[given].state.held.values()),
+            ]
+        given.is_on_cpu = all("cpu" in str(library.place or "cpu").lower() for library in libraries)
+
+    def move_fresh_parts(self, trial: Trial) -> None:
+        ours, theirs = (side.all_parts[trial.given] for side in (self.reference, self.candidate))
+        if self._parts_seen.issuperset(part.path for part in ours):
+            return
+        self._parts_seen.update(part.path for part in ours)
+        moves = self.reference.moves, self.candidate.moves
+        is_read = partial(self.is_read, trial, trial.values())
+        if stuck := move_fresh((ours, theirs), moves, is_read):
+            self.doubt_fresh(stuck)
+
+    def doubt_fresh(self, parts: list[Part]) -> None:
+        self.doubt = self.doubt or (
+            f"All zeros or all ones in the reference's {some_of([part.name for part in parts])}: a "
+            "port that left that out would pass, and no counterpart was found to change with it. "
+            "Fill it with random numbers before you copy the weights."
+        )
 
     def note(self, words: str, topic: str = "") -> None:
         self.notes.setdefault(topic or words, words)
@@ -83,7 +113,7 @@ class Sides:
 
     def is_read(self, trial: Trial, values: Values, part: Part) -> bool:
         """Whether its side's results change when a parameter does."""
-        is_ours = part in self.reference.parts[trial.given]
+        is_ours = part in self.reference.all_parts[trial.given]
         side, trial = self.reference if is_ours else self.candidate, replace(trial, gradient=False)
         shift = np.random.default_rng(0).uniform(0.5, 1, part.values.shape)
         other = cast(np.asarray(part.values + shift), part.values.dtype)

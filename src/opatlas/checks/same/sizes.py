@@ -17,7 +17,8 @@ POOLS = (range(4, 13), range(2, 10), range(1, 5), (1, 2, 3, 4, 8, 16, 24, 32, 48
 DRAWS, WANTED = 60, 8  # from one pool at most so many are drawn, until so many are accepted
 LADDER = (16, 33, 128, 259, 1024, 2053, 4099)  # whole blocks, and blocks with a tail
 LADDER_FOR_TWO = LADDER[:4]  # under a causal mask, only a late query sees a second block of keys
-MAX_ELEMENTS = 2**23  # in the arguments and the results together
+ALWAYS = LADDER[3]  # each size goes this far, however long that takes
+MAX_ELEMENTS = 2**25  # in the arguments and the results together
 CLIMB_TO = 2**20  # elements
 MAX_SECONDS = 0.25  # for one call: the only sign of what a function builds inside
 
@@ -92,7 +93,11 @@ def _climb(
         while starts and last and not found and rung > min(last.sizes[axis] for axis in axes):
             try:
                 for sizes in _near_a_rung(starts[0].sizes, axes, rung):
-                    _require_affordable(last, sizes, axes, power)
+                    elements, seconds = _foreseen(last, sizes, axes, power)
+                    is_owed = len(axes) == 1 and rung <= ALWAYS
+                    room = MAX_ELEMENTS if is_owed and len(starts) == 1 else CLIMB_TO
+                    if elements > room or (seconds > MAX_SECONDS and not is_owed):
+                        raise TooLarge
                     if found := admit(sizes):
                         break
                 else:
@@ -123,12 +128,11 @@ def _growth(old: Choice, new: Choice, axes: Positions) -> tuple[float, float]:
     return math.prod(factors[axis] for axis in axes), math.prod(others)
 
 
-def _require_affordable(last: Admitted, sizes: Choice, axes: Positions, power: float) -> None:
+def _foreseen(last: Admitted, sizes: Choice, axes: Positions, power: float) -> tuple[float, float]:
+    """The elements and the seconds of a call."""
     longer, others = _growth(last.sizes, sizes, axes)
-    elements = last.elements * longer**power
     seconds = last.seconds * longer ** max(power, 2 / len(axes))
-    if elements * others > CLIMB_TO or seconds * others > MAX_SECONDS:
-        raise TooLarge
+    return last.elements * longer**power * others, seconds * others
 
 
 def _unless_too_large(admit: Admit, sizes: Choice) -> Admitted | None:

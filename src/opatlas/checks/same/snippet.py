@@ -10,8 +10,10 @@ import numpy as np
 from opatlas.calls.layouts import LAYOUTS
 from opatlas.calls.marked import Marked
 from opatlas.calls.tree import replaced
+from opatlas.checks.fresh import is_constant
+from opatlas.checks.same.given import Values
 from opatlas.checks.same.sides import Sides
-from opatlas.checks.same.trial import Trial, Values, is_constant
+from opatlas.checks.same.trial import Trial
 from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
 
 REMEMBERED = 32
@@ -26,7 +28,11 @@ class PortCase:
 
     def __init__(self, trial: Trial, sides: Sides) -> None:
         self.trial, self._sides, self._number = trial, sides, 0
-        self.arguments, self.heading = trial.arguments, trial.heading
+        self.arguments = trial.arguments
+
+    def heading(self) -> str:
+        is_moved = self._sides.reference.moved(self.trial)
+        return self.trial.heading() + (", and fresh parameters moved" if is_moved else "")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PortCase) and self.trial == other.trial
@@ -59,7 +65,8 @@ class PortCase:
             lines += [f"{f}(*case.trial.earlier.arguments())" for f in (reference, candidate)]
         # A plain call would change what a module holds, and would not show it.
         has_buffers = any(not part.is_trainable for part in sides[0].parts[self.trial.given])
-        if self.trial.gradient or has_buffers or any(side.written for side in sides):
+        is_hidden = has_buffers or sides[0].moved(self.trial) or any(side.written for side in sides)
+        if self.trial.gradient or is_hidden:
             lines += [f"inputs = [({arguments})]"]
             lines += [f"print(oa.check_same({reference}, {candidate}, inputs))"]
         else:
@@ -80,7 +87,7 @@ class PortCase:
         except Exception:  # a container may refuse these leaves in any way
             return None
         names = {path: re.sub(r"\W+", "_", name).strip("_") for path, name in given.names.items()}
-        fills = trial.fills()
+        fills = {} if trial.lone_tie else trial.fills()
         lines = [f"rng = np.random.default_rng({trial.seed})"] if fills else []
         for path, array in trial.values().items():
             if not (code := fills.get(path) or _spell_array(array)):

@@ -1,21 +1,19 @@
-"""The arguments that the user gave for some sizes, and the variants that are made of them."""
+"""One call that both sides are given: an example, with its floats refilled in some way."""
 
 import math
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from opatlas.calls.layouts import LAYOUTS, lay_out
-from opatlas.calls.tree import Path, flatten, replaced, spell_path
+from opatlas.calls.tree import Path, replaced
+from opatlas.checks.same.given import Given, Values
 from opatlas.values.dtypes import FLOATS, INEXACT, cast, float_limits, widest
-from opatlas.values.libraries import holds_numbers, owner_of, to_host
 from opatlas.values.messages import brief, some_of
-
-Values = dict[Any, np.ndarray]
 
 # Like the layouts these are source code, so that a snippet can quote them.
 NORMAL = "rng.standard_normal({shape})"
@@ -24,46 +22,12 @@ ROUND = "rng.permutation(np.append([2.5, 0, -0.5, 1, -1.5], {normal})[:{size}]).
 FILLS = {"small": "small values", "large": "large values"}
 FILLS |= {"huge": "values in the hundreds", "round": "whole and half numbers"}
 FILLS |= {"low": "values far below zero", "high": "values far above zero"}
+FILLS |= {"zeros": "a row of zeros", "ties": "equal values"}
 # A right gradient may overflow, and at a kink any slope is right.
-FORWARD_ONLY = ("huge", "round", "low", "high")
+FORWARD_ONLY = ("huge", "round", "low", "high", "zeros", "ties")
 COTANGENT = ("g",)  # the path of a variant that is not about an argument
 MOST_GROUPS, MOST_SKIPPED = 8, 997
 TINY = 3  # up to this size a formula may degenerate, as the variance of two numbers does
-
-
-class Given:
-    """One tuple of arguments from `inputs`. The arrays in it are known by their paths."""
-
-    def __init__(self, args: Any, sizes: dict[str, int], label: str, names: list[str]) -> None:
-        self.args = args if isinstance(args, tuple) else (args,)
-        self.sizes, self.label = sizes, label
-        self.leaves = flatten(self.args, "an argument")
-        self.tensors = {
-            path: leaf
-            for path, leaf in self.leaves.items()
-            if owner_of(leaf) and holds_numbers(leaf)
-        }
-        self.size = sum(math.prod(tensor.shape) for tensor in self.tensors.values())
-        self.argument_names = names + [f"x{k}" for k in range(len(names), len(self.args))]
-        self.names = {p: spell_path(self.argument_names[p[0]], p[1:]) for p in self.tensors}
-        self.outputs: dict[str, Path] = {}  # the way to each result that has been seen
-
-    @cached_property
-    def arrays(self) -> Values:
-        return {path: to_host(tensor) for path, tensor in self.tensors.items()}
-
-    @cached_property
-    def floats(self) -> Values:
-        return {path: array for path, array in self.arrays.items() if array.dtype in INEXACT}
-
-    @cached_property
-    def longest_axis(self) -> int:
-        return max((n for array in self.arrays.values() for n in array.shape), default=0)
-
-    @cached_property
-    def is_placeholder(self) -> bool:
-        """Whether the floats only stand for their shapes, as zeros do."""
-        return all(map(is_constant, self.floats.values()))
 
 
 @dataclass(frozen=True)
@@ -79,12 +43,24 @@ class Trial:
     targets: frozenset[Path] = field(default_factory=frozenset)
     gradient: bool = False
     earlier: "Trial | None" = None  # a call that is made first, and whose effects stay
+    moves_parts: bool = True  # whether fresh parameters and buffers are moved off their values
+    lone_tie: tuple[int, int] | None = None  # for "ties": just one, along this axis, at this rank
     redraw: int = 0  # any other number gives the functions other random numbers
 
     @property
     def skipped_draws(self) -> int:
         """Both sides draw the same numbers, but not in each trial: a layer may be dropped whole."""
         return 1 + zlib.crc32(f"{self.seed} {self.variant} {self.redraw}".encode()) % MOST_SKIPPED
+
+    @property
+    def is_users_own(self) -> bool:
+        """Whether nothing in it is of our making, not even by a cast."""
+        given = self.given
+        is_as_typed = all(
+            self.dtype_of(path) == array.dtype for path, array in given.floats.items()
+        )
+        is_example = self.as_given and not given.is_placeholder and not given.variation
+        return is_example and is_as_typed and not self.moves_parts
 
     @property
     def repeats_cotangent(self) -> bool:
@@ -124,8 +100,14 @@ class Trial:
                 code += " * 64 + 256"
             case "round" if path not in self.positive:
                 code = ROUND.replace("{normal}", NORMAL.replace("shape", "size"))
+            case "zeros" if path not in self.positive:
+                code += " * (np.arange({size}).reshape({shape}) >= " + f"{(1, *shape)[-1]})"
+            case "ties" if not self.lone_tie:
+                code = "rng.choice([0.3, 0.7], {shape})"
             case _ if longest >= 128:  # or a long product would saturate whatever follows it
                 code += " / 2" if longest < 1024 else " / 4"
+        if character := self.given.characters.get(path):
+            code = character.code.replace("{values}", code)
         if dtype.kind == "c":
             code += f" + 1j * {code}"
         return f'np.asarray({code.format(shape=shape, size=math.prod(shape))}, "{dtype}")'
@@ -133,10 +115,25 @@ class Trial:
     def values(self) -> Values:
         scope = {"np": np, "rng": np.random.default_rng(self.seed)}
         filled = {path: eval(_compiled(code), scope) for path, code in self.fills().items()}
+        for path in self.targets & filled.keys() if self.lone_tie else ():
+            first, second = self.tied_places(filled[path])
+            filled[path][second] = filled[path][first]
         return {
             path: filled[path] if path in filled else cast(array, self.dtype_of(path))
             for path, array in self.given.arrays.items()
         }
+
+    def tied_places(self, array: np.ndarray) -> list[tuple[Any, ...]]:
+        """The two elements of the first line along an axis that are next to each other in rank."""
+        assert self.lone_tie
+        axis, rank = self.lone_tie
+        if not array.ndim:
+            return [(), ()]
+        line = np.moveaxis(array, axis, -1)[(0,) * (array.ndim - 1)]
+        order = np.argsort(-line.real.astype(float), kind="stable")
+        others = (0,) * (array.ndim - 1)
+        places = order[rank : rank + 2] if rank + 1 < len(order) else order[[0, 0]]
+        return [(k, *others) if axis == 0 else (*others, k) for k in places]
 
     def arguments(self) -> tuple[Any, ...]:
         """Fresh arguments, with NumPy arrays laid out in memory as the trial asks."""
@@ -169,10 +166,6 @@ def in_groups(paths: Iterable[Path]) -> list[frozenset[Path]]:
     """One by one, or in a few groups if there are many, so that the number of calls is bounded."""
     paths = list(paths)
     return [frozenset(paths[k::MOST_GROUPS]) for k in range(min(len(paths), MOST_GROUPS))]
-
-
-def is_constant(array: np.ndarray) -> bool:
-    return bool((array == array.flat[0]).all()) if array.size else True
 
 
 def nudged(values: Values, rng: np.random.Generator, is_placeholder: bool = False) -> Values:

@@ -1,0 +1,81 @@
+"""Other inputs of the user's own kind, for what could hide a fault: flags, and fresh weights."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opatlas.calls.libraries import adapter_of, tensor_like
+from opatlas.calls.state import State
+from opatlas.calls.tree import Path, replaced
+from opatlas.checks.fresh import is_fresh, moved
+from opatlas.checks.gradient.inputs import Inputs
+from opatlas.checks.gradient.report import Spot
+from opatlas.values.libraries import is_floating, to_host
+from opatlas.values.messages import some_of
+
+
+class Setting(NamedTuple):
+    args: tuple[Any, ...]
+    lent: dict[int, np.ndarray]  # for the tensors that are changed in place, by their ids
+
+
+class OtherInput(NamedTuple):
+    """It may be meant in several ways, and a backward is wrong only if it is so in each."""
+
+    words: str
+    remedy: str
+    settings: list[Setting]
+
+
+def other_inputs(inputs: Inputs, state: State, unchecked: tuple[str, ...]) -> Iterator[OtherInput]:
+    for (position, *path), leaf in inputs.leaves.items():
+        if type(leaf) is bool:
+            words = f"{Spot(position, tuple(path)).name()} set to {not leaf}"
+            args = replaced(inputs.args, {(position, *path): not leaf})
+            yield OtherInput(words, "To hold it fixed, set it inside f.", [Setting(args, {})])
+    if len(inputs.floats) + len(state.held) > 1:  # a lone array is the point that was asked about
+        yield from _with_fresh_moved(inputs, state, unchecked)
+
+
+def _with_fresh_moved(
+    inputs: Inputs, state: State, unchecked: tuple[str, ...]
+) -> Iterator[OtherInput]:
+    spots = {id(tensor): spot for spot, tensor in inputs.given.items()}
+    names, lent = [], {}
+    for key, (tensor, _, way, path) in state.held.items():
+        name = spots.get(key, Spot(None, way + path)).name()
+        if state.can_lend(tensor) and "mask" not in name and _holds_fresh(tensor):
+            names.append(name)
+            lent[key] = moved(to_host(tensor), name)
+    as_weights: dict[Path, Any] = {}
+    as_masks: dict[Path, Any] = {}
+    for spot, array in inputs.floats.items():
+        tensor = inputs.given.get(spot)
+        is_handed = spot.whole_path in inputs.leaves and id(tensor) not in state.held
+        if tensor is None or not is_handed or not is_fresh(array):
+            continue
+        names.append(spot.name())
+        as_weights[spot.whole_path] = _like(tensor, moved(array, spot.name()))
+        if spot.name() in unchecked:  # what has no gradient may be a mask
+            bits = moved(np.zeros_like(array)) > 0
+            as_masks[spot.whole_path] = _like(tensor, bits.astype(array.dtype))
+    if names:
+        readings = [as_weights, as_weights | as_masks] if as_masks else [as_weights]
+        yield OtherInput(
+            f"other values in {some_of(names)}, which held one value throughout",
+            "Values of your own that vary are left as they are.",
+            [Setting(replaced(inputs.args, changes), lent) for changes in readings],
+        )
+
+
+def _holds_fresh(tensor: Any) -> bool:
+    try:
+        return is_floating(tensor) and is_fresh(to_host(tensor))
+    except TypeError:  # such as an 8-bit weight
+        return False
+
+
+def _like(tensor: Any, array: np.ndarray) -> Any:
+    library, other = adapter_of(tensor), tensor_like(tensor, array)
+    return library.tracked(other) if library.is_tracked(tensor) else other

@@ -1,0 +1,152 @@
+"""What an array of floats is meant as, told from its values. It is refilled only with its like."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from opatlas.calls.tree import Path
+from opatlas.checks.fresh import is_constant
+from opatlas.values.dtypes import FLOATS
+
+FAR = -1e3  # and below: what an additive mask holds at a masked place
+TOTAL = 2e-2  # by which a row may miss its total, as it does in 16 bits
+MASK_NAME = re.compile("(?i)mask|keep|valid")
+WHOLE_NAME = re.compile(
+    r"(?i)label|target|(\b|_)(ids?|idx|pos|len)\b|posit|index|indic|length|count"
+)
+
+
+class Character(NamedTuple):
+    """`code` makes such an array from `{values}`. With none, the user's own values are kept."""
+
+    words: str
+    fits: Callable[[np.ndarray], bool]
+    code: str = ""
+    fewest: int = 2  # elements along the last axis, for it to be no accident
+    is_plain_to_see: bool = False  # even if there is no other array to be the data
+    # Along other directions than these, the gradients of two right functions may differ.
+    tangent: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
+
+
+def _is_near_one(totals: np.ndarray) -> bool:
+    return bool((np.abs(totals - 1) < TOTAL).all())
+
+
+def _across(gradient: np.ndarray, normal: np.ndarray, axis: int) -> np.ndarray:
+    """The gradient without its part along `normal`."""
+    share = (gradient * normal).sum(axis, keepdims=True) / (normal**2).sum(axis, keepdims=True)
+    return gradient - share * normal
+
+
+def _distributions(axis: int) -> list[Character]:
+    """Classes lie along the last axis or, in an image, along the second."""
+    code = f"(lambda p: p / p.sum({axis}, keepdims=True))(np.exp({{values}}))"
+
+    def are_probabilities(a: np.ndarray) -> bool:
+        return a.ndim > max(axis, 0) and a.min() >= 0 and _is_near_one(a.sum(axis))
+
+    def of_probabilities(gradient: np.ndarray, p: np.ndarray) -> np.ndarray:
+        return _across(gradient, np.ones_like(p), axis)
+
+    def of_logarithms(gradient: np.ndarray, log_p: np.ndarray) -> np.ndarray:
+        return _across(gradient, np.exp(log_p), axis)
+
+    return [
+        Character("probabilities", are_probabilities, code, 2, True, of_probabilities),
+        Character(
+            "log-probabilities",
+            lambda a: a.max() <= 0 and are_probabilities(np.exp(a)),
+            f"np.log({code})",
+            2,
+            True,
+            of_logarithms,
+        ),
+    ]
+
+
+def _is_square(a: np.ndarray) -> bool:
+    return a.ndim > 1 and a.shape[-1] == a.shape[-2]
+
+
+def _is_doubled(a: np.ndarray) -> bool:
+    """As a table of rotary embeddings is."""
+    if not a.ndim or a.shape[-1] % 2:
+        return False
+    first, second = np.split(a, 2, -1)
+    return np.array_equal(first, second) or np.array_equal(a[..., ::2], a[..., 1::2])
+
+
+MASK = Character("a mask", lambda a: bool(np.isin(a, (0, 1)).all()), fewest=1)
+WHOLE = Character("whole numbers", lambda a: bool((a == a.round()).all()))
+BY_VALUES = [
+    MASK,
+    Character("a mask", lambda a: bool(((a == 0) | (a <= FAR)).all()), fewest=1),
+    Character("a table with repeated columns", _is_doubled, fewest=4),
+    *_distributions(-1),
+    *_distributions(1),
+    Character(
+        "rows of length 1",
+        lambda a: a.ndim > 0 and _is_near_one(np.square(a).sum(-1)),
+        "(lambda a: a / np.linalg.norm(a, axis=-1, keepdims=True))({values})",
+        2,
+        True,
+        lambda gradient, a: _across(gradient, a, -1),
+    ),
+    Character(
+        "symmetric",
+        lambda a: _is_square(a) and np.allclose(a, a.mT, rtol=1e-5, atol=1e-7),
+        "(lambda a: a @ a.mT / a.shape[-1] + np.eye(a.shape[-1]))({values})",
+        3,
+        True,
+        lambda gradient, a: (gradient + gradient.mT) / 2,
+    ),
+    Character(
+        "lower triangular",
+        lambda a: _is_square(a) and not np.triu(a, 1).any(),
+        "(lambda a: np.tril(a, -1) / a.shape[-1] + np.eye(a.shape[-1]) * np.exp(a / 4))({values})",
+        3,
+        True,
+        lambda gradient, a: np.tril(gradient),
+    ),
+    Character(
+        "sorted", lambda a: a.ndim == 1 and bool((a[1:] > a[:-1]).all()), "np.sort({values})", 3
+    ),
+]
+
+
+def evident(arrays: Mapping[Path, np.ndarray], names: Mapping[Path, str]) -> dict[Path, Character]:
+    """Some array must be the data, so zeros and ones are taken for a mask only beside another."""
+    floats = {path: _wide(a) for path, a in arrays.items() if a.dtype in FLOATS and a.size}
+    found = {path: c for path, a in floats.items() if (c := _shown_by(a, names[path]))}
+    has_data = len(found) < len(floats)
+    first = next(iter(arrays), None)
+
+    def is_meant(path: Path) -> bool:
+        follows_ids = path != first and first not in floats
+        is_named = bool(MASK_NAME.search(names[path])) and not is_constant(floats[path])
+        return found[path].is_plain_to_see or has_data or follows_ids or is_named
+
+    return {path: found[path] for path in filter(is_meant, found)}
+
+
+def _shown_by(array: np.ndarray, name: str) -> Character | None:
+    if WHOLE_NAME.search(name) and WHOLE.fits(array) and (array.any() or not array.ndim):
+        return WHOLE
+    if is_constant(array):
+        is_named = MASK_NAME.search(name) or (name == "m" and array.flat[0] == 1)
+        return MASK if is_named and MASK.fits(array) else None
+    return next((c for c in BY_VALUES if array.shape[-1] >= c.fewest and c.fits(array)), None)
+
+
+def fitting(
+    known: Mapping[Path, Character], arrays: Mapping[Path, np.ndarray]
+) -> dict[Path, Character]:
+    """At a size of 1, a mask looks like any number. It is known from other sizes."""
+    paths = [path for path in arrays if path in known and arrays[path].size]
+    return {path: known[path] for path in paths if known[path].fits(_wide(arrays[path]))}
+
+
+def _wide(array: np.ndarray) -> np.ndarray:
+    return np.asarray(array.real, np.float64)

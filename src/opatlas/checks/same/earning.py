@@ -1,0 +1,81 @@
+"""Whether agreement on all that was tried makes a pass, and what the verdict must add."""
+
+import inspect
+import re
+
+from opatlas.calls.library import package_of
+from opatlas.calls.reach import FOREIGN, hides_arrays, module_library
+from opatlas.checks.fresh import is_constant
+from opatlas.checks.same.given import Given
+from opatlas.checks.same.sides import Sides
+from opatlas.values.libraries import owner_of, to_host
+from opatlas.values.messages import some_of
+
+FEWEST = 5  # choices of sizes that must be left
+
+
+def too_few_sizes(sides: Sides, givens: list[Given], names: list[str], refusals: list[str]) -> str:
+    refusal = f" For example, {refusals[0].rstrip('.')}." if refusals else ""
+    if not givens and re.search("numpy|ndarray", refusal):
+        refusal += f" {sides.reference.advice('reference')}".rstrip()
+    if len(givens) < (FEWEST if names else 1):
+        count = f"Only {len(givens)}" if givens else "None"
+        return f"{count} of the choices of arguments could be used.{refusal}"
+    for name in names:
+        if len(seen := {given.sizes[name] for given in givens}) == 1:
+            rule = "If it is fixed, write it into inputs as a number."
+            return f"Only {name}={min(seen)} was accepted. {rule}{refusal}"
+    return ""
+
+
+def out_of_our_hands(sides: Sides, given: Given) -> str:
+    """Arrays that cannot be changed may be constants, if they vary and are not all there is."""
+    for path, leaf in given.leaves.items():
+        name = given.name_of(path)
+        if hides_arrays(leaf):
+            arrays = list(filter(owner_of, vars(leaf).values()))
+            remedy = (
+                f"The arrays inside {name} are not refilled. Pass them in dicts or dataclasses."
+            )
+        elif _is_unknown_array(leaf):
+            arrays = [leaf]
+            remedy = (
+                f"{name} is an array of {package_of(type(leaf))}, which cannot be refilled. "
+                "Pass a NumPy array, and convert it inside the functions."
+            )
+        else:
+            continue
+        if not given.floats or any(map(_says_nothing, arrays)):
+            return remedy
+        sides.note(f"The arrays inside {name} were taken as constants.")
+    return ""
+
+
+def _is_unknown_array(leaf: object) -> bool:
+    is_array = hasattr(leaf, "dtype") and isinstance(getattr(leaf, "shape", None), tuple | list)
+    return is_array and not owner_of(leaf) and package_of(type(leaf)) != "numpy"
+
+
+def _says_nothing(tensor: object) -> bool:
+    try:
+        array = to_host(tensor)
+    except Exception:  # an unknown library may refuse in any way
+        return False
+    return array.size > 1 and is_constant(array)
+
+
+def note_never_passed(sides: Sides, givens: list[Given]) -> None:
+    """A library's own functions have many options that a port is not meant to have."""
+    f = sides.reference.function
+    if module_library(f):
+        f = f.forward  # type: ignore[attr-defined]
+    if not (inspect.isfunction(f) or inspect.ismethod(f)) or package_of(f) in FOREIGN:
+        return
+    passed = max(len(given.args) for given in givens)
+    names = [
+        parameter.name
+        for parameter in list(inspect.signature(f).parameters.values())[passed:]
+        if isinstance(parameter.default, bool | int | float | str | None)
+    ]
+    if names:
+        sides.note(f"Never passed, so only its default was tried: {some_of(names)}.")
