@@ -1,4 +1,4 @@
-"""Verdicts on the example that a user has at hand. Each variation has right ports to leave alone."""
+"""Verdicts on the example that a user has at hand, for wrong ports and for right ones."""
 
 import io
 import itertools
@@ -24,7 +24,7 @@ def softmax(x, axis=-1):
 
 
 def masked_mean(x, mask):
-    return (x * mask).sum(-1) / mask.sum(-1).astype(x.dtype)
+    return (x * mask.astype(x.dtype)).sum(-1) / mask.sum(-1).astype(x.dtype)
 
 
 def mean_by_lengths(x, mask):

@@ -65,7 +65,6 @@ class Gate:
 
         def admit(changes: Changes) -> Admitted | None:
             given = trial.given.varied(variation, changes)
-            given.read(self.known)
             self.sides.meet(given)
             other = replace(trial, given=given)
             results, seconds = self._try(other)

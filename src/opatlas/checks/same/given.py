@@ -50,9 +50,11 @@ class Given:
     @np.errstate(all="ignore")
     def read(self, known: dict[Path, Character]) -> None:
         """Tell what each array is, with the help of other examples, and add to what is `known`."""
-        if not self.variation:
-            known |= evident(self.arrays, self.names)
-        self.characters = fitting(known, self.arrays)
+        known |= evident(self.arrays, self.names)
+        self._take(fitting(known, self.arrays))
+
+    def _take(self, characters: dict[Path, Character]) -> None:
+        self.characters = characters
         kept = {path for path, character in self.characters.items() if not character.code}
         self.floats = {p: a for p, a in self.arrays.items() if a.dtype in INEXACT and p not in kept}
 
@@ -64,6 +66,7 @@ class Given:
         label = f"{self.label} and {variation.words}"
         other = Given(replaced(self.args, leaves), self.sizes, label, self.argument_names)
         other.variation = variation
+        other._take(self.characters)
         return other
 
     @cached_property

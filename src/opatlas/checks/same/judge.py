@@ -14,10 +14,6 @@ from opatlas.checks.same.trial import Trial, nudged
 DOUBTFUL = 1e-3  # a gap that may be a tie's, though nudging the inputs has made it look like noise
 MOST_RANKS = 16  # from either end of a line, at which a tie is tried
 REPEATS, NEEDED = 4, 2  # it is tried again with so many other values, and must fail with so many
-FRESH = (
-    "Parameters and buffers that were all zeros or all ones were given other values, the same on "
-    "both sides, and without that the two agree. Other values of your own are left as they are."
-)
 
 
 @np.errstate(all="ignore")
@@ -53,8 +49,6 @@ def advice(sides: Sides, failure: Failure) -> str:
         return trial.given.variation.remedy
     if trial.variant in ("zeros", "ties"):
         return "If your data never has such values, let the reference assert that."
-    if trial.moves_parts and sides.reference.moved(trial):
-        return FRESH
     if failure.kind in ("raised", "dtype") and sides.reference.adapter.name != "numpy":
         return sides.candidate.advice("candidate")
     with suppress(Refused):

@@ -35,6 +35,10 @@ ON_A_DEVICE = (
     "Ids that are all zero say nothing, and others are not guessed on a device. Vary them."
 )
 BLUNT = 1 / 8  # of the largest value: to put so much down to rounding is to see nothing
+FRESH = (
+    "Parameters and buffers that held one value, such as all ones, were given other values, the "
+    "same on both sides. Without that the two agree. Values of your own that vary are left alone."
+)
 RANDOM = (
     "They differ, but the reference draws random numbers, and a right port may draw others. Call "
     "eval() on a module, or pass the random numbers in as an argument."
@@ -69,24 +73,31 @@ class PortSearch(Search[PortCase]):
         elif self._is_by_chance(failure):
             report.incomplete = RANDOM
         else:
-            failure = _PortShrinker(failure, self.gate, self.sized).shrink()
-            if copied := self._copied_parts(failure.case.trial):
-                self.sides.doubt_fresh(copied)
-                report.incomplete = self.sides.doubt
-            else:
-                report.failure, report.hint = failure, advice(self.sides, failure)
+            self._report(failure)
+
+    def _report(self, failure: Failure) -> None:
+        smallest = _PortShrinker(failure, self.gate, self.sized).shrink()
+        trial = smallest.case.trial
+        if not self.sides.reference.moved(trial):
+            self.report.failure, self.report.hint = smallest, advice(self.sides, failure)
+        elif copied := self._copied_parts(trial):
+            self.sides.doubt_fresh(copied)
+            self.report.incomplete = self.sides.doubt
+        else:
+            self.report.failure, self.report.hint = smallest, FRESH
 
     def _is_by_chance(self, failure: Failure) -> bool:
         return failure.message.startswith("out") and self.sides.is_random(failure.case.trial)
 
     def _copied_parts(self, trial: Trial) -> list[Part]:
         """The reference's own fresh parts, if the candidate reaches them and works from copies."""
-        ours, theirs = (
-            self.sides.reference.moved(trial),
-            self.sides.candidate.all_parts[trial.given],
-        )
-        shared = [part for part in theirs if part.path in ours]
-        return [part for part in shared if not self.sides.is_read(trial, trial.values(), part)]
+        reference, candidate = self.sides.reference, self.sides.candidate
+        ours = {part.path: part for part in reference.all_parts[trial.given]}
+        shared = [
+            part for part in candidate.all_parts[trial.given] if part.path in reference.moved(trial)
+        ]
+        unread = [part for part in shared if not self.sides.is_read(trial, trial.values(), part)]
+        return [ours[part.path] for part in unread]
 
     def is_over(self) -> bool:
         return bool(self.failures)

@@ -90,11 +90,9 @@ def _counts(array: np.ndarray) -> bool:
 
 
 def _shuffling(length: int) -> np.ndarray:
-    """An order that is not its own inverse, and no mere turn of the ring."""
-    order = np.roll(np.arange(length), 1)
-    if length > 3:
-        order[[0, 2]] = order[[2, 0]]
-        order[[2, -1]] = order[[-1, 2]]
+    """One long cycle, so it is not its own inverse."""
+    cycle, order = np.random.default_rng(0).permutation(length), np.arange(length)
+    order[cycle] = np.roll(cycle, 1)
     return order
 
 
