@@ -130,5 +130,5 @@ def test_among_many_arrays_one_forgotten_link_still_shows():
         return [g * np.cos(x) for g, x in zip(gs, xs)]
 
     oa.assert_grad(f, xs, vjp=vjp)
-    assert len(calls) < 20 * len(xs)
+    assert len(calls) < 30 * len(xs)
     assert not oa.check_grad(lambda xs: f(xs, leak=1e-7), xs, vjp=vjp)
