@@ -6,6 +6,7 @@ import numpy as np
 
 import opatlas as oa
 from opatlas.cases.base import WIDTH, Sample, ones
+from opatlas.core.operator import identity
 from opatlas.core.registry import Entry
 from opatlas.ops import (
     casting,
@@ -98,7 +99,7 @@ inner(
     [(ValueError, (ones(2), "float31"))],
 )
 inner("detach", oa.Tensor.detach, one_tensor, has_gradient=False)
-inner("identity", casting.identity, one_tensor)
+inner("identity", identity, one_tensor)
 inner("conjugate", casting.conjugate, one_tensor)
 inner("same_shape", casting._same_shape, lambda x: [(x(2, 3), np.zeros((2, 3), int), "x")])
 inner("add_n", reductions.add_n, lambda x: [(x.each(*[(2, 3)] * 3),)])
@@ -112,6 +113,7 @@ inner("add_rows", primitives.add_rows, lambda x: [(x(n, 2), ROWS[:n] - 1, 5) for
 for name, function, cases in [
     ("numbered", primitives.numbered, [((2, 3), 1), ((), 0), ((0, 2), 0)]),
     ("nonzero", nonzero, [(ROWS.reshape(2, 2) > 0,)]),
+    ("narrowed", lambda x, y: x + y, [(ints([1, 2], "int8"), ints(3))]),
     ("size", primitives.size, [(ones(2, 3), 1)]),
     ("as_rows", gather.as_rows, [(ints([[2], [-1]], "int32"), 3), (ints(1), 3)]),
     ("count_classes", embedding.count_classes, [(ints([0, 2]),)]),

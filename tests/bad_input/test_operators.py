@@ -51,9 +51,11 @@ def check_gradient(name, args):
         inputs.append(oa.to_tensor(array, stop_gradient=False))
         return inputs[-1] if array.dtype in INEXACT else inputs.pop()
 
-    outputs = [
-        y for y in tensors_of(attempt(name, with_arrays(track, args))) if not y.stop_gradient
-    ]
+    result = attempt(name, with_arrays(track, args))
+    if name == "mean" and is_fed(args["x"]) and not inputs:
+        assert isinstance(result, TypeError)  # it takes an array of integers, but not a tensor
+        return
+    outputs = [y for y in tensors_of(result) if not y.stop_gradient]
     if outputs and inputs and name != "to_tensor":
         found = outcome(lambda: oa.grad(outputs, inputs), ["grad"], ["a step of the gradient"])
         if isinstance(found, Exception):

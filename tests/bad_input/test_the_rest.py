@@ -96,6 +96,7 @@ REST = {
     **dict.fromkeys(["check_same", "assert_same"], (PORT, None)),
     **dict.fromkeys(["check_op", "assert_op"], (KERNEL, None)),
     "Tensor.backward": ({"grad_tensor": X, "retain_graph": True}, (LEAF * 2).backward),
+    "Tensor.clear_grad": ({"set_to_zero": True}, oa.ones([1]).clear_grad),
     "Tensor.astype": ({"dtype": "int8"}, LEAF.astype),
     "static.data": ({"name": "x", "shape": [1], "dtype": "int8"}, in_a_new_program(oa.static.data)),
     "static.decompose": ({"program": PROGRAM}, None),
@@ -113,6 +114,7 @@ REST = {
 INSIDE = {
     "Tensor": ("Tensor", "to_tensor", oa.Tensor),
     "stop_gradient": ("Tensor", "stop_gradient", set_stop_gradient),
+    "Tensor.clear_gradient": ("clear_grad", "set_to_zero", oa.ones([1]).clear_gradient),
     "x[key]": ("index", "key|axis", lambda value: LEAF[value]),
     "x[0, key]": ("index", "key|axis", lambda value: LEAF[0, value]),
     "x[start:]": ("index", "key", lambda value: LEAF[value:]),

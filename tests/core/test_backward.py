@@ -17,8 +17,28 @@ def test_gradients_accumulate_until_cleared():
     first = x.grad
     y.backward([10, 100])
     assert (first.tolist(), x.grad.tolist()) == ([2, 4], [22, 404])
+    for _ in range(2):
+        x.clear_grad()
+        assert (x.grad.tolist(), x.grad.dtype) == ([0, 0], x.dtype)
+    y.backward()
+    assert x.grad.tolist() == [2, 4]
+    x.grad = None
     x.clear_grad()
     assert x.grad is None
+
+
+def test_stop_gradient_holds_only_for_later_steps():
+    x = leaf(0.5)
+    y = oa.exp(x)
+    before = y * y
+    y.stop_gradient = True
+    after = y * x
+    x.stop_gradient = True
+    (before + after + x).backward()
+    assert x.grad.item() == pytest.approx(2 * math.exp(1) + math.exp(0.5))
+    [slope] = oa.grad([before, after, y], x, create_graph=True)
+    assert slope.item() == pytest.approx(x.grad.item())
+    assert oa.grad(slope, x)[0].item() == pytest.approx(4 * math.exp(1))
 
 
 def test_only_inputs_keep_a_gradient_unless_asked():
@@ -91,6 +111,7 @@ def test_shared_paths_are_walked_once():
         (ValueError, "must have 2 entries", lambda x: oa.grad([x, x], x, [None])),
         (TypeError, "floating-point", lambda x: x.astype(int).backward()),
         (TypeError, "grad: inputs must be a tensor", lambda x: oa.grad(x, np.ones(2))),
+        (TypeError, "retain_graph.*create_graph", lambda x: oa.grad(x * x, x, None, True)),
         (TypeError, "True or False", lambda x: setattr(x, "stop_gradient", "no")),
     ],
 )

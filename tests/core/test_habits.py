@@ -74,7 +74,8 @@ def test_calls_that_look_like_another_form_keep_their_meaning():
     assert_same(oa.ones(2, oa.int32), np.ones(2, "int32"))
     assert_same(oa.zeros(2, np.float64), np.zeros(2))
     assert_same(oa.full(2, 3), np.full(2, 3, "float32"))
-    assert_same(oa.gather(X, 2, oa.to_tensor([1])), X[:, 2])
+    assert_same(oa.gather(X, 2, oa.to_tensor(1)), X[:, 2])
+    assert_same(oa.gather(X[1], 0, oa.to_tensor([2])), X[1, [2]])
     assert_same(oa.scatter(X, 1, X[0], np.False_), X[[0, 0]])
     assert pickle.loads(pickle.dumps([oa.to_tensor, oa.tile])) == [oa.to_tensor, oa.tile]
 

@@ -17,7 +17,9 @@ from loops import ALL_DTYPES, assert_same
     [
         *[(1.5, "float32"), ([1, 2.5], "float32"), ([], "float32"), (1j, "complex64")],
         *[(range(3), "int64"), ([True], "bool"), ([2**63, 1], "uint64")],
-        ([np.ones(2), np.ones(2)], "float64"),
+        ([np.ones(2), np.ones(2)], "float32"),
+        ([np.int32(1)], "int64"),
+        ([oa.to_tensor(1.0, "float64")], "float64"),
         ([oa.to_tensor(1.0), oa.to_tensor(2.0)], "float32"),
         ([oa.to_tensor(1.0, "bfloat16")] * 2, "bfloat16"),
         ([np.uint64(2**63 + 1), 3], "uint64"),
@@ -93,7 +95,7 @@ def test_it_behaves_as_a_python_value():
     assert [row.tolist() for row in x] == [[1, 2], [3, 4]]
     assert (len(x), int(x[1, 0]), float(x[0, 1]), "abc"[x[0, 0]]) == (2, 3, 2.0, "b")
     assert x != None and x[0, 0] == 1 and {x: 1}[x] == 1  # noqa: E711
-    assert (np.sum(x), np.mean(a=x), f"{x.mean():.2f}") == (10, 2.5, "2.50")
+    assert (np.sum(x), np.mean(a=x), f"{x.sum() / 4:.2f}") == (10, 2.5, "2.50")
     with pytest.raises(ValueError, match="exactly one element"):
         bool(x)
 

@@ -189,11 +189,19 @@ def test_unfold_is_paddles_functional_one_and_not_its_namesake():
 
 
 def test_the_fourth_argument_of_grad():
-    def can_go_on(api):
+    def can_go_on(api, *flags):
         x = api.to_tensor([2.0], stop_gradient=False)
-        return not api.grad(x * x, x, None, True)[0].stop_gradient
+        return not api.grad(x * x, x, None, *flags)[0].stop_gradient
 
-    assert can_go_on(oa) and not can_go_on(paddle)
+    for flags in [(False,), (True, False), (True, True)]:
+        assert can_go_on(oa, *flags) == can_go_on(paddle, *flags)
+    assert not can_go_on(paddle, True)
+    with pytest.raises(TypeError, match="retain_graph in Paddle, and create_graph here"):
+        can_go_on(oa, True)
+
+
+def test_paddles_arange_runs_past_its_end():
+    assert oa.arange(0, 1000, 0.01)[-1].item() < 1000 < paddle.arange(0, 1000, 0.01)[-1].item()
 
 
 def test_paddle_misplaces_the_gradient_of_a_negative_index_select():
@@ -204,3 +212,8 @@ def test_paddle_misplaces_the_gradient_of_a_negative_index_select():
     )
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert ran.returncode < 0 or ran.stdout == "[1.0, 0.0, 0.0]\n"
+
+
+def test_a_sum_of_narrow_integers_wraps_round_only_in_paddle():
+    for dtype in ("int8", "uint8"):
+        assert [api.full([300], 1, dtype).sum().item() for api in (paddle, oa)] == [44, 300]

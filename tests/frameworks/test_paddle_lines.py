@@ -29,6 +29,7 @@ def counting(*shape):
 ARRAYS = {
     "v": counting(3),
     "x": counting(2, 3),
+    "w": counting(2, 3),
     "h": counting(2, 3, 4),
     "img": counting(1, 4, 4, 4),
 }
@@ -40,16 +41,23 @@ ARRAYS |= {
 ARRAYS |= {"m": np.array([[True, False, True], [False, False, True]])}
 
 
-def run(api, line):
+def run(api, line, make=None):
     """The value of the line's last expression, or else of `result`."""
-    scope = {name: api.to_tensor(array) for name, array in ARRAYS.items()}
-    scope["w"] = api.to_tensor(counting(2, 3), stop_gradient=False)
+    make = make or (lambda name, array: api.to_tensor(array))
+    scope = {name: make(name, array) for name, array in ARRAYS.items()}
+    scope["w"].stop_gradient = False
     scope |= {"paddle": api, "F": paddle.nn.functional if api is paddle else oa, "np": np}
     *before, last = ast.parse(line).body
     last = f"result = {ast.unparse(last)}" if isinstance(last, ast.Expr) else ast.unparse(last)
     with warnings.catch_warnings(action="ignore" if api is paddle else "error"):
         exec("\n".join([*map(ast.unparse, before), last]), scope)
     return scope.get("result")
+
+
+def run_as_a_program(line):
+    with oa.static.program_guard(oa.static.Program()):
+        out = run(oa, line, lambda name, array: oa.static.data(name, array.shape, array.dtype))
+        return oa.static.Executor().run(feed=ARRAYS, fetch_list=out)[0]
 
 
 def is_tensor(value):
@@ -70,6 +78,28 @@ def plain(value):
 def test_a_line_gives_paddles_values_shape_and_dtype(line):
     expected = plain(run(paddle, line))
     assert plain(run(oa, line)) == expected
+
+
+@pytest.mark.parametrize("line", LINES["static"])
+def test_a_line_gives_paddles_result_eagerly_and_in_a_program(line):
+    expected = plain(run(paddle, line).numpy())
+    assert plain(run(oa, line).numpy()) == plain(run_as_a_program(line)) == expected
+
+
+def test_a_difference_of_sums_of_bytes_may_be_negative():
+    """Paddle cannot subtract bytes, so it is told to add in int64."""
+    line = 'a = v[:2].astype("uint8"); a[:1].sum({0}) - a.sum({0})'
+    expected = plain(run(paddle, line.format('dtype="int64"')).numpy())
+    assert expected == ["int64", (), -2]
+    ours = line.format("")
+    assert plain(run(oa, ours).numpy()) == plain(run_as_a_program(ours)) == expected
+
+
+@pytest.mark.parametrize("line", LINES["ambiguous"])
+def test_a_line_that_paddle_gives_another_meaning_is_refused_and_both_are_named(line):
+    run(paddle, line)
+    with pytest.raises(TypeError, match=r"Paddle.*\b(use|pass)\b"):
+        run(oa, line)
 
 
 @pytest.mark.parametrize("line", LINES["refused"])
@@ -95,8 +125,8 @@ def test_an_operator_takes_each_of_paddles_keywords_and_is_a_method_if_paddles_i
 
 def listed_differences():
     page = (HERE.parents[1] / "book" / "differences.md").read_text(encoding="utf-8")
-    [table] = re.findall(r"^\| Line .*?\n\n", page, re.M | re.S)
-    return re.findall(r"^\| `(.*)` \| (.*) \| (.*) \|$", table, re.M)
+    tables = "".join(re.findall(r"^\| Line .*?\n\n", page, re.M | re.S))
+    return re.findall(r"^\| `(.*)` \| (.*) \| (.*) \| .* \|$", tables, re.M)
 
 
 @pytest.mark.parametrize(("line", "theirs", "ours"), listed_differences())

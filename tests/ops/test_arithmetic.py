@@ -1,3 +1,4 @@
+import enum
 import math
 import operator
 
@@ -35,7 +36,16 @@ def test_unary_functions(name):
         ("int8", 2, "int8"),
         ("int32", 0.5, "float32"),
         ("float64", 1j, "complex128"),
-        ("bool", True, "int64"),
+        ("bool", True, "bool"),
+        ("bool", 2, "int64"),
+        ("float32", np.sqrt(4), "float32"),
+        ("float16", np.float32(2), "float16"),
+        ("int32", np.int64(2), "int32"),
+        ("int32", np.float64(2), "float32"),
+        ("float32", np.array(2.0), "float32"),
+        ("bfloat16", oa.ones([], "float64"), "bfloat16"),
+        ("uint8", oa.ones([], "int64"), "uint8"),
+        ("int32", oa.ones([], "float64"), "float64"),
         ("float32", np.ones(1, np.int64), "float32"),
         ("float32", np.ones(1), "float64"),
         ("bfloat16", np.ones(1, np.float16), "float32"),
@@ -79,7 +89,51 @@ def test_reductions():
     x = oa.to_tensor([[1, 2, 3], [4, 5, 250]], "uint8")
     assert x.sum().tolist() == x.sum([]).tolist() == 265
     assert x.sum(-1, keepdim=True).tolist() == [[6], [259]]
-    assert x.mean(0).tolist() == [2.5, 3.5, 126.5]
+    assert oa.mean(x.numpy(), 0).tolist() == [2.5, 3.5, 126.5]
+    assert (x[0].sum() - x.sum()).item() == -259
+    assert oa.sum(np.uint64([2**63, 1])).item() == 2**63 + 1
+
+
+def test_masks_stay_masks_when_added_or_multiplied():
+    a, b = oa.to_tensor([False, False, True, True]), oa.to_tensor([False, True, False, True])
+    assert_same(a + b, [p or q for p, q in zip(a.tolist(), b.tolist())])
+    assert_same(a * b, [p and q for p, q in zip(a.tolist(), b.tolist())])
+
+
+@pytest.mark.parametrize(
+    ("error", "message", "call"),
+    [
+        (TypeError, "^mean: .*Paddle.*NumPy.*astype", lambda x: x.mean()),
+        (TypeError, "^mean: .*got bool", lambda x: (x > 1).mean()),
+        (TypeError, "^negative: .*Paddle.*~x", lambda x: -(x > 1)),
+        (ValueError, "^less: y must be from 0 to 255", lambda x: x < oa.to_tensor(257)),
+    ],
+)
+def test_what_paddle_would_silently_round_or_wrap(error, message, call):
+    with pytest.raises(error, match=message):
+        call(oa.to_tensor([1, 2], "uint8"))
+
+
+class Rate(float):
+    pass
+
+
+@pytest.mark.parametrize("number", [oa.ones([3]).size, enum.IntEnum("N", "a b c").c, Rate(3)])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda n: oa.ones([2], "float16") / n,
+        lambda n: n - oa.ones([2], "int8"),
+        lambda n: oa.to_tensor(n),
+        lambda n: oa.stack([[n, 0.5]]),
+        lambda n: oa.arange(n),
+        lambda n: oa.full([2], n),
+        lambda n: oa.where([True, False], n, 0),
+        lambda n: oa.ones([2]).masked_fill([True, False], n),
+    ],
+)
+def test_a_subclass_of_a_number_is_that_number(use, number):
+    assert_same(use(number), use(3.0 if isinstance(number, float) else 3))
 
 
 @given(hnp.basic_indices((3, 4, 2), allow_newaxis=True))

@@ -11,7 +11,7 @@ from inner import INNER
 from loops import assert_same
 from opatlas.core.operator import Primitive
 from opatlas.core.registry import OPERATORS
-from opatlas.values.dtypes import DTYPES, INEXACT
+from opatlas.values.dtypes import BOOL, DTYPES, FLOAT32, INEXACT, INT64
 
 EVERY = [*OPERATORS.values(), *INNER.values()]
 # While tests are collected, the only primitives are the package's own.
@@ -23,6 +23,13 @@ def for_each(operators):
 
 
 every_operator = for_each(EVERY)
+
+
+def cases_of(operator, dtype):
+    """A tensor of integers has no mean, and a mask has no negative."""
+    dtype = FLOAT32 if operator.name == "mean" and dtype not in INEXACT else dtype
+    dtype = INT64 if operator.name == "negative" and dtype == BOOL else dtype
+    return list(operator.cases(dtype))
 
 
 def call(operator, case, wrap):
@@ -91,7 +98,7 @@ OTHERS = [pytest.param(d, marks=pytest.mark.slow) for d in ("float16", "bfloat16
 @pytest.mark.parametrize("dtype", ["float64", "int32", *OTHERS])
 @every_operator
 def test_static_agrees_with_eager(operator, dtype):
-    cases = list(operator.cases(DTYPES[dtype]))
+    cases = cases_of(operator, DTYPES[dtype])
     assert cases
     for case in cases:
         eager = with_gradients(
@@ -169,7 +176,7 @@ def test_every_shape_rule_tells_the_truth(monkeypatch):
     monkeypatch.setattr(Primitive, "compute", watched)
     for operator in EVERY:
         for dtype in DTYPES.values():
-            for case in operator.cases(dtype):
+            for case in cases_of(operator, dtype):
                 call(operator, case, oa.to_tensor)
     assert len(DECLARED) > 60 and seen == DECLARED, "give the others cases, in tests/inner.py"
 

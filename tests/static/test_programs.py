@@ -361,3 +361,23 @@ def test_slice_and_constant_pad_go_back_in_one_step(cut, step):
         x.stop_gradient = False
         gradients(cut(x), x)
     assert list(program.variables)[2:] == ["ones_like_0", step]
+
+
+def test_stop_gradient_holds_only_for_later_steps_also_once_decomposed(program):
+    x = tracked("x", [1])
+    y = oa.tile(x * x, [1])
+    before = y * y
+    y.stop_gradient = True
+    total = before + y * x
+    rewritten = decompose(program)
+    assert rewritten[y.name].stop_gradient
+    for each in (program, rewritten):
+        [slope] = gradients(each[total.name], each["x"])
+        fetch = [slope, *gradients(slope, each["x"])]
+        assert np.ravel(Executor().run(each, {"x": [3.0]}, fetch)).tolist() == [4 * 27 + 9, 12 * 9]
+
+
+@pytest.mark.parametrize("use", [oa.arange, oa.to_tensor, lambda n: oa.full([2], n)])
+def test_an_unknown_size_is_not_taken_for_the_number_minus_one(use):
+    with pytest.raises(ValueError, match=r"x\.sizes"):
+        use(data("x", [-1]).size)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from opatlas.core.operator import identity, taping
 from opatlas.core.tensor import Step, Tensor, as_tensor
 
 Node = TypeVar("Node")
@@ -23,7 +24,8 @@ def pull_back(
     # No step made the inputs, so theirs wait under None, which comes last.
     waiting: dict = {step: defaultdict(list) for step in tape}
     for output, seed in zip(outputs, seeds):
-        waiting[made_by(output)][output].append(seed)
+        if not output._stop_gradient:
+            waiting[output.step][output].append(seed)
 
     found = {}
     for step, positions in reversed(tape.items()):
@@ -35,7 +37,7 @@ def pull_back(
                 found[result] = gradients[result]
         if gradients and positions:
             for arg, share in step_back(step, gradients, positions, add):
-                waiting[made_by(arg)][arg].append(share)
+                waiting[arg.step][arg].append(share)
     return found
 
 
@@ -49,11 +51,22 @@ def step_back(
         if out.slot in g:  # a result and a copy.copy of it have the same slot
             gradient = add([g[out.slot], gradient])
         g[out.slot] = as_tensor(gradient, "a gradient")
+    args = list(step.args)
+    for position in step.tracked:
+        args[position] = resumed(args[position])
     # A lone result has the slot None. Of several, the rule gets every gradient and any one result.
-    shares = step.operator.gradient(g.get(None, g), out, *step.args)
+    shares = step.operator.gradient(g.get(None, g), resumed(out), *args)
     for position in positions:
         if (share := shares[position]) is not None:
             yield step.args[position], share() if callable(share) else share
+
+
+def resumed(tensor: Tensor) -> Tensor:
+    """For the next order of gradient: a tensor as it was, even if it has been stopped since."""
+    if not (tensor._stop_gradient and taping.get()):
+        return tensor
+    step = Step(identity, (tensor,), (0,))
+    return Tensor(tensor._array, step) if tensor.program is None else tensor.program.record(step)
 
 
 def tape_behind(outputs: Sequence[Tensor], is_wanted: Wanted) -> dict[Any, list[int]]:
@@ -66,19 +79,19 @@ def tape_behind(outputs: Sequence[Tensor], is_wanted: Wanted) -> dict[Any, list[
         tape[step] = []
         for position in step.tracked:
             arg = step.args[position]
-            leads_to_a_wanted_tensor = len(tape[made_by(arg)]) > 0
+            leads_to_a_wanted_tensor = len(tape[arg.step]) > 0
             if leads_to_a_wanted_tensor or is_wanted(arg):
                 tape[step].append(position)
     return tape
 
 
 def made_by(tensor: Tensor) -> Step | None:
-    """The tape is cut at a tensor that stops the gradient."""
+    """No pass starts at a stopped tensor. One that comes from an earlier use goes through it."""
     return None if tensor._stop_gradient else tensor.step
 
 
 def steps_before(step: Step | None) -> list[Step | None]:
-    return [made_by(step.args[position]) for position in step.tracked] if step else []
+    return [step.args[position].step for position in step.tracked] if step else []
 
 
 def in_order(ends: Iterable[Node], parents: Callable[[Node], list[Node]]) -> list[Node]:

@@ -10,7 +10,7 @@ import numpy as np
 from opatlas.core.registry import Entry
 from opatlas.core.tensor import Step, Tensor
 from opatlas.values.dtypes import INEXACT
-from opatlas.values.shapes import Spec, require_within_limits
+from opatlas.values.shapes import Spec, require_within_limits, same_spec
 
 Share = Tensor | Callable[[], Tensor] | None
 
@@ -80,6 +80,9 @@ class Operator(Entry, Primitive):
 
     It takes a Primitive's four arguments, and then an Entry's. Most are made by `@operator`.
     """
+
+
+identity = Primitive("identity", lambda x: x, same_spec, lambda g, out, x: [g])
 
 
 def _tracked(args: tuple[Any, ...]) -> tuple[int, ...]:

@@ -21,6 +21,9 @@ from opatlas.values.shapes import Spec, require_within_limits
 if TYPE_CHECKING:
     from opatlas.core.operator import Primitive
 
+# What Paddle makes of a list of arrays, or of NumPy scalars.
+_OF_LISTS = {np.half: np.single, np.double: np.single, np.cdouble: np.csingle, np.int32: np.int64}
+
 
 @dataclass(eq=False, slots=True)
 class Step:
@@ -46,6 +49,7 @@ class Tensor(Frozen):
 
     _stop_gradient = True
     _retains_grad = False
+    _was_cleared = False  # a flag, since adding to real zeros would slow each step of training
     _grad_total: Any = None  # what `backward` has added up: an array, or a Sparse
 
     def __init__(
@@ -60,12 +64,21 @@ class Tensor(Frozen):
 
     @property
     def stop_gradient(self) -> bool:
-        """True for a constant. Set it to False, before using the tensor, to get its gradient."""
+        """True for a constant, and False to get a gradient. A change holds for later steps only."""
         return self._stop_gradient
 
     @stop_gradient.setter
     def stop_gradient(self, value: bool) -> None:
         self._stop_gradient = read_flag(value, "Tensor: stop_gradient")
+
+    @property
+    def requires_grad(self) -> bool:
+        """The opposite of ``stop_gradient``. Setting either sets both."""
+        return not self.stop_gradient
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        self.stop_gradient = not read_flag(value, "Tensor: requires_grad")
 
     @property
     def grad(self) -> Any:
@@ -74,15 +87,27 @@ class Tensor(Frozen):
         It is a :class:`SelectedRows` if all of them came from a sparse :func:`embedding`.
         """
         total = self._grad_total
+        if total is None and self._was_cleared:
+            return Tensor(np.zeros(*self.spec))
         return Tensor(dtypes.cast(total, self.dtype)) if isinstance(total, np.ndarray) else total
+
+    @grad.setter
+    def grad(self, value: None) -> None:
+        if value is not None:
+            raise AttributeError("Tensor: setting grad is not offered, but to None; use x.backward")
+        self.clear_grad(set_to_zero=False)
 
     def retain_grads(self) -> None:
         """Keep the gradient of this computed tensor too. By default only inputs keep theirs."""
         self._retains_grad = True
 
-    def clear_grad(self) -> None:
-        """Set ``grad`` back to None."""
+    def clear_grad(self, set_to_zero: bool = True) -> None:
+        """Set a dense ``grad`` to zeros, or else to None. Also called ``clear_gradient``."""
+        is_dense = self._was_cleared or isinstance(self._grad_total, np.ndarray)
+        self._was_cleared = read_flag(set_to_zero, "clear_grad: set_to_zero") and is_dense
         self._grad_total = None
+
+    clear_gradient = clear_grad
 
     def __repr__(self) -> str:
         return f"Tensor({self._spelled()}{'' if self.stop_gradient else ', stop_gradient=False'})"
@@ -111,14 +136,18 @@ class Sparse(ABC):
 def to_tensor(data: Any, dtype: Any = None, stop_gradient: bool = True) -> Tensor:
     """Copy a number, nested lists, an array or any library's tensor into a new tensor.
 
-    Python floats become float32; an array keeps its dtype. Pass ``stop_gradient=False`` to get
-    gradients with respect to the result.
+    An array keeps its dtype. Python floats become float32, and as in Paddle so does a list of float
+    arrays. Pass ``stop_gradient=False`` to get gradients with respect to the result.
 
     >>> oa.to_tensor([[1.5, 2.0]])
     Tensor([[1.5, 2. ]], dtype=float32)
     """
     wanted = None if dtype is None else dtypes.read_dtype(dtype, "to_tensor: dtype")
-    tensor = Tensor(read_array(data, "to_tensor: data", wanted))
+    array = read_array(data, "to_tensor: data", wanted)
+    is_listed = dtype is None and type(data) in (list, tuple) and array.dtype.type in _OF_LISTS
+    if is_listed and not any(isinstance(entry, Tensor) for entry in data):
+        array = dtypes.cast(array, np.dtype(_OF_LISTS[array.dtype.type]))
+    tensor = Tensor(array)
     tensor._stop_gradient = read_flag(stop_gradient, "to_tensor: stop_gradient")
     return tensor
 

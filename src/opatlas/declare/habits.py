@@ -4,13 +4,22 @@ Such a call is rewritten as the declared one before anything reads it, so no ope
 """
 
 import inspect
+from collections.abc import Callable
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
-from opatlas.declare.forms import FORMS, Args, Function, Keywords, Written
-from opatlas.values.arrays import read_flag
-from opatlas.values.messages import describe
+import numpy as np
 
+from opatlas.core.registry import OPERATORS
+from opatlas.declare.readers import read_axis
+from opatlas.values.arrays import SEQUENCES, first_leaf, read_flag, shape_of
+from opatlas.values.libraries import is_array_like
+from opatlas.values.messages import brief, describe
+
+Function = Callable[..., Any]
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
+Written = tuple[Function, Args, Keywords]
 F = TypeVar("F", bound=Function)
 
 # Each stands for the first of these parameters that the function has.
@@ -45,6 +54,11 @@ LACKING: dict[str, tuple[list[Any], str]] = {
     "only_inputs": ([True], "use backward"),
     "no_grad_vars": ([None], "use x.detach() on those tensors"),
 }
+# Keywords of a namesake, in which the numbers mean something else.
+NAMESAKES = {
+    "split": ("dim split_size_or_sections", "use num_or_sections, which counts parts, and axis"),
+    "unfold": ("axis size step", "this is nn.functional.unfold, so use gather along one axis"),
+}
 
 
 def with_habits(function: F) -> F:
@@ -75,9 +89,12 @@ def as_declared(function: Function, args: Args, kwargs: Keywords) -> Written:
         return function, args, kwargs
     parameters = _parameters(function)
     given, named = {*parameters[: len(args)], *kwargs}, {}
+    theirs, instead = NAMESAKES.get(name, ("", ""))
     for key, value in kwargs.items():
         if key in parameters:
             named[key] = value
+        elif key in theirs.split():
+            raise TypeError(f"{name}: {key} is not offered; {instead}")
         elif meant := next((p for p in SECOND_NAMES.get(key, "").split() if p in parameters), ""):
             if meant in given or meant in named:
                 rule = f"must be given once, as {meant} or as {key}"
@@ -85,7 +102,7 @@ def as_declared(function: Function, args: Args, kwargs: Keywords) -> Written:
             named[meant] = value
         elif key in LACKING:
             harmless, remedy = LACKING[key]
-            if not isinstance(value, str | float | bool | None) or value not in harmless:
+            if not isinstance(value, str | float | int | None) or value not in harmless:
                 raise TypeError(f"{name}: {key} is not offered, got {describe(value)}; {remedy}")
         elif key != "name" and not (key == "requires_grad" and _makes_a_leaf(parameters)):
             named[key] = value  # for the function to refuse
@@ -99,3 +116,118 @@ def _parameters(function: Function) -> list[str]:
 
 def _makes_a_leaf(parameters: list[str]) -> bool:
     return "dtype" in parameters and "axis" not in parameters
+
+
+def _is_one_number(value: Any) -> bool:
+    """Or a 0-d tensor. The reader of the sizes will see that it is an integer."""
+    return isinstance(value, int | np.integer) or (is_array_like(value) and not shape_of(value))
+
+
+def _spread_sizes(start: int) -> Callable[..., Written]:
+    """`ones(2, 3)` and `x.reshape(3, 2)`, where the shape is the argument at `start`."""
+
+    def form(function: Function, args: Args, kwargs: Keywords) -> Written:
+        sizes = args[start:]
+        if len(sizes) > 1 and all(map(_is_one_number, sizes)):
+            args = (*args[:start], list(sizes))
+        return function, args, kwargs
+
+    return form
+
+
+def _spread_tensors(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """`meshgrid(a, b)`."""
+    is_listed = not args or (len(args) == 1 and isinstance(args[0], SEQUENCES))
+    return function, args if is_listed else (list(args),), kwargs
+
+
+def _two_axes(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """`x.transpose(0, 1)` swaps two axes."""
+    named = [kwargs.pop(key) for key in ("dim0", "axis0", "dim1", "axis1") if key in kwargs]
+    pair = [*args[1:], *named]
+    if len(pair) < 2 and not named:
+        return function, args, kwargs
+    if len(pair) != 2 or not all(map(_is_one_number, pair)) or "perm" in kwargs:
+        raise TypeError(f"transpose: perm must be one list, or two axes to swap, got {brief(pair)}")
+    sizes, first = first_leaf(args[0] if args else kwargs.get("x", kwargs.get("input")))
+    perm = list(range(rank := len(sizes) + len(shape_of(first))))
+    a, b = (read_axis(axis, rank, "transpose: an axis to swap") for axis in pair)
+    perm[a], perm[b] = b, a
+    return (function, (args[0], perm), kwargs) if args else (function, (), kwargs | {"perm": perm})
+
+
+def _axis_before_index(args: Args, kwargs: Keywords) -> tuple[Args, Keywords] | None:
+    """If the call has PyTorch's order, `(input, dim, index, ...)`: the same call in Paddle's."""
+    if len(args) < 2:
+        return (args, kwargs) if "dim" in kwargs else None
+    x, axis, *rest = args
+    index = rest[0] if rest else kwargs.get("index")
+    has_index = is_array_like(index) or isinstance(index, list)
+    return ((x, *rest), kwargs | {"dim": axis}) if isinstance(axis, int) and has_index else None
+
+
+def _index_select(function: Function, args: Args, kwargs: Keywords) -> Written:
+    return function, *(_axis_before_index(args, kwargs) or (args, kwargs))
+
+
+def _gather(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """With `dim`, Paddle's gather is PyTorch's. But `gather(x, 1, axis)` takes the row 1."""
+    may_be_an_axis = len(args) > 2 and not shape_of(args[2])
+    if may_be_an_axis or not (call := _axis_before_index(args, kwargs)):
+        return function, args, kwargs
+    return _along_axis("take_along_axis", *call)
+
+
+def _scatter(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """And so is its scatter. But `scatter(x, 1, updates, overwrite)` writes the row 1."""
+    is_fourth = len(args) > 3 and not isinstance(args[3], bool | np.bool_)
+    has_values = is_fourth or kwargs.keys() & {"src", "value"}
+    if not has_values or not (call := _axis_before_index(args, kwargs)):
+        return function, args, kwargs
+    return _along_axis("put_along_axis", *call)
+
+
+def _along_axis(name: str, args: Args, kwargs: Keywords) -> Written:
+    ours = {"index": "indices", "src": "values", "value": "values"}
+    named = {ours.get(key, key): value for key, value in kwargs.items() if value is not None}
+    return OPERATORS[name].function, args, named | {"broadcast": False}
+
+
+def _named_from(start: int, names: str, is_meant: Callable[[Args], bool]) -> Callable[..., Written]:
+    """Paddle's order of the arguments from `start` on. `is_meant` is asked about those."""
+
+    def form(function: Function, args: Args, kwargs: Keywords) -> Written:
+        if (rest := args[start:]) and is_meant(rest):
+            named = dict(zip(names.split(), rest))
+            if len(named) == len(rest) and not named.keys() & kwargs:
+                return function, args[:start], named | kwargs
+        return function, args, kwargs
+
+    return form
+
+
+def _starts_with_a_place(rest: Args) -> bool:
+    return len(rest) > 1 or isinstance(rest[0], str | None)
+
+
+def _is_paddles_grad(rest: Args) -> bool:
+    if len(rest) == 1 and rest[0] is not False:
+        meanings = "is retain_graph in Paddle, and create_graph here"
+        raise TypeError(f"grad: a fourth argument {meanings}; pass the one you mean by its name")
+    return True
+
+
+# Orders of arguments that Paddle takes beside the declared one. Each gives the call that is meant.
+FORMS: dict[str, Callable[..., Written]] = {
+    **dict.fromkeys(["ones", "zeros"], _spread_sizes(0)),
+    **dict.fromkeys(["reshape", "expand"], _spread_sizes(1)),
+    "meshgrid": _spread_tensors,
+    "transpose": _two_axes,
+    "index_select": _index_select,
+    "gather": _gather,
+    "scatter": _scatter,
+    "sum": _named_from(2, "keepdim dtype", lambda rest: type(rest[0]) is bool),
+    "pad": _named_from(4, "data_format", lambda rest: True),
+    "to_tensor": _named_from(2, "place stop_gradient", _starts_with_a_place),
+    "grad": _named_from(3, "retain_graph create_graph only_inputs allow_unused", _is_paddles_grad),
+}

@@ -8,7 +8,7 @@ from opatlas.core.int_array import read_shape, read_size
 from opatlas.core.registry import Kind
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.declare import readers
-from opatlas.values.arrays import read_flag
+from opatlas.values.arrays import read_flag, unboxed
 from opatlas.values.dtypes import FLOAT32, read_dtype
 
 
@@ -17,21 +17,8 @@ def first(before: list[Any]) -> Tensor:
     return before[0][0] if isinstance(before[0], list) else before[0]
 
 
-def _tensor(value: Any, name: str, before: list[Any]) -> Tensor:
-    return value if isinstance(value, Tensor) else as_tensor(value, name)
-
-
-def _axis(value: Any, name: str, before: list[Any]) -> int:
-    return readers.read_axis(value, first(before).ndim, name)
-
-
-def _axes(value: Any, name: str, before: list[Any]) -> tuple[int, ...]:
-    return readers.read_axes(value, first(before).ndim, name)
-
-
 def _updates(value: Any, name: str, before: list[Any]) -> Tensor:
-    value = value.item() if isinstance(value, np.floating | np.integer) else value  # as in Paddle
-    return readers.read_like(value, first(before), name)
+    return readers.read_like(unboxed(value), first(before), name)
 
 
 def _number(value: Any, name: str, before: list[Any]) -> Any:
@@ -47,17 +34,22 @@ def alone(read: Any) -> Any:
     return lambda value, name, before: read(value, name)
 
 
+def with_rank(read: Any, new_axes: int = 0) -> Any:
+    """A reader of axes, which is told how many the first argument has."""
+    return lambda value, name, before: read(value, first(before).ndim + new_axes, name)
+
+
 def one_of(*words: str) -> Kind:
     """The kind of a mode: ``Annotated[str, one_of("assign", "add")]``."""
     return Kind("word", lambda value, name, _: readers.read_word(value, words, name), words=words)
 
 
 # Tensors whose elements go into the result: any one, a list of one dtype, one of the first's dtype.
-Data = Annotated[Any, Kind("tensor", _tensor, "moved")]
+Data = Annotated[Any, Kind("tensor", alone(as_tensor), "moved")]
 Parts = Annotated[Any, Kind("parts", alone(readers.read_alike), "moved")]
 Updates = Annotated[Any, Kind("tensor", _updates, "moved")]
 # A tensor that gives only its shape and dtype.
-Template = Annotated[Any, Kind("tensor", _tensor, "shown")]
+Template = Annotated[Any, Kind("tensor", alone(as_tensor), "shown")]
 # Tensors that say where the elements go.
 Index = Annotated[Any, Kind("ids", alone(readers.read_ids), "steers")]
 Mask = Annotated[Any, Kind("mask", alone(readers.read_mask), "steers")]
@@ -65,8 +57,8 @@ Mask = Annotated[Any, Kind("mask", alone(readers.read_mask), "steers")]
 Sizes = Annotated[Any, Kind("ints", alone(read_shape))]
 Size = Annotated[Any, Kind("int", alone(read_size))]
 # Settings, which must be known when a program is built. An axis comes counted from the front.
-Axis = Annotated[Any, Kind("int", _axis, is_axis=True)]
-Axes = Annotated[Any, Kind("ints", _axes, is_axis=True)]
+Axis = Annotated[Any, Kind("int", with_rank(readers.read_axis), is_axis=True)]
+Axes = Annotated[Any, Kind("ints", with_rank(readers.read_axes), is_axis=True)]
 Int = Annotated[Any, Kind("int", alone(readers.read_int))]
 Flag = Annotated[Any, Kind("flag", alone(read_flag))]
 Number = Annotated[Any, Kind("number", _number)]

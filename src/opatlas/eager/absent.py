@@ -32,7 +32,6 @@ _REMEDIES = {
     "set_value copy_": "a tensor never changes, so use x = oa.to_tensor(value)",
     "fill_ zero_": "a tensor never changes, so use x = oa.full_like(x, value)",
     "requires_grad_": "use x.stop_gradient = False",
-    "clear_gradient": "use x.clear_grad()",
     "gradient register_hook": "use x.grad, after x.retain_grads() if x is computed",
     "data": "use x.detach()",
     "is_tensor": "use isinstance(x, oa.Tensor)",

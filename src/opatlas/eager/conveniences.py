@@ -5,11 +5,11 @@ from typing import Any
 
 from opatlas import exported as ops
 from opatlas.core import tensor
+from opatlas.core.operator import identity
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.declare.decorators import raised_within
 from opatlas.declare.habits import with_habits
-from opatlas.ops import casting
-from opatlas.ops.matmul import matmul as product
+from opatlas.ops import arithmetic, casting
 from opatlas.values.arrays import read_flag
 from opatlas.values.dtypes import read_dtype
 
@@ -34,7 +34,7 @@ def clone(x: Any) -> Tensor:
     >>> oa.clone([1, 2])
     Tensor([1, 2], dtype=int64)
     """
-    return casting.identity(as_tensor(x, "clone: x"))
+    return identity(as_tensor(x, "clone: x"))
 
 
 @with_habits
@@ -65,7 +65,7 @@ def matmul(x: Any, y: Any, transpose_x: bool = False, transpose_y: bool = False)
         is_swapped = read_flag(flag, f"matmul: transpose_{name}") and operand.ndim > 1
         return operand.mT if is_swapped else operand
 
-    return product(read(x, transpose_x, "x"), read(y, transpose_y, "y"))
+    return arithmetic.matmul(read(x, transpose_x, "x"), read(y, transpose_y, "y"))
 
 
 @with_habits
@@ -106,26 +106,9 @@ def dim(self: Tensor) -> int:
     return self.ndim
 
 
-def _requires_grad(self: Tensor) -> bool:
-    """The opposite of ``stop_gradient``. Setting either sets both."""
-    return not self.stop_gradient
-
-
-def _set_requires_grad(self: Tensor, value: bool) -> None:
-    self.stop_gradient = not read_flag(value, "Tensor: requires_grad")
-
-
-def _set_grad(self: Tensor, value: None) -> None:
-    if value is not None:
-        raise AttributeError("Tensor: setting grad is not offered, but to None; use x.backward")
-    self.clear_grad()
-
-
 MEMBERS: dict[str, Any] = {
     **{method.__name__: method for method in (cast, clone, expand_as, matmul, numel, dim)},
     "__pos__": clone,
     "T": property(_reversed_axes),
     "mT": property(_matrices_transposed),
-    "grad": vars(Tensor)["grad"].setter(_set_grad),
-    "requires_grad": property(_requires_grad, _set_requires_grad),
 }

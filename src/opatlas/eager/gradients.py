@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from opatlas.core.backward import Wanted, pull_back
+from opatlas.core.operator import identity
 from opatlas.core.tensor import Sparse, Tensor, as_tensor
 from opatlas.declare.habits import with_habits
 from opatlas.eager.modes import Taping
-from opatlas.ops.casting import converted, detach, identity, same_shape
+from opatlas.ops.casting import converted, detach, same_shape
 from opatlas.ops.full import ones_like, zeros_like
 from opatlas.ops.reductions import add_n
 from opatlas.values import dtypes
@@ -41,7 +42,7 @@ def _read_option(value: Any, name: str) -> bool | None:
 
 
 def _keeps_grad(tensor: Tensor) -> bool:
-    return not tensor._stop_gradient and (tensor.step is None or tensor._retains_grad)
+    return tensor.step is None or tensor._retains_grad
 
 
 def _accumulate(total: Any, g: Any) -> Any:
@@ -126,8 +127,6 @@ def differentiate(
     if seeds is not None and isinstance(outputs, Tensor) and not _holds_tensors(seeds):
         seeds = [seeds]  # nested lists of numbers: one seed, not a list of them
     outputs, inputs = _read_tensors(outputs, outputs_name), _read_tensors(inputs, inputs_name)
-    for x in () if allow_unused else inputs:
-        _require_tracking([x], f"{inputs_name}: each")
     _require_tracking(outputs, f"{outputs_name}: at least one")
     if not isinstance(seeds, (list, tuple)):
         seeds = [None] * len(outputs) if seeds is None else [seeds]
@@ -136,9 +135,13 @@ def differentiate(
 
     seeds = [_read_seed(seed, y, seeds_name) for seed, y in zip(seeds, outputs)]
     found = _pull_back(caller, outputs, seeds, set(inputs).__contains__, create_graph)
-    if allow_unused is False and (unused := [k for k, x in enumerate(inputs) if x not in found]):
-        rule = "must each lead to an output, since allow_unused is False"
-        raise ValueError(f"{inputs_name} {rule}, but input {unused[0]} does not")
+    for k, x in enumerate(inputs):
+        if x in found or allow_unused:
+            continue
+        _require_tracking([x], f"{inputs_name}: each")
+        if allow_unused is False:
+            rule = "must each lead to an output, since allow_unused is False"
+            raise ValueError(f"{inputs_name} {rule}, but input {k} does not")
     results = [found[x] if x in found else zeros_like(x) for x in inputs]
     # The flag set below must not land on the caller's own seed, or on a variable in use.
     shared = {*seeds, *(result for result in results if getattr(result, "used", False))}
@@ -157,8 +160,6 @@ def _holds_tensors(value: Any) -> bool:
 
 
 def _read_tensors(value: Any, name: str) -> list[Tensor]:
-    if isinstance(value, Tensor):
-        return [value]
     tensors = value if isinstance(value, (list, tuple)) else [value]
     if not tensors or not all(isinstance(tensor, (Tensor, Sparse)) for tensor in tensors):
         found = describe(value)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from opatlas.core.operator import Primitive
 from opatlas.core.tensor import Tensor
 from opatlas.declare import Data, Template, primitive
 from opatlas.ops.primitives import is_known_alike
@@ -22,19 +23,8 @@ def converted(x: Tensor, dtype: np.dtype, name: str = "astype: the result") -> T
     return astype(x, dtype)
 
 
-@primitive(shape=same_spec)
-def detach(x: Data) -> np.ndarray:
-    return x
-
-
-@primitive(shape=same_spec, vjp=lambda g, x: g)
-def identity(x: Data) -> np.ndarray:
-    return x
-
-
-@primitive(shape=same_spec, vjp=lambda g, x: conjugate(g))
-def _conjugate(x: Data) -> np.ndarray:
-    return np.conjugate(x)
+detach = Primitive("detach", lambda x: x, same_spec)
+_conjugate = Primitive("conjugate", np.conjugate, same_spec, lambda g, out, x: [conjugate(g)])
 
 
 def conjugate(x: Tensor) -> Tensor:

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from opatlas.core.tensor import Tensor, as_tensor
+from opatlas.core.tensor import as_tensor
 from opatlas.declare import DType, Kind, Sizes, Template, operator
 from opatlas.values import dtypes
+from opatlas.values.arrays import plain_number, unboxed
 from opatlas.values.libraries import is_array_like
 from opatlas.values.messages import describe
 from opatlas.values.shapes import Shape, Spec, require_sizes
@@ -23,7 +24,7 @@ _SAME_WHATEVER = "every element is the same, whatever x holds"
 
 def _read_fill(value: Any, name: str, before: list[Any]) -> Any:
     """A Python number at its full precision, or a tensor, which a program may be fed."""
-    if isinstance(value, int | float | complex) and not isinstance(value, np.generic):
+    if type(value := plain_number(unboxed(value), name)) in dtypes.OF_NUMBERS:
         return value
     if not is_array_like(value):
         raise TypeError(f"{name} must be a number or a one-element tensor, got {describe(value)}")
@@ -32,8 +33,7 @@ def _read_fill(value: Any, name: str, before: list[Any]) -> Any:
 
 def _read_fill_dtype(value: Any, name: str, before: list[Any]) -> np.dtype:
     _, fill = before
-    kind = fill.dtype.kind if isinstance(fill, Tensor) else np.dtype(type(fill)).kind
-    default = {"b": dtypes.BOOL, "c": dtypes.COMPLEX128}.get(kind, dtypes.FLOAT32)
+    default = {bool: dtypes.BOOL, complex: dtypes.COMPLEX128}.get(type(fill), dtypes.FLOAT32)
     return dtypes.read_dtype(value, name, default)
 
 
@@ -68,7 +68,7 @@ def _filled(name: str, shape: Shape, fill: Any, dtype: np.dtype) -> np.ndarray:
 def full(shape: Sizes, fill_value: Fill, dtype: FillDType = None) -> np.ndarray:
     """A tensor of ``shape`` in which every element is ``fill_value``.
 
-    The dtype is float32 by default, or bool or complex128 for such a value. A float dtype gets
+    The dtype is float32 by default, or bool or complex128 for such a number. A float dtype gets
     the nearest value that it has. An integer dtype drops a fraction, and refuses a value outside
     its range.
 

@@ -7,20 +7,16 @@ import numpy as np
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.declare import Kind, operator
 from opatlas.ops.casting import conjugate, converted
-from opatlas.values import dtypes
+from opatlas.values.dtypes import as_float
 from opatlas.values.shapes import same_spec
 
 
-def as_float(dtype: np.dtype) -> np.dtype:
-    return dtype if dtype in dtypes.INEXACT else dtypes.FLOAT32
-
-
-def _read_floats(value: Any, name: str, before: list[Any]) -> Tensor:
+def read_floats(value: Any, name: str, before: list[Any]) -> Tensor:
     x = as_tensor(value, name)
     return converted(x, as_float(x.dtype), name)
 
 
-Floats = Annotated[Any, Kind("tensor", _read_floats, "moved")]
+Floats = Annotated[Any, Kind("tensor", read_floats, "moved")]
 
 
 @operator(shape=same_spec, vjp=lambda g, x, out: g * conjugate(out))

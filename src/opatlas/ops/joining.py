@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from opatlas.core.tensor import Tensor
-from opatlas.declare import Axis, Data, Int, Kind, Parts, composite, first, operator
+from opatlas.declare import Axis, Data, Int, Kind, Parts, composite, operator, with_rank
 from opatlas.declare.readers import read_axis, read_int, read_numbers, require_part_count
 from opatlas.ops.full import zeros_like
 from opatlas.values.arrays import SEQUENCES, shape_of
@@ -45,11 +45,7 @@ def concat(x: Parts, axis: Axis = 0) -> np.ndarray:
     return np.concatenate(x, axis)
 
 
-def _read_new_axis(value: Any, name: str, before: list[Any]) -> int:
-    return read_axis(value, first(before).ndim + 1, name)
-
-
-NewAxis = Annotated[Any, Kind("int", _read_new_axis)]
+NewAxis = Annotated[Any, Kind("int", with_rank(read_axis, new_axes=1))]
 
 
 def _stack_shape(parts: list[Spec], axis: int) -> Spec:

@@ -9,7 +9,7 @@ from opatlas.core.tensor import Tensor
 from opatlas.declare import Data, DType, Flag, Kind, composite, primitive
 from opatlas.declare.readers import read_axes
 from opatlas.ops.casting import converted
-from opatlas.ops.functions import Floats
+from opatlas.ops.functions import read_floats
 from opatlas.ops.primitives import copy_to, sizes
 from opatlas.values import dtypes
 from opatlas.values.shapes import Shape, Spec, same_spec
@@ -47,13 +47,13 @@ def _sum(x: Data, axes: Shape) -> np.ndarray:
 def sum(
     x: Data, axis: ReducedAxes = None, dtype: DType | None = None, keepdim: Flag = False
 ) -> Tensor:
-    """Add up the elements along ``axis``, or all of them. Integers and bools add in 64 bits.
+    """Add up the elements along ``axis``, or all of them. Integers and bools add as int64.
 
     >>> oa.sum([[1, 2], [3, 4]], axis=0)
     Tensor([4, 6], dtype=int64)
     """
     if dtype is None:
-        dtype = x.dtype if x.dtype in dtypes.INEXACT else dtypes.widest(x.dtype)
+        dtype = x.dtype if x.dtype in dtypes.INEXACT or x.dtype == np.uint64 else dtypes.INT64
     out = _sum(converted(x, dtype, "sum: x"), axis)
     return _restore_axes(out, axis) if keepdim else out
 
@@ -70,9 +70,21 @@ def _mean(x: Data, axes: Shape) -> np.ndarray:
     return dtypes.cast(np.asarray(sum_axes(x, axes, accumulator(x.dtype)) / count), x.dtype)
 
 
+def _read_averaged(value: Any, name: str, before: list[Any]) -> Tensor:
+    if isinstance(value, Tensor) and value.dtype not in dtypes.INEXACT:
+        raise TypeError(
+            f"{name} must be floating-point, got {value.dtype}. Paddle would drop the fraction, "
+            "and NumPy would keep it; use x.sum() // x.size, or x.astype('float32').mean()"
+        )
+    return read_floats(value, name, before)
+
+
+Averaged = Annotated[Any, Kind("tensor", _read_averaged, "moved")]
+
+
 @composite
-def mean(x: Floats, axis: ReducedAxes = None, keepdim: Flag = False) -> Tensor:
-    """The average of the elements along ``axis``, or of all of them.
+def mean(x: Averaged, axis: ReducedAxes = None, keepdim: Flag = False) -> Tensor:
+    """The average of the elements along ``axis``, or of all. A tensor of integers is refused.
 
     >>> oa.mean([[1, 2], [3, 4]], axis=1)
     Tensor([1.5, 3.5], dtype=float32)

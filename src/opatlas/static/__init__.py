@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from opatlas.eager import absent as _absent
-from opatlas.static import tile_rules  # noqa: F401 (it fills in tile's entry)
 from opatlas.static.decompose import decompose
 from opatlas.static.executor import Executor
 from opatlas.static.program import Program, data, default_main_program, gradients, program_guard

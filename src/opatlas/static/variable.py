@@ -60,11 +60,7 @@ class Variable(Tensor):
             "fetch it with Executor().run(program, feed, fetch_list)"
         )
 
-    @property
-    def stop_gradient(self) -> bool:
-        return self._stop_gradient
-
-    @stop_gradient.setter
+    @Tensor.stop_gradient.setter  # type: ignore[attr-defined, untyped-decorator]
     def stop_gradient(self, value: bool) -> None:
         value = read_flag(value, "Tensor: stop_gradient")
         if self.used and self._stop_gradient and not value:
@@ -97,11 +93,10 @@ def tensors_of(step: Step | None) -> list[Tensor]:
 
 def substitute(step: Step, replace: Any) -> list[Any]:
     """A step's arguments, with `replace(tensor)` for each tensor."""
-    return [
-        replace(arg)
-        if isinstance(arg, Tensor)
-        else arg.with_tensors(replace)
-        if isinstance(arg, IntArray)
-        else arg
-        for arg in step.args
-    ]
+    args = list(step.args)
+    for position, arg in enumerate(args):
+        if isinstance(arg, Tensor):
+            args[position] = replace(arg)
+        elif isinstance(arg, IntArray):
+            args[position] = arg.with_tensors(replace)
+    return args

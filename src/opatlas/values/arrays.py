@@ -13,19 +13,36 @@ from opatlas.values.nesting import each_array, map_leaves
 from opatlas.values.shapes import (
     MAX_BYTES,
     MAX_RANK,
+    OPEN,
     Shape,
     require_not_derived,
     require_within_limits,
 )
 
 SEQUENCES = (list, tuple, range)
-_NUMBERS = frozenset((bool, int, float, complex))
+_NUMBERS: frozenset[type] = frozenset(dtypes.OF_NUMBERS)
+_OF_PYTHON = (*_NUMBERS, *SEQUENCES)
+
+
+def plain_number(value: Any, name: str) -> Any:
+    """Python's own number for one of a subclass, such as `x.size`. All else is left as it is."""
+    is_subclass = isinstance(value, (int, float, complex)) and type(value) not in _NUMBERS
+    if not is_subclass or isinstance(value, np.generic):
+        return value
+    require_not_derived(value, name, nor_open=True)
+    return next(kind for kind in _NUMBERS if isinstance(value, kind))(value)
+
+
+def unboxed(value: Any) -> Any:
+    """A NumPy scalar as a Python number, for where Paddle takes no notice of its width."""
+    is_scalar = isinstance(value, np.generic) and value.dtype in dtypes.SUPPORTED
+    return value.item() if is_scalar else value
 
 
 def read_array(data: Any, name: str, dtype: np.dtype | None = None) -> np.ndarray:
     """Copy an array, a number or nested lists. An array keeps its dtype unless one is given."""
-    if type(data) in _NUMBERS or isinstance(data, SEQUENCES):
-        array, natural = _read_nested(data, name, dtype)
+    if isinstance(data, _OF_PYTHON) and not isinstance(data, np.generic):
+        array, natural = _read_nested(plain_number(data, name), name, dtype)
     else:
         array = view_array(data, name)
         natural = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
@@ -53,7 +70,6 @@ def view_array(data: Any, name: str) -> np.ndarray:
     if type(data) is np.ndarray:
         return data
     if not is_array_like(data):
-        require_not_derived(data, name, nor_open=True)
         raise _not_a_tensor(data, name)
     if hasattr(data, "mask") and isinstance(data, np.ndarray):
         raise TypeError(f"{name} must not be a masked array, since the mask would be lost, got one")
@@ -162,7 +178,9 @@ def _leaf_types(data: Any, shape: Shape) -> set[type]:
 
 
 def _read_leaf(leaf: Any, name: str) -> Any:
-    if isinstance(leaf, int | float | complex | range) and not isinstance(leaf, np.generic):
+    if leaf is OPEN:  # `to_tensor(x.shape)` holds a -1 there, as in Paddle
+        return -1
+    if type(leaf := plain_number(leaf, name)) in (*_NUMBERS, range):
         return leaf
     if (array := view_array(leaf, name)).dtype.newbyteorder("=") not in dtypes.SUPPORTED:
         raise _not_a_tensor(leaf, name)

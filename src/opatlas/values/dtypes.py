@@ -29,6 +29,7 @@ INTEGERS = tuple(np.dtype(f"{sign}int{bits}") for sign in ("", "u") for bits in 
 FLOATS = (*_HALVES, FLOAT32, FLOAT64)
 INEXACT = frozenset((*FLOATS, COMPLEX64, COMPLEX128))  # the dtypes that carry gradients
 DTYPES = {dtype.name: dtype for dtype in (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)}
+OF_NUMBERS = {bool: BOOL, int: INT64, float: FLOAT32, complex: COMPLEX64}
 SUPPORTED = frozenset(DTYPES.values())
 _NAMES = ", ".join(
     ["bool", *map(str, INTEGERS), "float16, bfloat16, float32, float64, complex64, complex128"]
@@ -69,6 +70,18 @@ def promote(a: np.dtype, b: np.dtype) -> np.dtype:
     if (a in INEXACT) != (b in INEXACT):
         return a if a in INEXACT else b
     return np.promote_types(*(FLOAT32 if dtype == BFLOAT16 else dtype for dtype in (a, b)))
+
+
+def family(dtype: np.dtype) -> str:
+    return {"u": "i", "V": "f"}.get(dtype.kind, dtype.kind)  # NumPy's kind for bfloat16 is V
+
+
+def as_number(dtype: np.dtype) -> np.dtype:
+    return INT64 if dtype == BOOL else dtype
+
+
+def as_float(dtype: np.dtype) -> np.dtype:
+    return dtype if dtype in INEXACT else FLOAT32
 
 
 def widest(dtype: np.dtype) -> np.dtype:

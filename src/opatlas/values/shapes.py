@@ -32,9 +32,7 @@ class ListLikeShape(tuple[int, ...]):
     def __eq__(self, other: object) -> bool:
         return tuple.__eq__(self, tuple(other) if isinstance(other, list) else other)
 
-    def __ne__(self, other: object) -> bool:
-        return tuple.__ne__(self, tuple(other) if isinstance(other, list) else other)
-
+    __ne__ = object.__ne__  # which asks __eq__, where tuple's would not
     __hash__ = tuple.__hash__
 
     def __getitem__(self, key: Any) -> Any:
