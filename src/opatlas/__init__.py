@@ -36,7 +36,9 @@ bfloat16 = _DTYPES.get("bfloat16", "bfloat16")  # without ml_dtypes, using it sa
 if _typing.TYPE_CHECKING:
     from opatlas import checks as checks
     from opatlas import static as static
+    from opatlas.calls.arguments import args as args
     from opatlas.calls.marked import using as using
+    from opatlas.calls.taps import tap as tap
     from opatlas.checks.gradient import assert_grad as assert_grad
     from opatlas.checks.gradient import check_grad as check_grad
     from opatlas.checks.kernel import assert_op as assert_op
@@ -60,6 +62,8 @@ else:
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
         "show_tape": "pictures.tape",
         "route": "routing.route",
+        "args": "calls.arguments",
+        "tap": "calls.taps",
         "using": "calls.marked",
     }
 

@@ -99,7 +99,7 @@ def resize(x, m):
 
 @resize.wrong("jax")
 def nearest_to_the_centre(x, m):
-    return jax.image.resize(x, (1, 1, m), "nearest")
+    return jax.image.resize(x, (*x.shape[:2], m), "nearest")
 
 
 @model(lambda b, t, heads, d: (zeros(b, t, heads * d), heads))

@@ -198,3 +198,19 @@ def test_a_network_of_many_relus_passes_in_float32():
     oa.assert_grad(network, x)
     network[6].weight.register_hook(lambda g: g * 1.05)
     assert not oa.check_grad(network, x)
+
+
+def test_a_port_that_ignores_eval_fails():
+    dropout, port = nn.Dropout(0.5), nn.Dropout(0.5)
+    port.forward = lambda x: F.dropout(x, 0.5)
+    assert "the modules in eval" in repr(oa.check_same(dropout, port, [(R(4, 8),)]).failure)
+    assert dropout.training and port.training
+
+
+norm = nn.LayerNorm(4)
+
+
+def test_a_global_is_not_reached_through_a_method_of_the_same_name():
+    assert not oa.assert_same(
+        lambda x: x.norm(dim=-1), lambda x: (x * x).sum(-1).sqrt(), [(R(3, 4),)]
+    ).left_out

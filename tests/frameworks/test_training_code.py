@@ -62,12 +62,14 @@ def test_a_failure_names_the_parameter():
 
 def test_whatever_is_left_out_is_named():
     module, x = nn.Linear(4, 3), torch.randn(5, 4)
-    report = oa.assert_grad(lambda x: module(x), x)
+    report = oa.assert_grad(lambda x: x[:, :3] + module(x.detach() * 0).detach() * 0, x)
     assert report.unchecked == ("module.weight", "module.bias")
     assert "Not checked: module.weight, module.bias." in str(report).splitlines()[0]
     module.bias.requires_grad_(False)
     assert oa.assert_grad(module, x).unchecked == ("bias",)
-    assert oa.assert_grad(torch.mul, x.clone().requires_grad_(), x).unchecked == ("argument 1",)
+    assert oa.assert_grad(lambda a, b: a * b.detach(), x.clone().requires_grad_(), x).unchecked == (
+        "argument 1",
+    )
 
 
 def misreading(is_misread):
@@ -175,7 +177,7 @@ def test_checkpointing_must_replay_its_dropout(reentrant):
         return checkpoint(module, x, use_reentrant=reentrant, preserve_rng_state=keep)
 
     x = torch.randn(3, 4).double()
-    assert oa.check_grad(f, x, True)
+    assert oa.check_grad(lambda x: f(x, True), x)
     assert oa.check_grad(f, x, False).status == "fail"
     assert module[0].weight.grad is None
 

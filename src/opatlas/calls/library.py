@@ -168,6 +168,14 @@ class Library:
         """For each result of f, whether a gradient can flow back from it."""
         return [self.is_tracked(y) for y in f(xs)]
 
+    def watched(self, tensor: Any, note: Callable[[Any], None]) -> Any:
+        """A tensor to use in its place. Its gradient is given to `note`, if the library can."""
+        return tensor
+
+    def uncompiled(self) -> AbstractContextManager:
+        """The mode in which a compiled function runs step by step, so its values can be read."""
+        return nullcontext()
+
     @staticmethod
     def in_our_convention(gradient: Any) -> Any:
         """To or from the convention that a complex gradient is dL/dreal + i dL/dimag."""
@@ -221,9 +229,20 @@ class Stateful(Taped):
         """The parameters and the buffers of a module and of those inside it."""
         return dict([*module.named_parameters(), *module.named_buffers()])
 
-    def layers(self, module: Any) -> list[Any]:
-        """The module and those inside it."""
+    def named_layers(self, module: Any) -> dict[str, Any]:
+        """The module, whose name is "", and those inside it."""
         raise NotImplementedError
+
+    def hook(self, layer: Any, before: Callable, after: Callable) -> list[Any]:
+        """Have each call of a layer begin and end with these. Each hook has a `remove`."""
+        raise NotImplementedError
+
+    def watched(self, tensor: Any, note: Callable[[Any], None]) -> Any:
+        if not self.is_tracked(tensor):
+            return tensor
+        tensor = tensor.clone()  # so that only this one use of it counts
+        tensor.register_hook(lambda gradient: None if gradient is None else note(gradient))
+        return tensor
 
     def is_parameter(self, tensor: Any) -> bool:
         raise NotImplementedError

@@ -81,8 +81,8 @@ def unmarked(f: Callable[..., Any]) -> Callable[..., Any]:
 def using(library: str, f: Callable[..., Any], device: str | None = None) -> Marked:
     """Mark ``f`` with the library whose arrays it wants, for the pictures and the checks.
 
-    ``library`` is "numpy", "torch", "jax", "paddle" or "opatlas". The marked function converts
-    each array among its arguments, in containers too, and returns what ``f`` does.
+    ``library`` is "numpy", "torch", "jax", "paddle", "mlx" or "opatlas". The marked function
+    converts each array among its arguments, in containers too, and returns what ``f`` does.
     Dtypes are kept, and strides and offset as far as the library can express them. ``device`` is
     in the library's own words, such as "cuda:0".
 

@@ -1,5 +1,6 @@
 """What a function can get at without being handed it: all that it closes over, names or holds."""
 
+import dis
 import functools
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +18,8 @@ from opatlas.values.libraries import owner_of
 
 REACH = 5000  # how many objects around a function are looked at
 REACH_EACH = 200  # and how many entries of any one
+MEMBERS = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
+CLOSED = sys.stdlib_module_names | {"opatlas"}  # whose objects, such as a report, are not opened
 FOREIGN = sys.stdlib_module_names | BY_PACKAGE.keys()  # code that names nothing of the user's
 
 
@@ -77,7 +80,9 @@ def _neighbours(reached: Reached) -> list[Reached]:
         entries = value.items() if isinstance(value, dict) else enumerate(value)
         return [Reached(v, (*way, key), is_lent) for key, v in islice(entries, REACH_EACH)]
     if library := module_library(value):
-        return [near for layer in library.layers(value) for near in _around(layer, way)]
+        return [
+            near for layer in library.named_layers(value).values() for near in _around(layer, way)
+        ]
     is_lent = is_lent and attributes_of(value) is not None
     attributes = islice(_attributes(value), REACH_EACH)
     return [Reached(entry, (*way, Field(name)), is_lent) for name, entry in attributes]
@@ -102,7 +107,7 @@ def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
         yield from [("func", value.func), ("args", value.args), *value.keywords.items()]
     elif hasattr(type(value), "__self__"):  # a method
         yield from [("self", value.__self__), ("method", getattr(value, "__func__", None))]
-    elif callable(value) or package_of(type(value)) not in sys.stdlib_module_names:
+    elif callable(value) or package_of(type(value)) not in CLOSED:
         yield from getattr(value, "__dict__", {}).items()
         yield "class", type(value)
     elif type(value) is SimpleNamespace:
@@ -121,11 +126,10 @@ def _named_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
         yield from zip(code.co_varnames[code.co_argcount - len(defaults) :], defaults)
     yield from (function.__kwdefaults__ or {}).items()
     if package not in FOREIGN:
-        for name in _names_in(code):
-            if name in function.__globals__:
-                yield from _with_members(name, function.__globals__[name], code)
-            elif name in sys.modules:  # the function may import it itself
-                yield from _with_members(name, sys.modules[name], code)
+        for name in _names_in(code, "LOAD_GLOBAL"):
+            yield from _with_members(name, function.__globals__.get(name), code)
+        for name in _names_in(code, "IMPORT_NAME"):
+            yield from _with_members(name, sys.modules.get(name), code)
 
 
 def _with_members(name: str, value: Any, code: CodeType) -> Iterator[tuple[str, Any]]:
@@ -133,13 +137,17 @@ def _with_members(name: str, value: Any, code: CodeType) -> Iterator[tuple[str, 
     yield name, value
     modules = [value] if isinstance(value, ModuleType) else []
     for module in modules:
-        for member in filter(vars(module).__contains__, _names_in(code)):
+        for member in filter(vars(module).__contains__, _names_in(code, *MEMBERS)):
             yield member, (found := vars(module)[member])
             if isinstance(found, ModuleType) and found not in modules:
                 modules.append(found)
 
 
-@functools.lru_cache(1024)
-def _names_in(code: CodeType) -> tuple[str, ...]:
-    nested = [const for const in code.co_consts if isinstance(const, CodeType)]
-    return tuple(dict.fromkeys([*code.co_names, *(n for c in nested for n in _names_in(c))]))
+@functools.lru_cache(4096)
+def _names_in(code: CodeType, *operations: str) -> tuple[str, ...]:
+    """Those that these operations use, in the code and in the functions inside it."""
+    names = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += _names_in(constant, *operations)
+    return tuple(dict.fromkeys(names))

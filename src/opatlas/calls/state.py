@@ -54,7 +54,7 @@ class State:
         self.has_history = False
         self.draws: list[Draws] = []
         self._libraries = {library.name: library}
-        self._modules: list[tuple[Any, Stateful]] = []
+        self.modules: list[tuple[Any, Stateful]] = []
         self._tables: list[Any] = []
         self._watched: list[tuple[Any, Library]] = []
         self._room = MAX_WATCHED
@@ -88,8 +88,8 @@ class State:
 
     def _meet_module(self, module: Any, library: Stateful, way: Path) -> None:
         self._libraries.setdefault(library.name, library)
-        self._modules.append((module, library))
-        for layer in library.layers(module):
+        self.modules.append((module, library))
+        for layer in library.named_layers(module).values():
             self._tables.append(vars(layer))
             self._tables += [v for v in vars(layer).values() if isinstance(v, dict | list | set)]
         for name, tensor in library.parts(module).items():
@@ -139,9 +139,16 @@ class State:
         for library in self._libraries.values():  # last, so that the rest is undone in no odd mode
             library.keep_settings()
 
+    def stop_training(self) -> None:
+        """Until it is undone."""
+        for module, library in self.modules:
+            for layer in library.named_layers(module).values():
+                undo.later(partial(setattr, layer, "training", layer.training))
+                layer.training = False
+
     def slots(self) -> Iterator[tuple[tuple[int, str], Any]]:
         """What each module now has under each name. A call may have put another tensor there."""
-        for number, (module, library) in enumerate(self._modules):
+        for number, (module, library) in enumerate(self.modules):
             for name, tensor in library.parts(module).items():
                 yield (number, name), tensor
 

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opatlas.calls import undo
+from opatlas.calls.arguments import apply
 from opatlas.calls.compare import has_changed
 from opatlas.calls.libraries import LIBRARIES, adapter_of
 from opatlas.calls.library import Library, OfList, Stateful
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.reach import module_library
 from opatlas.calls.state import State
-from opatlas.calls.tree import ATOMS, Path, at, flatten, replaced
+from opatlas.calls.tree import ATOMS, Path, at, flatten, replaced, results_in
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.libraries import holds_numbers, is_array_like, is_floating, owner_of, to_host
 
@@ -35,6 +36,7 @@ class Request(NamedTuple):
     wanted: Sequence[Path] = ()  # the arrays that want a gradient
     least: np.dtype | None = None  # the dtype to which all else that is floating is widened
     hand: LayOut = as_it_lies
+    may_reuse_forward: bool = False  # if it is asked for many gradients at the same values
     skipped_draws: int = 0  # another number gives the function other random numbers
 
 
@@ -62,12 +64,15 @@ class Subject:
         args: tuple[Any, ...],
         leaves: Mapping[Path, Any],
         library: Library | None = None,
+        keywords: Sequence[str] = (),
     ) -> None:
         self.function, self.args = unmarked(f), args
         self.mark = f if isinstance(f, Marked) else None
         self.tensors = {path: leaf for path, leaf in leaves.items() if owner_of(leaf)}
         self.library = library or library_of(f, self.tensors)
         self.state = State([self.function], containers_in(args), self.library)
+        if keywords:
+            self.function = partial(apply, self.function, keywords)
         self.in_place: dict[Path, Any] = {}
         self.written: set[Path] = set()
         self._dtypes = {path: leaf for path, leaf in leaves.items() if isinstance(leaf, np.dtype)}
@@ -152,7 +157,7 @@ class Subject:
 
     def _begin(self, request: Request, modes: ExitStack) -> dict[Path, Any]:
         """Enter the function's modes, lend it its state, and make what it is to be handed."""
-        library, (values, wanted, least, hand, skipped_draws) = self.library, request
+        library, (values, wanted, least, hand, _, skipped_draws) = self.library, request
         lent = {id(self.in_place[path]): values[path] for path in self.in_place.keys() & values}
         self.state.lend(lent, least)
         for draws in self.state.draws if skipped_draws else ():
@@ -206,7 +211,7 @@ class Subject:
         result = self.function(*args)
         if result is None:
             result = self.in_place_of_none({path: at(args, path) for path in self.written})
-        results = flatten(result, "the result")
+        results = results_in(result)
         return [results[path] for path in outputs]
 
     def in_place_of_none(self, arguments: Mapping[Path, Any]) -> Any:
@@ -216,7 +221,7 @@ class Subject:
 
     def _pullback(self, forward: OfList, xs: list[Any], request: Request, g: ByPath) -> OfList:
         """Nothing can change what an immutable library has saved, so one forward will do."""
-        if self.library.is_mutable:
+        if self.library.is_mutable or not request.may_reuse_forward:
             return self.library.pullback_of(forward, xs)
         arrays, key = list(request.values.values()), (request.least, *g)
         kept = self._pullbacks.get(key)

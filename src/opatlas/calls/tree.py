@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.libraries import LIBRARIES
-from opatlas.values.libraries import owner_of
+from opatlas.values.libraries import is_array_like, owner_of
 from opatlas.values.messages import brief
 from opatlas.values.shapes import MAX_PARTS, MAX_RANK
 
 Path = tuple[Any, ...]  # the positions, keys and fields that lead to something
 Branches = tuple[Mapping[Any, Any], Callable[[Any], Any]]
+DEEPEST_OBJECT = 6  # keys on the way to one that is still opened; it may hold itself
 ATOMS = (int, float, complex, str, bytes, type(None), slice, np.generic, np.dtype, np.ufunc)
 
 
@@ -92,6 +93,19 @@ def flatten(value: Any, name: str) -> dict[Path, Any]:
             raise ValueError(f"{name} is nested past the limit of {limit}; pass an array")
         pending += reversed([((*path, key), entry) for key, entry in found[0].items()])
     return leaves
+
+
+def results_in(result: Any, path: Path = ()) -> dict[Path, Any]:
+    """`flatten`, which also finds the arrays in other objects, such as a model's cache."""
+    results = {}
+    for way, leaf in flatten(result, "the result").items():
+        is_object = hasattr(leaf, "__dict__") and not (is_array_like(leaf) or callable(leaf))
+        inside = {}
+        if is_object and len(path) < DEEPEST_OBJECT:
+            attributes = {Field(name): value for name, value in vars(leaf).items()}
+            inside = {p: y for p, y in results_in(attributes, path + way).items() if owner_of(y)}
+        results.update(inside or {path + way: leaf})
+    return results
 
 
 def at(value: Any, path: Path) -> Any:

@@ -1,5 +1,7 @@
 """The comparison that the kernel check and the port check share, and what it finds."""
 
+import linecache
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from textwrap import indent
@@ -12,6 +14,7 @@ from opatlas.pictures.difference import draw_difference
 from opatlas.pictures.svg import element
 
 KEPT = 400  # a failure keeps its arrays, to be drawn, only up to this many elements
+FRAMES = 8
 Named = Mapping[str, np.ndarray]
 
 
@@ -50,6 +53,7 @@ class Failure(Generic[C]):
         got: What it is.
         shared: For the smallest of a group, the conditions that hold in all its cases, or "".
         rules: The rules that it rests on, and that a kernel may waive.
+        where: If a port raised an error, the lines of its own code that led to it.
     """
 
     case: C
@@ -64,6 +68,7 @@ class Failure(Generic[C]):
     evidence: dict[str, bool] = field(default_factory=dict)
     shared: str = ""
     rules: tuple[str, ...] = ()
+    where: str = ""
 
     @property
     def snippet(self) -> str:
@@ -117,6 +122,17 @@ def compare(
 def spell_error(error: BaseException) -> str:
     first_line = str(error).strip().partition("\n")[0][:200]
     return f"raised {type(error).__name__}: {first_line}".rstrip(": ")
+
+
+def where_raised(error: BaseException) -> str:
+    """The last frames of a traceback, without ours, and without the folders of this machine."""
+    lines = []
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        module, code = str(frame.f_globals.get("__name__")), frame.f_code
+        if module.partition(".")[0] not in ("opatlas", "contextlib"):
+            source = linecache.getline(code.co_filename, number).strip()
+            lines.append(f"{module}, line {number}, in {code.co_name}: {source}".rstrip(": "))
+    return "\n".join(lines[-FRAMES:])
 
 
 def _wrong_values(

@@ -55,6 +55,12 @@ def store(cache, x):
     return x * 2
 
 
+def written(x, ids):
+    out = np.zeros(5)
+    out[ids] = x
+    return out
+
+
 def attend(x, causal):
     return np.cumsum(x, -1) if causal else x.sum(-1, keepdims=True) + 0 * x
 
@@ -130,12 +136,32 @@ WRONG = {
         (R(1, 16),),
         "batch of 3",
     ),
-    "one head": (lambda x: x.sum(1), lambda x: x.mean(1), (R(2, 1, 4),), "axis 1 of size 3"),
+    "one head": (lambda x: x.sum(1), lambda x: x.mean(1), (R(2, 1, 4),), "axis 1 of x of size 2"),
     "batch of ids": (
         lambda i: TABLE[i].sum(1),
         lambda i: TABLE[i].sum(1)[::-1],
         (np.array([[3, 8, 1, 4]]),),
         "batch of 3",
+    ),
+    "scale of 1": (lambda x, t: x / t, lambda x, t: x * t, (R(3), 1.0), "t=0.75"),
+    "start of 0": (lambda x, start: x + start, lambda x, start: x, (R(3), 0), "start=1"),
+    "repeated ids": (
+        lambda x, ids: np.bincount(ids, x, 5),
+        lambda x, ids: written(x, ids),
+        (R(5), np.arange(5)),
+        "in ids",
+    ),
+    "padding id": (
+        lambda ids: TABLE[ids] * (ids > 0)[:, None],
+        lambda ids: TABLE[ids],
+        (np.array([3, 1, 7]),),
+        "0 in ids",
+    ),
+    "one head of keys": (
+        lambda q, k: q * np.repeat(k, 4 // k.shape[1], 1),
+        lambda q, k: q * np.tile(k, (1, 4 // k.shape[1], 1)),
+        (R(2, 4, 3), R(2, 1, 3)),
+        "axis 1 of k",
     ),
     "flag": (attend, lambda x, causal: attend(x, True), (R(5), True), "causal=False"),
     "halves": (
@@ -355,7 +381,7 @@ def test_the_gradient_check_tries_a_flag_both_ways():
         return np.cumsum(g[::-1])[::-1]
 
     report = oa.check_grad(attend, np.arange(4.0), True, vjp=vjp)
-    assert report.status == "fail" and "argument 1 set to False" in report.message
+    assert report.status == "fail" and "argument 1=False" in report.message
 
 
 def test_the_gradient_check_moves_a_weight_of_ones():
@@ -363,3 +389,38 @@ def test_the_gradient_check_moves_a_weight_of_ones():
     oa.assert_grad(np.multiply, x, weight, vjp=lambda g, x, w: (g * w, g * x))
     report = oa.check_grad(np.multiply, x, weight, vjp=lambda g, x, w: (g, g * x))
     assert report.status == "fail" and "other values in argument 1" in report.message
+
+
+@pytest.mark.parametrize(
+    ("f", "vjp", "args", "words"),
+    [
+        (
+            masked_mean,
+            lambda g, x, mask: g[:, None] / 6 + 0 * x,
+            (np.float64(R(3, 6)), ONES),
+            "other values",
+        ),
+        (
+            lambda x, b: x + b,
+            lambda g, x, b: (g, g.mean(0)),
+            (np.float64(R(1, 4)), np.float64(R(4))),
+            "a batch of 3",
+        ),
+        (lambda x, i: x[i], lambda g, x, i: g, (np.float64(R(5)), np.arange(5)), "other values"),
+        (
+            loss,
+            lambda g, x, y: g * np.eye(4)[y.clip(0)] / len(y),
+            (np.float64(R(6, 4)), np.array([3, 0, 1, 1, 2, 0])),
+            "-100",
+        ),
+    ],
+)
+def test_the_gradient_check_varies_masks_batches_ids_and_labels(f, vjp, args, words):
+    report = oa.check_grad(f, *args, vjp=vjp)
+    assert report.status == "fail" and words in report.message, report
+
+
+def test_a_backward_may_count_on_a_permutation():
+    oa.assert_grad(
+        lambda x, p: x[p], np.arange(5.0) ** 2, np.arange(5), vjp=lambda g, x, p: g[np.argsort(p)]
+    )

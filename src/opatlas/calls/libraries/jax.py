@@ -36,6 +36,8 @@ class Jax(Library):
 
     def device_of(self, tensor: Any) -> Any:
         """None leaves JAX free to move an array to whatever it meets."""
+        if isinstance(tensor, self.jax.core.Tracer):
+            return None
         return tensor.device if tensor.committed and len(tensor.devices()) == 1 else None
 
     def from_host(self, array: np.ndarray) -> Any:
@@ -80,6 +82,18 @@ class Jax(Library):
             lambda xs: flags.extend(isinstance(y, self.jax.core.Tracer) for y in f(xs)), xs
         )
         return flags
+
+    def watched(self, tensor: Any, note: Callable[[Any], None]) -> Any:
+        def backward(_: None, gradient: Any) -> tuple[Any]:
+            note(gradient)
+            return (gradient,)
+
+        identity = self.jax.custom_vjp(lambda x: x)
+        identity.defvjp(lambda x: (x, None), backward)
+        return identity(tensor)
+
+    def uncompiled(self) -> AbstractContextManager:
+        return self.jax.disable_jit()
 
     @staticmethod
     def in_our_convention(gradient: Any) -> Any:

@@ -1,6 +1,7 @@
 """Paddle."""
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from typing import Any
@@ -107,8 +108,11 @@ class Paddle(Stateful):
             name: part for name, part in super().parts(module).items() if part._is_initialized()
         }
 
-    def layers(self, module: Any) -> list[Any]:
-        return module.sublayers(include_self=True)
+    def named_layers(self, module: Any) -> dict[str, Any]:
+        return dict(module.named_sublayers(include_self=True))
+
+    def hook(self, layer: Any, before: Callable, after: Callable) -> list[Any]:
+        return [layer.register_forward_pre_hook(before), layer.register_forward_post_hook(after)]
 
     def is_parameter(self, tensor: Any) -> bool:
         return isinstance(tensor, self.paddle.base.framework.EagerParamBase)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import cache, partial
 from typing import Any
@@ -74,11 +75,15 @@ class PyTorch(Stateful):
         return self.place
 
     def widening(self) -> AbstractContextManager:
+        modes = self.uncompiled()  # or a compiled f would be compiled at every call
+        modes.enter_context(_widening_mode(self.torch)())
+        return modes
+
+    def uncompiled(self) -> ExitStack:
         modes = ExitStack()
-        if "torch._dynamo" in sys.modules:  # or a compiled f would be compiled at every call
+        if "torch._dynamo" in sys.modules:
             undo.later(partial(self._set_stance, self.torch._dynamo.eval_frame._stance))
             modes.enter_context(self.torch.compiler.set_stance("force_eager"))
-        modes.enter_context(_widening_mode(self.torch)())
         return modes
 
     def _set_stance(self, stance: Any) -> None:
@@ -131,8 +136,11 @@ class PyTorch(Stateful):
             raise ValueError(f"{type(module).__name__} {rule}")
         return parts
 
-    def layers(self, module: Any) -> list[Any]:
-        return list(module.modules())
+    def named_layers(self, module: Any) -> dict[str, Any]:
+        return dict(module.named_modules())
+
+    def hook(self, layer: Any, before: Callable, after: Callable) -> list[Any]:
+        return [layer.register_forward_pre_hook(before), layer.register_forward_hook(after)]
 
     def is_parameter(self, tensor: Any) -> bool:
         return isinstance(tensor, self.torch.nn.Parameter)

@@ -118,7 +118,7 @@ class Automatic(Passes):
         least = None
         if widened:
             least = FLOAT64 if widest(widened[0]) == widened[0] else FLOAT32
-        return Request(dict(zip(self.wanted, xs)), self.wanted, least)
+        return Request(dict(zip(self.wanted, xs)), self.wanted, least, may_reuse_forward=True)
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         self.progress.step("calls")

@@ -82,8 +82,14 @@ class _Check(NamedTuple):
         report, passes = self._at(args)
         if not report:
             return report
-        for words, remedy, settings in other_inputs(passes.inputs, passes.state, report.unchecked):
-            found = [undo.undoing(self._at_other, passes.state, setting) for setting in settings]
+        others = other_inputs(passes.inputs, passes.state, report.unchecked)
+        for words, remedy, settings, if_refused in others:
+            if if_refused and undo.undoing(self._takes, if_refused):
+                continue
+            taken = [setting for setting in settings if undo.undoing(self._takes, setting)]
+            found = [undo.undoing(self._at_other, passes.state, setting) for setting in taken]
+            if not found:
+                continue
             if all(map(_is_wrong, found)):
                 return replace(
                     found[0], message=f"{found[0].message} That is with {words}. {remedy}"
@@ -91,6 +97,15 @@ class _Check(NamedTuple):
             if not any(found):
                 report = _remarked(report, [f"With {words}: {found[0].message}"])
         return report
+
+    def _takes(self, setting: Setting) -> bool:
+        """An input for which f raises an error, or gives NaN, is not one that it is meant for."""
+        try:
+            inputs = Inputs(self.caller, self.f, setting.args)
+            other = Automatic(inputs) if self.vjp is None else HandWritten(inputs, self.vjp)
+            return not any(np.isnan(y).any() for y in other.forward(other.xs))
+        except Exception:
+            return False
 
     def _at_other(self, state: State, setting: Setting) -> GradReport:
         state.lend(setting.lent)

@@ -1,4 +1,4 @@
-"""Other inputs of the user's own kind, for what could hide a fault: flags, and fresh weights."""
+"""Other inputs of the user's own kind, for what could hide a fault."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -8,7 +8,14 @@ import numpy as np
 from opatlas.calls.libraries import adapter_of, tensor_like
 from opatlas.calls.state import State
 from opatlas.calls.tree import Path, replaced
-from opatlas.checks.fresh import is_fresh, moved
+from opatlas.checks.examples.fresh import is_fresh, moved
+from opatlas.checks.examples.given import Given, is_on_cpu
+from opatlas.checks.examples.variations import (
+    Changes,
+    enlargements_of,
+    may_leave_its_range,
+    variations_of,
+)
 from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.report import Spot
 from opatlas.values.libraries import is_floating, to_host
@@ -26,16 +33,49 @@ class OtherInput(NamedTuple):
     words: str
     remedy: str
     settings: list[Setting]
+    if_refused: Setting | None = None  # it is tried only if f raises an error for this
 
 
 def other_inputs(inputs: Inputs, state: State, unchecked: tuple[str, ...]) -> Iterator[OtherInput]:
-    for (position, *path), leaf in inputs.leaves.items():
-        if type(leaf) is bool:
-            words = f"{Spot(position, tuple(path)).name()} set to {not leaf}"
-            args = replaced(inputs.args, {(position, *path): not leaf})
-            yield OtherInput(words, "To hold it fixed, set it inside f.", [Setting(args, {})])
+    if not _is_plain(inputs):
+        yield from _varied(inputs)
     if len(inputs.floats) + len(state.held) > 1:  # a lone array is the point that was asked about
         yield from _with_fresh_moved(inputs, state, unchecked)
+
+
+def _is_plain(inputs: Inputs) -> bool:
+    """Most checks have only floats, and no axis of size 1, and need not look further."""
+    has_others = len(inputs.leaves) > len(inputs.floats.keys() - inputs.in_modules)
+    return not has_others and all(1 not in array.shape for array in inputs.floats.values())
+
+
+def _varied(inputs: Inputs) -> Iterator[OtherInput]:
+    if any(name.startswith("whatever is in") for name in inputs.unchecked):
+        return
+    names = [f"argument {k}" for k in range(len(inputs.args))]
+    given = Given(inputs.args, {}, "", names)
+    given.is_on_cpu = all(is_on_cpu(adapter_of(tensor)) for tensor in inputs.given.values())
+    try:
+        given.read({})
+    except TypeError:  # such as a sparse matrix
+        return
+
+    def setting(changes: Changes) -> Setting:
+        tensors = {
+            p: _like(given.tensors[p], new) for p, new in changes.items() if p in given.tensors
+        }
+        return Setting(replaced(inputs.args, changes | tensors), {})
+
+    logits = {array.shape[:-1] for array in given.floats.values()}
+    for variation in [*enlargements_of(given), *variations_of(given)]:
+        # Here f is the very kernel in doubt, so only labels are sent out of range.
+        is_of_labels = all(np.shape(new) in logits for new in variation.readings[0].values())
+        if may_leave_its_range(given, variation, list(inputs.floats.values())):
+            continue
+        if is_of_labels or not variation.if_refused:
+            refused = setting(variation.if_refused) if variation.if_refused else None
+            settings = list(map(setting, variation.readings))
+            yield OtherInput(variation.words, variation.remedy, settings, refused)
 
 
 def _with_fresh_moved(

@@ -2,12 +2,14 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from opatlas.calls.arguments import Args
 from opatlas.calls.state import guarded
 from opatlas.checks.reading import read_dtypes, require_function, require_integer
 from opatlas.checks.same.gate import Gate
+from opatlas.checks.same.leeway import Leeway, read_leeway
 from opatlas.checks.same.report import SameReport
 from opatlas.checks.same.search import PortSearch
 from opatlas.checks.same.side import Side
@@ -17,29 +19,49 @@ from opatlas.values.dtypes import FLOATS
 from opatlas.values.messages import brief, describe
 
 Function = Callable[..., Any]
-Examples = Function | Sequence[tuple[Any, ...]]
+Examples = Function | Sequence[tuple[Any, ...] | Mapping[str, Any]]
 
 
 def check_same(
-    reference: Function, candidate: Function, inputs: Examples, *, dtypes: Any = None, seed: int = 0
+    reference: Function,
+    candidate: Function,
+    inputs: Examples,
+    *,
+    dtypes: Any = None,
+    seed: int = 0,
+    gradients: bool = True,
+    where: Function | None = None,
+    precision: str | None = None,
 ) -> SameReport:
     """Find whether ``candidate`` gives the same results and gradients as ``reference``.
 
-    Mark each with :func:`using` to give it its own library's arrays. ``inputs`` is a function whose
-    parameters are sizes, which the check chooses, and which returns the arguments; or else a list
-    of argument tuples. Floating-point arrays are tried as given and refilled, in each of ``dtypes``
-    or else in their own. Everything else is passed as it is. What is only moved must match
-    exactly, and arithmetic is judged against the reference's own rounding. Modules are left as they
-    were. Their parameters' gradients are compared too, and what they write to their buffers.
+    Each is a function or a module. Mark one with :func:`using` to give it its own library's arrays.
+    ``inputs`` is a function whose parameters are sizes, which the check chooses, and which returns
+    the arguments; or a list of examples, each a tuple, a dict of keywords or an :func:`args`. They
+    are tried as given and with other values of the same kind, in each of ``dtypes``. Arithmetic is
+    judged against the reference's own rounding. Modules are left as they were.
+
+    ``gradients=False`` compares only the results. ``where`` takes the same arguments, and returns a
+    mask over the results' leading axes: only those places count. ``precision`` is "bfloat16",
+    "float16" or "tf32", and lets the candidate round that coarsely.
 
     >>> oa.check_same(np.repeat, np.tile, lambda n, times: (np.zeros(n), times)).sizes
     {'n': 2, 'times': 2}
     """
-    return _check("check_same", reference, candidate, inputs, dtypes, seed)
+    leeway = read_leeway("check_same", gradients, where, precision)
+    return _check("check_same", reference, candidate, inputs, dtypes, seed, leeway)
 
 
 def assert_same(
-    reference: Function, candidate: Function, inputs: Examples, *, dtypes: Any = None, seed: int = 0
+    reference: Function,
+    candidate: Function,
+    inputs: Examples,
+    *,
+    dtypes: Any = None,
+    seed: int = 0,
+    gradients: bool = True,
+    where: Function | None = None,
+    precision: str | None = None,
 ) -> SameReport:
     """:func:`check_same`, raising an AssertionError that holds the report unless it passes.
 
@@ -47,11 +69,18 @@ def assert_same(
     'pass'
     """
     __tracebackhide__ = True
-    return _check("assert_same", reference, candidate, inputs, dtypes, seed).asserted()
+    leeway = read_leeway("assert_same", gradients, where, precision)
+    return _check("assert_same", reference, candidate, inputs, dtypes, seed, leeway).asserted()
 
 
 def _check(
-    caller: str, reference: Function, candidate: Function, inputs: Examples, dtypes: Any, seed: int
+    caller: str,
+    reference: Function,
+    candidate: Function,
+    inputs: Examples,
+    dtypes: Any,
+    seed: int,
+    leeway: Leeway,
 ) -> SameReport:
     for name, f in (("reference", reference), ("candidate", candidate)):
         require_function(f, f"{caller}: {name}")
@@ -60,16 +89,18 @@ def _check(
     if wanted is not None and not (wanted and set(wanted) <= set(FLOATS)):
         raise ValueError(f"{caller}: dtypes must name floating-point dtypes, got {brief(dtypes)}")
     names = _size_names(inputs, f"{caller}: inputs")
+    if not callable(inputs):
+        inputs = [Args((), dict(each)) if isinstance(each, Mapping) else each for each in inputs]
 
     scope = sys._getframe(2).f_globals  # a snippet calls the functions by their names there
-    sides = Side(reference, scope), Side(candidate, scope)
+    sides = Side(reference, scope, leeway), Side(candidate, scope, leeway)
     report, notes = SameReport(), dict[str, str]()
     for dtype in wanted or (None,):
         if not report.failure:
             gate = Gate(Sides(*sides, notes), dtype, int(seed))
             guarded(PortSearch(report, gate, inputs, names, int(seed)).complete)
     report.reference, report.candidate = map(Side.title, sides, ["the reference", "the candidate"])
-    report.left_out = [*notes.values()]
+    report.left_out = [*leeway.remarks(), *notes.values()]
     return report
 
 
@@ -86,7 +117,9 @@ def _size_names(inputs: Any, name: str) -> list[str]:
         if len(names) > len(DISTINCT):
             raise ValueError(f"{name} has {len(names)} sizes, past the limit of {len(DISTINCT)}")
         return names
-    if not isinstance(inputs, list) or not all(isinstance(args, tuple) for args in inputs):
+    if not isinstance(inputs, list) or not all(
+        isinstance(args, tuple | Mapping) for args in inputs
+    ):
         rule = "must be a function of sizes, or a list of argument tuples such as [(x,)]"
         raise TypeError(f"{name} {rule}, got {describe(inputs)}")
     if not inputs:

@@ -1,25 +1,23 @@
 """The reference and the candidate on one set of values: their results, or their gradients."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from opatlas.calls.compare import distance, has_changed
-from opatlas.checks.failure import Failure, compare, spell_error
-from opatlas.checks.same.counterparts import Link, is_live
-from opatlas.checks.same.given import Values
-from opatlas.checks.same.parts import Part
+from opatlas.calls.compare import distance
+from opatlas.checks.examples.given import Values
+from opatlas.checks.failure import Failure, compare
+from opatlas.checks.same.answers import Answers
 from opatlas.checks.same.rounding import Rounding, eps_of, is_far_closer
-from opatlas.checks.same.side import Side
-from opatlas.checks.same.sides import Pool, Sides
+from opatlas.checks.same.sides import Pool
 from opatlas.checks.same.snippet import PortCase
-from opatlas.checks.same.trial import FILLS, Trial, nudged
-from opatlas.values.dtypes import FLOAT32, INT64
+from opatlas.checks.same.trial import FILLS, nudged
+from opatlas.values.dtypes import FLOAT32
 
 NUDGES = 12  # one in four breaks a tie the other way, and 16 bits tie often
+COARSE_RUNS = 4
 SKEW = 64  # beside a small weight, a backward that undoes the forward loses so much more
 PARTING, NEARER = 1e-4, 8  # a tie is parted by that share, and the gap must fall so many times
 GROSS, FEW = 100, 1000  # so gross an excess, among so few 32-bit numbers, is no near-tie
@@ -31,16 +29,8 @@ class Finding(NamedTuple):
     gap: float = 0.0  # the largest difference, as a share of the largest value
 
 
-class Comparison:
-    """Making one runs the reference, and raises `Refused` if that does."""
-
-    def __init__(self, sides: Sides, trial: Trial, values: Values, g: Values | None = None) -> None:
-        self.sides, self.trial, self.values = sides, trial, values
-        self.g = g or sides.cotangents(trial, values)
-        self.expected = sides.expected(trial, values, self.g)
-        self.case = PortCase(trial, sides)
-        self.got: Values = {}
-        self.links: list[Link] = []
+class Comparison(Answers):
+    """Once there is a `finding`, `wrong` has the places at which each result differs."""
 
     def finding(self) -> Finding:
         if failure := self._run_candidate() or self._align():
@@ -52,11 +42,13 @@ class Comparison:
             if not np.array_equal(a, self.got[name])
         }
         is_meant = self.trial.lone_tie or (self.trial.is_users_own and not self.g)
-        jumps = self._jumps(roundings) if is_meant else {}
+        jumps = self._jumps(roundings) if is_meant and not self.sides.leeway.precision else {}
         excess = jumps or self._excess(roundings)
 
+        self.wrong = {name: np.asarray(times > 1) for name, times in excess.items()}
+
         def find_wrong(name: str) -> np.ndarray:
-            return np.asarray(excess.get(name, 0) > 1)
+            return self.wrong.get(name, np.asarray(False))
 
         if failure := compare(self.case, self.expected, self.got, find_wrong):
             worst = max((e.max() for e in excess.values()), default=0)
@@ -70,14 +62,14 @@ class Comparison:
     def _jumps(self, roundings: dict[str, Rounding]) -> Values:
         """Where values are meant exactly, a tie or a step that falls otherwise is not rounding."""
         largest = max(
-            float(np.nan_to_num(np.abs(a)).max(initial=0))
-            for a in map(self.values.__getitem__, self.trial.given.floats)
+            float(np.nan_to_num(np.abs(self.values[path])).max(initial=0))
+            for path in self.trial.given.floats
         )
         least = {name: rounding.least_jump(min(largest, 1)) for name, rounding in roundings.items()}
         found = {name: r.gaps > least[name] for name, r in roundings.items()}
         if not any(where.any() for where in found.values()):
             return {}
-        sides = self.sides.reference, self.sides.candidate
+        sides = self.sides.both
         again = self._run(sides[0], self.values, None)
         if _farthest(self.expected, again) > _farthest(self.expected, self.got) / NEARER:
             return {}  # the reference does not even agree with itself
@@ -108,7 +100,7 @@ class Comparison:
 
     def _excess(self, roundings: dict[str, Rounding]) -> Values:
         """The allowances only grow, so each measurement is made only while it could matter."""
-        measurements = self._measurements()
+        measurements = self.measurements()
         excess = {name: rounding.excess() for name, rounding in roundings.items()}
         while any(((e > 1) & (e < np.inf)).any() for e in excess.values()):
             if (measured := next(measurements, None)) is None:
@@ -127,7 +119,7 @@ class Comparison:
         return excess
 
     def agree_when_wider(self) -> bool:
-        sides = self.sides.reference, self.sides.candidate
+        sides = self.sides.both
         first, second = (self._run(side, self.values, self.g, wide=True) for side in sides)
         return all(
             name in first.keys() & second.keys()
@@ -135,86 +127,6 @@ class Comparison:
             and is_far_closer(first[name], second[name], than=narrow.dtype)
             for name, narrow in self.expected.items()
         )
-
-    def _run_candidate(self) -> Failure[PortCase] | None:
-        candidate = self.sides.candidate
-        try:
-            self.got = candidate.run(self.trial, self.values, self.g)
-        except (Exception, SystemExit) as error:
-            kind = "unsupported" if candidate.adapter.declines(error) else "raised"
-            whose = "the candidate" if self.g is None else "differentiating the candidate"
-            return Failure(self.case, kind, f"{whose} {spell_error(error)}")
-        return None
-
-    def _align(self) -> Failure[PortCase] | None:
-        """Set aside what differs only as the libraries do, and compare the structures."""
-        reference, candidate = self.sides.reference, self.sides.candidate
-        for path, name in self.trial.given.names.items():
-            update = f"new {name}"
-            if update in self.got and path not in reference.written:
-                return Failure(self.case, "misbehaved", f"the candidate wrote to its input {name}")
-            if update in self.expected and path not in candidate.written:
-                self._doubt_write(name, self.values[path], self.expected[update])
-            if (update in self.got) != (update in self.expected):
-                del (self.got if update in self.got else self.expected)[update]
-        self._link_parts()
-        if self.expected.keys() != self.got.keys():
-            should, has = (", ".join([*r][:8]) or "nothing" for r in (self.expected, self.got))
-            return Failure(self.case, "structure", f"the result should hold {should} but has {has}")
-        if "jax" in (reference.adapter.name, candidate.adapter.name):  # its indices have 32 bits
-            for name, array in self.expected.items():
-                if {array.dtype.name, self.got[name].dtype.name} == {"int32", "int64"}:
-                    self.expected[name] = array.astype(INT64)
-                    self.got[name] = self.got[name].astype(INT64)
-        return None
-
-    def _doubt_write(self, name: str, before: np.ndarray, after: np.ndarray) -> None:
-        """A reference that works in place, and returns its argument, has hidden nothing there."""
-        results = [array for key, array in self.expected.items() if key.startswith("out")]
-        is_shown = any(not has_changed(after, array) for array in [before, *results])
-        if not is_shown and not self.trial.given.variation:
-            self.sides.doubt = self.sides.doubt or (
-                f"Only the reference writes to {name}. Let both return the new {name} or, if it is "
-                "not needed, let the reference work on a copy."
-            )
-
-    def _link_parts(self) -> None:
-        """Keep the results of the parts that have counterparts, under the reference's names."""
-        sides, given = self.sides, self.trial.given
-        ours, theirs = sides.reference.parts[given], sides.candidate.parts[given]
-        is_read = cache(partial(sides.is_read, self.trial, self.values))
-        self.links = sides.counterparts[given].links(self.expected, self.got, is_read)
-        linked = {part for link in self.links for part in link[:2]}
-        for whose, parts, results in [
-            ("reference", ours, self.expected),
-            ("candidate", theirs, self.got),
-        ]:
-            if lone := [p.name for p in parts if p not in linked and is_live(p, results)]:
-                sides.note_lone(whose, lone, is_trainable=self.trial.gradient)
-        # A buffer that was not written to holds what it was given.
-        expected = self._as_lent(sides.reference, [link.ours for link in self.links])
-        expected = {name: self.expected.get(name, array) for name, array in expected.items()}
-        got = self._as_lent(sides.candidate, [link.theirs for link in self.links])
-        got = self._under_our_names(got | self.got)
-        # Two caches may grow in steps of their own.
-        alike = [name for name, array in expected.items() if array.shape == got[name].shape]
-        labels = {part.label for part in ours}
-        self.expected = {name: a for name, a in self.expected.items() if name not in labels}
-        self.got = {name: a for name, a in got.items() if name not in labels}
-        self.expected |= {name: expected[name] for name in alike}
-        self.got |= {name: got[name] for name in alike}
-
-    def _as_lent(self, side: Side, parts: list[Part]) -> Values:
-        moved = side.moved(self.trial)
-        return {part.label: moved.get(part.path, part.values) for part in parts}
-
-    def _under_our_names(self, got: Values) -> Values:
-        labels = {part.label for part in self.sides.candidate.parts[self.trial.given]}
-        renamed = {name: array for name, array in got.items() if name not in labels}
-        for link in self.links:
-            if link.theirs.label in got:
-                renamed[link.ours.label] = link.turned(got[link.theirs.label])
-        return renamed
 
     @cached_property
     def _moved(self) -> set[str]:
@@ -237,19 +149,20 @@ class Comparison:
             gaps = np.where(np.isinf(gaps), gaps, 0)
         longest = max(1, trial.given.longest_axis, *expected.shape)
         terms = max(longest, trial.given.size / expected.size)
-        rounding = Rounding(expected, gaps, terms, trial.is_degenerate)
+        rounding = Rounding(expected, gaps, terms, trial.is_degenerate, self.sides.leeway.eps)
         if trial.variant in FILLS:
             rounding.floor *= SKEW
         if name in self._moved:
             rounding.exact = self._pool.holds(expected)
         return rounding
 
-    def _measurements(self) -> Iterator[tuple[Values, Values, float | None]]:
+    def measurements(self) -> Iterator[tuple[Values, Values, float | None]]:
         """Pairs of runs that differ only by rounding, and the step by which inputs were nudged."""
         reference, trial = self.sides.reference, self.trial
         # In another dtype it may draw other random numbers.
         wide = {} if self.sides.draws_at_anchor else self._run(reference, self.values, self.g, True)
         yield self.expected, wide, None
+        yield from self._coarse_runs()
         # Run wider, the reference may still round inside; and an input may be near a jump.
         step = max(map(eps_of, (array.dtype for array in self.values.values())), default=0)
         rng = np.random.default_rng([trial.seed, 2])
@@ -260,11 +173,15 @@ class Comparison:
             if trial.is_degenerate:
                 yield self.got, self._run(self.sides.candidate, values, g), step * bool(wide)
 
-    def _run(self, side: Side, values: Values, g: Values | None, wide: bool = False) -> Values:
-        with suppress(Exception):  # then there is nothing to measure
-            results = side.run(self.trial, values, g, wide)
-            return results if side is self.sides.reference else self._under_our_names(results)
-        return {}
+    def _coarse_runs(self) -> Iterator[tuple[Values, Values, None]]:
+        """The reference, with its arguments and its weights as coarse as the user has allowed."""
+        reference, leeway = self.sides.reference, self.sides.leeway
+        rng = np.random.default_rng([self.trial.seed, 3])
+        for _ in range(COARSE_RUNS if leeway.precision else 0):
+            weights = {part.path: part.values for part in reference.all_parts[self.trial.given]}
+            values = leeway.coarsened(weights | reference.moved(self.trial) | self.values, rng)
+            g = self.g and leeway.coarsened(self.g, rng)
+            yield self.expected, self._run(reference, values, g), None
 
     def _is_beyond_doubt(self, excess: float) -> bool:
         arrays = [*self.values.values(), *self.expected.values()]

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opatlas.calls.compare import distance
-from opatlas.checks.same.given import Values
+from opatlas.calls.compare import distance, has_changed
+from opatlas.checks.examples.given import Values
 from opatlas.checks.same.parts import Part
 
 CLOSE = 1e-3  # of the largest value: two results this close need look for no better match
@@ -25,9 +25,9 @@ class Link(NamedTuple):
 
     def turned(self, array: np.ndarray) -> np.ndarray:
         """One of the candidate's arrays, laid as the reference's is."""
-        if array.shape != self.theirs.values.shape:  # a cache may have grown
+        if array.shape != self.theirs.result_shape:  # a cache may have grown
             return array
-        return (array.squeeze().T if self.is_transposed else array).reshape(self.ours.values.shape)
+        return (array.squeeze().T if self.is_transposed else array).reshape(self.ours.result_shape)
 
 
 class Counterparts:
@@ -115,7 +115,7 @@ def _is_an_omission(link: Link, our_live: list[Part], is_read: Callable[[Part], 
 
 def _fingerprint(part: Part) -> tuple[Any, ...]:
     """The same for a matrix and its transpose, and quick to find."""
-    values = part.values
+    values = part.likeness
     extremes = np.array([values.real.min(), values.real.max()]).tobytes()
     return part.is_trainable, values.dtype, tuple(sorted(values.squeeze().shape)), extremes
 
@@ -123,7 +123,7 @@ def _fingerprint(part: Part) -> tuple[Any, ...]:
 def _possible_links(ours: Part, theirs: Part) -> list[Link]:
     if ours.tensor is theirs.tensor:
         return [Link(ours, theirs, False)]
-    a, b = ours.values.squeeze(), theirs.values.squeeze()
+    a, b = ours.likeness.squeeze(), theirs.likeness.squeeze()
     turns = [False] if _are_equal(a, b) else []
     # A square of zeros is its own transpose. Under one name in one library, it is not meant so.
     is_namesake = ours.inner_name == theirs.inner_name and type(ours.tensor) is type(theirs.tensor)
@@ -133,4 +133,4 @@ def _possible_links(ours: Part, theirs: Part) -> list[Link]:
 
 
 def _are_equal(a: np.ndarray, b: np.ndarray) -> bool:
-    return a.shape == b.shape and a.tobytes() == b.tobytes()
+    return not has_changed(a, b)

@@ -5,8 +5,8 @@ import re
 
 from opatlas.calls.library import package_of
 from opatlas.calls.reach import FOREIGN, hides_arrays, module_library
-from opatlas.checks.fresh import is_constant
-from opatlas.checks.same.given import Given
+from opatlas.checks.examples.fresh import is_constant
+from opatlas.checks.examples.given import Given
 from opatlas.checks.same.sides import Sides
 from opatlas.values.libraries import owner_of, to_host
 from opatlas.values.messages import some_of
@@ -18,6 +18,8 @@ def too_few_sizes(sides: Sides, givens: list[Given], names: list[str], refusals:
     refusal = f" For example, {refusals[0].rstrip('.')}." if refusals else ""
     if not givens and re.search("numpy|ndarray", refusal):
         refusal += f" {sides.reference.advice('reference')}".rstrip()
+    if not givens and any(map(_is_one_list, sides.counterparts)):
+        refusal += " inputs returned a list, which is one argument; return a tuple for several."
     if len(givens) < (FEWEST if names else 1):
         count = f"Only {len(givens)}" if givens else "None"
         return f"{count} of the choices of arguments could be used.{refusal}"
@@ -26,6 +28,10 @@ def too_few_sizes(sides: Sides, givens: list[Given], names: list[str], refusals:
             rule = "If it is fixed, write it into inputs as a number."
             return f"Only {name}={min(seen)} was accepted. {rule}{refusal}"
     return ""
+
+
+def _is_one_list(given: Given) -> bool:
+    return len(given.args) == 1 and isinstance(given.args[0], list)
 
 
 def out_of_our_hands(sides: Sides, given: Given) -> str:
@@ -71,11 +77,13 @@ def note_never_passed(sides: Sides, givens: list[Given]) -> None:
         f = f.forward  # type: ignore[attr-defined]
     if not (inspect.isfunction(f) or inspect.ismethod(f)) or package_of(f) in FOREIGN:
         return
-    passed = max(len(given.args) for given in givens)
+    passed = max(len(given.args) - len(given.keywords) for given in givens)
+    keywords = {name for given in givens for name in given.keywords}
     names = [
         parameter.name
         for parameter in list(inspect.signature(f).parameters.values())[passed:]
         if isinstance(parameter.default, bool | int | float | str | None)
+        if parameter.name not in keywords
     ]
     if names:
         sides.note(f"Never passed, so only its default was tried: {some_of(names)}.")

@@ -10,13 +10,13 @@ import numpy as np
 
 from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path
+from opatlas.checks.examples.character import Character
+from opatlas.checks.examples.given import Given, Values
+from opatlas.checks.examples.variations import Changes, Variation
 from opatlas.checks.failure import spell_error
-from opatlas.checks.same.character import Character
-from opatlas.checks.same.given import Given, Values
 from opatlas.checks.same.sides import Refused, Sides
 from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Choice, TooLarge
 from opatlas.checks.same.trial import Trial, in_groups
-from opatlas.checks.same.variations import Changes, Variation
 from opatlas.values.dtypes import INEXACT
 
 
@@ -60,8 +60,8 @@ class Gate:
             seconds = min(seconds, self._try(trial)[1])
         return _admitted(trial, results, seconds)
 
-    def varied(self, trial: Trial, variation: Variation) -> list[Admitted]:
-        """The readings of a variation that the reference takes."""
+    def varied(self, trial: Trial, variation: Variation) -> Admitted | None:
+        """The first reading of a variation that the reference takes. It knows the others."""
 
         def admit(changes: Changes) -> Admitted | None:
             given = trial.given.varied(variation, changes)
@@ -71,8 +71,11 @@ class Gate:
             return None if isinstance(results, str) else _admitted(other, results, seconds)
 
         if variation.if_refused and admit(variation.if_refused):
-            return []
-        return list(filter(None, map(admit, variation.readings)))
+            return None
+        if not (found := list(filter(None, map(admit, variation.readings)))):
+            return None
+        found[0].trial.given.other_readings = [other.trial.given for other in found[1:]]
+        return found[0]
 
     def _try(self, trial: Trial) -> tuple[Values | str, float]:
         """The reference's results, or why it has none; and the seconds that it took."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.tree import Path
-from opatlas.checks.fresh import is_fresh, moved
-from opatlas.checks.same.character import MASK_NAME
+from opatlas.checks.examples.character import MASK_NAME
+from opatlas.checks.examples.fresh import is_fresh, moved
 from opatlas.checks.same.parts import Part
 
 Moves = dict[Path, np.ndarray]
@@ -23,7 +23,7 @@ def move_fresh(
     for k, parts in enumerate(sides):
         for part in parts:
             if is_fresh(part.values) and not MASK_NAME.search(part.inner_name):
-                key = float(part.values.flat[0]), *sorted(part.values.squeeze().shape)
+                key = float(part.likeness.flat[0]), *sorted(part.values.squeeze().shape)
                 groups.setdefault(key, ([], []))[k].append(part)
     stuck = []
     # Those that pair at once go first, since a gate of zeros hides what is read behind it.

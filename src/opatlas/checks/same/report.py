@@ -1,13 +1,23 @@
 """The verdict on a port: what failed, or what was tried and what was not."""
 
+import os
+import sys
+import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 from opatlas.calls.layouts import EVERYDAY, LAYOUTS
 from opatlas.checks.failure import Failure
-from opatlas.checks.report import Report, Status
+from opatlas.checks.report import Report, Status, as_json
+from opatlas.checks.same.explaining import Explanation
+from opatlas.checks.same.layers import Layer
+from opatlas.checks.same.saving import save
 from opatlas.checks.same.snippet import PortCase
+from opatlas.checks.same.table import as_plot, as_table
 from opatlas.checks.same.trial import Trial
+from opatlas.markup import Html, tag
 from opatlas.values.messages import counted
 
 
@@ -37,6 +47,8 @@ class SameReport(Report):
     dtypes: dict[str, None] = field(default_factory=dict)
     has_layouts: bool = False
     hint: str = ""
+    explanation: Explanation = field(default_factory=Explanation)
+    saved_as: str = ""
 
     @property
     def status(self) -> Status:
@@ -49,6 +61,36 @@ class SameReport(Report):
     def sizes(self) -> dict[str, int] | None:
         """The sizes of the smallest failure, or None if there is no failure."""
         return dict(self.failure.case.trial.given.sizes) if self.failure else None
+
+    @property
+    def layer(self) -> str | None:
+        """The reference's name for the first layer that differs, or None."""
+        located = self.explanation.located
+        return located.layer if located else None
+
+    @property
+    def layers(self) -> list[Layer]:
+        """After a failure, a row for each layer: its ``name``, ``counterpart``, ``error`` and
+        ``allowance``. If a gradient differs, they are about gradients, from the last layer back.
+        """
+        located = self.explanation.located
+        return located.layers if located else []
+
+    def save(self, path: str | Path) -> None:
+        """Store the arguments of the failure, for :func:`load`."""
+        if not self.failure:
+            raise ValueError(f"save: there must be a failure to save, but this is {self.status}")
+        save(self.failure.case.trial, path)
+
+    def asserted(self) -> Self:
+        """Under pytest, the process that `recall` needs is gone by the time the report is read."""
+        __tracebackhide__ = True
+        if self.failure and "PYTEST_CURRENT_TEST" in os.environ and "ipykernel" not in sys.modules:
+            with suppress(Exception):  # an argument may refuse to be pickled in any way
+                path = Path(tempfile.mkdtemp(prefix="opatlas-")) / "failure.pickle"
+                self.save(path)
+                self.saved_as = str(path)
+        return super().asserted()
 
     def count(self, trial: Trial, gap: float, is_blunt: bool) -> None:
         """Add a trial in which no difference was found."""
@@ -65,12 +107,19 @@ class SameReport(Report):
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, ready for ``json.dump``."""
-        found = {"sizes": self.sizes, "reach": self.reach, "left_out": self.left_out}
+        found: dict[str, Any] = {
+            "sizes": self.sizes,
+            "reach": self.reach,
+            "left_out": self.left_out,
+        }
+        found |= {"layer": self.layer, "layers": as_json([row._asdict() for row in self.layers])}
         return super().to_dict() | found
 
     def _headline(self) -> str:
         if self.failure:
-            return f"Fail: {self.candidate} differs from {self.reference}."
+            located = self.explanation.located
+            found = f"Fail: {self.candidate} differs from {self.reference}."
+            return f"{found} {located.words}" if located else found
         if self.incomplete:
             return f"Inconclusive: {self.candidate} against {self.reference}. {self.incomplete}"
         cases = counted(self.agreed, "case")
@@ -81,13 +130,38 @@ class SameReport(Report):
         found = f"Pass: {self.candidate} matches {self.reference} on {cases}."
         return " ".join([found, *self.left_out])
 
+    def _details(self) -> str:
+        """What is set in columns: the layers, or the lines that led to an error."""
+        if any(layer.counterpart is not None for layer in self.layers):
+            return as_table(self.layers)
+        return (
+            f"It was raised here:\n{self.failure.where}"
+            if self.failure and self.failure.where
+            else ""
+        )
+
+    def _as_text(self) -> list[str]:
+        headline, *rest = super()._as_text()
+        return list(filter(None, [headline, self._details(), *rest]))
+
+    def _as_html(self) -> list[Html]:
+        headline, *rest = super()._as_html()
+        details = self._details()
+        shown = [tag("pre", details, style="overflow-x:auto", tabindex=0)] if details else []
+        return [headline, as_plot(self.layers, self.layer), *shown, *rest]
+
     def _shown(self) -> list[tuple[Failure, str]]:
         smallest = "No size can be lowered without losing the failure. " if self.sizes else ""
         return [(self.failure, f"{smallest}To reproduce it:")] if self.failure else []
 
     def _footnotes(self) -> list[str]:
         if self.failure or not self.agreed:
-            return [self.hint] if self.hint else []
+            notes = [*self.explanation.remarks, self.hint]
+            if self.saved_as:
+                notes.append(
+                    f"To run it later, pass inputs=[oa.checks.same.load({self.saved_as!r})]."
+                )
+            return list(filter(None, notes))
         sizes = ", ".join(
             f"{name} from {low} to {high}" for name, (low, high) in self.reach.items()
         )

@@ -38,7 +38,12 @@ class Rounding:
     """
 
     def __init__(
-        self, expected: np.ndarray, gaps: np.ndarray, terms: float, is_degenerate: bool
+        self,
+        expected: np.ndarray,
+        gaps: np.ndarray,
+        terms: float,
+        is_degenerate: bool,
+        least_eps: float = 0,
     ) -> None:
         self.expected, self.gaps = expected, gaps
         self.exact = np.zeros((), bool)  # the elements that are only moved
@@ -51,10 +56,10 @@ class Rounding:
             self.is_mask = np.zeros_like(self.is_mask)
         self.scale = self._pooled(sizes)
 
-        eps = eps_of(expected.dtype)
+        eps = max(eps_of(expected.dtype), least_eps) if expected.dtype in INEXACT else 0.0
         self.noise = eps / 2 * np.maximum(self.scale, float(is_degenerate))
         self.own_noise = eps / 2 * sizes
-        self.is_crowd = expected.size >= ENOUGH and not is_degenerate and bool(eps)
+        self.is_crowd = expected.size >= ENOUGH and not is_degenerate and eps > least_eps
         # An error in an angle grows with the position, as in a table of rotary embeddings.
         growth = 4 + math.sqrt(terms) + sum(np.indices(sizes.shape, sparse=True))
         typical = math.sqrt(np.square(np.where(self.is_mask, 0, sizes)).mean())
@@ -99,6 +104,13 @@ class Rounding:
         excess = self.gaps / (MARGIN * self.noise + self.floor)
         excess = np.where(self.exact & (self.gaps > 0), CHANGED_COPY, excess)
         return np.where(np.isinf(self.gaps), np.inf, excess)
+
+    def worst(self) -> tuple[float, float]:
+        """The gap that is largest beside its allowance, and that allowance."""
+        excess = self.excess()
+        gap, times = float(self.gaps.flat[excess.argmax()]), float(excess.max())
+        usual = float(np.max(MARGIN * self.noise + self.floor))
+        return gap, gap / times if 0 < times < np.inf else usual
 
     def least_jump(self, size_of_input: float) -> np.ndarray | float:
         """A gap beyond this is more than a badly conditioned formula makes of rounding."""

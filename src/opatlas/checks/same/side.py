@@ -1,23 +1,29 @@
 """One of the two functions, run on its own library's arrays. All that comes back is NumPy."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from opatlas.calls import undo
+from opatlas.calls.arguments import apply
 from opatlas.calls.layouts import lay_out
 from opatlas.calls.libraries import LIBRARIES
 from opatlas.calls.library import Library
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.subject import Request, Subject, library_of
-from opatlas.calls.tree import Field, Path, flatten, replaced, spell_path
-from opatlas.checks.same.given import Given, Values
-from opatlas.checks.same.parts import Part, parts_of, written_buffers
+from opatlas.calls.taps import Recorder
+from opatlas.calls.tree import Field, Path, replaced, results_in, spell_path
+from opatlas.checks.examples.given import Given, Values
+from opatlas.checks.examples.variations import IN_EVAL
+from opatlas.checks.same.leeway import Leeway, only_at, require_fit
+from opatlas.checks.same.parts import Part, folded, parts_of, written_buffers
 from opatlas.checks.same.trial import COTANGENT, Trial
 from opatlas.core.registry import entry_of
-from opatlas.values.dtypes import FLOAT64, INEXACT, SUPPORTED, cast, widest
+from opatlas.values.dtypes import FLOAT64, FLOATS, INEXACT, SUPPORTED, cast, widest
 from opatlas.values.libraries import is_array_like, to_host
 from opatlas.values.messages import brief, describe
 
@@ -25,12 +31,15 @@ from opatlas.values.messages import brief, describe
 class Side:
     """A function, and what has been learned of it: its library, and the arguments it writes to."""
 
-    def __init__(self, f: Callable[..., Any], scope: dict[str, Any]) -> None:
+    def __init__(self, f: Callable[..., Any], scope: dict[str, Any], leeway: Leeway) -> None:
+        self.leeway = leeway
+        self.works_in: np.dtype | None = None  # a coarser dtype, to which its floats are cast
         self.function = unmarked(f)
         self.name, self.inner_name = _name_in(scope, f), _name_in(scope, self.function)
         self.f = Marked(LIBRARIES["opatlas"](), f) if entry_of(f) else f
         self.is_marked = isinstance(self.f, Marked)
         self.adapter: Library = library_of(self.f, {})
+        self.returned: dict[str, np.dtype] = {}  # the dtype of each result
         self.written: set[Path] = set()
         self.subjects: dict[Given, Subject] = {}
         self.parts: dict[Given, list[Part]] = {}  # those that are compared
@@ -41,10 +50,13 @@ class Side:
         library = library_of(self.f, given.tensors)
         if library.name != "numpy":
             self.adapter = library
-        subject = self.subjects[given] = Subject(self.f, given.args, given.leaves, self.adapter)
+        subject = self.subjects[given] = self._subject(given, given.args)
         subject.written = self.written
-        self.all_parts[given] = parts_of(subject, given.argument_names)
+        self.all_parts[given] = parts_of(subject, given.argument_names, self.leeway.dtype)
         self.parts[given] = [part for part in self.all_parts[given] if part.is_compared]
+
+    def _subject(self, given: Given, args: tuple[Any, ...]) -> Subject:
+        return Subject(self.f, args, given.leaves, self.adapter, given.keywords)
 
     def moved(self, trial: Trial) -> Values:
         in_place = self.subjects[trial.given].in_place if trial.moves_parts else {}
@@ -60,8 +72,11 @@ class Side:
             return ""
         return f"The {role} got NumPy arrays. If it wants others, mark it with oa.using."
 
-    def marked(self) -> Marked:
-        return Marked(self.adapter, self.function)
+    def marked(self, keywords: list[str]) -> Marked:
+        """It takes the arguments that go by keyword too by position."""
+        return Marked(
+            self.adapter, partial(apply, self.function, keywords) if keywords else self.function
+        )
 
     def spelled(self) -> str:
         """Code for a function that takes NumPy arrays, or "" if it has no name."""
@@ -78,36 +93,57 @@ class Side:
 
     def _run(self, trial: Trial, values: Values, g: Values | None, wide: bool) -> Values:
         undo.ignore_warnings()
+        if trial.given.variation is IN_EVAL:
+            self.subjects[trial.given].state.stop_training()
         if earlier := trial.earlier:
             self._leave_traces(earlier, wide)
+        given, places = trial.given, self.leeway.counted_places(trial.given, values)
         request = self._request(trial, values, wide)
-        if g is None:
-            return self._forward(trial.given, request)
+        recorder = (
+            Recorder(self.subjects[given].state, g is not None) if trial.is_recorded else None
+        )
+        with self.adapter.uncompiled() if recorder else nullcontext():
+            if g is None:
+                results = self._forward(given, request, places)
+            else:
+                results = self._backward(given, request, self._cotangents(trial, g, places, wide))
+        if recorder:
+            results |= only_at(places, recorder.values if g is None else recorder.gradients)
+        return results
+
+    def _cotangents(self, trial: Trial, g: Values, places: np.ndarray | None, wide: bool) -> Values:
         layout = trial.variant_of(COTANGENT)
-        g = {name: lay_out(self._typed(array, wide), layout) for name, array in g.items()}
-        return self._backward(trial.given, request, g)
+        if places is not None and trial.repeats_cotangent:  # it would repeat into the padding
+            layout = ""
+        g = {name: self._typed(array, wide) for name, array in only_at(places, g).items()}
+        if self.leeway.dtype is not None and not wide:
+            g = {name: cast(a, self.returned.get(name, a.dtype)) for name, a in g.items()}
+        return {name: lay_out(array, layout) for name, array in g.items()}
 
     def _leave_traces(self, earlier: Trial, wide: bool) -> None:
         """Make a call whose effects stay. Its lists and dicts are its own."""
         given = earlier.given
-        subject = Subject(self.f, replaced(given.args, given.leaves), given.leaves, self.adapter)
+        subject = self._subject(given, replaced(given.args, given.leaves))
         subject.forward(self._request(earlier, earlier.values(), wide))
 
     def _request(self, trial: Trial, values: Values, wide: bool) -> Request:
         def hand(path: Path, array: np.ndarray) -> np.ndarray:
             return lay_out(array, trial.variant_of(path))
 
-        values = {
-            path: self._typed(array, wide) for path, array in (self.moved(trial) | values).items()
-        }
-        return Request(values, (), FLOAT64 if wide else None, hand, trial.skipped_draws)
+        values = {path: self._typed(a, wide) for path, a in (self.moved(trial) | values).items()}
+        if self.works_in is not None and not wide:
+            floats = [path for path in trial.given.arrays if values[path].dtype in FLOATS]
+            values |= {path: cast(values[path], self.works_in) for path in floats}
+        return Request(
+            values, (), FLOAT64 if wide else None, hand, skipped_draws=trial.skipped_draws
+        )
 
     def _typed(self, array: np.ndarray, wide: bool) -> np.ndarray:
         if array.dtype.kind in "iu":
             return self.adapter.as_users_get_it(array)
         return cast(array, widest(array.dtype)) if wide and array.dtype in INEXACT else array
 
-    def _forward(self, given: Given, request: Request) -> Values:
+    def _forward(self, given: Given, request: Request, places: np.ndarray | None) -> Values:
         subject = self.subjects[given]
         result, written, _ = subject.forward(request)
         arguments = {path: written.get(path, request.values[path]) for path in given.tensors}
@@ -115,11 +151,16 @@ class Side:
         if result is None:
             result, updates = subject.in_place_of_none(arguments), []
         results = {}
-        for path, leaf in flatten(result, "the result").items():
+        for path, leaf in results_in(result).items():
             # A dataclass may be ported as a dict.
             keys = tuple(str(key) if isinstance(key, Field) else key for key in path)
             name, results[name] = _read(spell_path("out", keys), leaf)
             given.outputs[name] = path
+        if request.least is None:
+            self.returned |= {name: array.dtype for name, array in results.items()}
+        if self.leeway.where and places is not None:
+            require_fit(places, results)
+        results = only_at(places, results)
         results |= {f"new {given.names[path]}": arguments[path].copy() for path in updates}
         return results | written_buffers(subject, self.parts[given], request.values)
 
@@ -128,7 +169,12 @@ class Side:
         names |= {part.path: part.label for part in self.parts[given] if part.is_differentiated}
         cotangents = {given.outputs[name]: array for name, array in g.items()}
         outcome = self.subjects[given].backward(request._replace(wanted=list(names)), cotangents)
-        gradients = dict(map(_read, names.values(), outcome.found))
+        large = {part.label for part in self.parts[given] if part.is_large}
+        gradients = {}
+        for name, gradient in zip(names.values(), outcome.found):
+            gradients[name] = (
+                folded(to_host(gradient)) if name in large else _read(name, gradient)[1]
+            )
         for path, character in given.characters.items():
             if character.tangent and gradients[names[path]].shape == request.values[path].shape:
                 gradient, values = gradients[names[path]], request.values[path]

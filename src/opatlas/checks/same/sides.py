@@ -9,14 +9,15 @@ import numpy as np
 from opatlas.calls.compare import has_changed
 from opatlas.calls.libraries import adapter_of
 from opatlas.calls.tree import Path
+from opatlas.checks.examples.given import Given, Values, is_on_cpu
 from opatlas.checks.failure import spell_error
 from opatlas.checks.same.counterparts import Counterparts
-from opatlas.checks.same.given import Given, Values
+from opatlas.checks.same.leeway import Leeway, Misfit
 from opatlas.checks.same.moving import move_fresh
 from opatlas.checks.same.parts import Part
 from opatlas.checks.same.side import Side
 from opatlas.checks.same.trial import Trial
-from opatlas.values.dtypes import INEXACT, cast, widest
+from opatlas.values.dtypes import FLOATS, INEXACT, cast, widest
 from opatlas.values.messages import some_of
 
 REDRAWS = 4  # a small mask of dropout may come out the same by chance
@@ -39,21 +40,33 @@ class Sides:
     _parts_seen: set[Path] = field(default_factory=set)
     _copies_at_anchor: dict[bool, set[str]] = field(default_factory=dict)
 
+    @property
+    def leeway(self) -> Leeway:
+        return self.reference.leeway
+
+    @property
+    def both(self) -> tuple[Side, Side]:
+        return self.reference, self.candidate
+
     def meet(self, given: Given) -> None:
         self.reference.meet(given)
         self.candidate.meet(given)
         parts = self.reference.parts[given], self.candidate.parts[given]
         self.counterparts[given] = Counterparts(*parts)
+        coarse = self.leeway.dtype
+        ours, theirs = ({p.values.dtype for p in each} & {*FLOATS} for each in parts)
+        if coarse is not None and coarse in theirs - ours:
+            self.candidate.works_in = coarse
         libraries = list(map(adapter_of, given.tensors.values()))
-        for side in (self.reference, self.candidate):
+        for side in self.both:
             libraries += [
                 side.adapter,
                 *(held.library for held in side.subjects[given].state.held.values()),
             ]
-        given.is_on_cpu = all("cpu" in str(library.place or "cpu").lower() for library in libraries)
+        given.is_on_cpu = all(map(is_on_cpu, libraries))
 
     def move_fresh_parts(self, trial: Trial) -> None:
-        ours, theirs = (side.all_parts[trial.given] for side in (self.reference, self.candidate))
+        ours, theirs = (side.all_parts[trial.given] for side in self.both)
         if self._parts_seen.issuperset(part.path for part in ours):
             return
         self._parts_seen.update(part.path for part in ours)
@@ -80,6 +93,10 @@ class Sides:
     def expected(self, trial: Trial, values: Values, g: Values | None = None) -> Values:
         try:
             return self.reference.run(trial, values, g)
+        except Misfit:
+            if trial.given.variation or trial.variant:
+                raise Refused("where does not fit") from None
+            raise
         except Exception as error:
             raise Refused(f"the reference {spell_error(error)}") from error
 
@@ -125,6 +142,8 @@ class Sides:
 
     def moved(self, trial: Trial) -> set[str]:
         """The results that are only moved. At some sizes even a mean is a copy, so ask twice."""
+        if self.leeway.precision:
+            return set()
         if trial.gradient not in self._copies_at_anchor:
             anchor = replace(self.anchor or trial, gradient=trial.gradient)
             self._copies_at_anchor[trial.gradient] = self._copies(anchor)
@@ -159,9 +178,8 @@ class Pool:
 
     def __init__(self, values: Values) -> None:
         sizes = [_sizes(array).ravel() for array in values.values() if array.dtype in INEXACT]
-        self.sorted = np.sort(
-            np.concatenate([[np.nan], *sizes])
-        )  # NaN comes last, and is unlike all
+        sizes.append(np.array([np.nan]))  # it comes last, and is unlike all
+        self.sorted = np.sort(np.concatenate(sizes))
 
     def holds(self, array: np.ndarray) -> np.ndarray:
         sizes = _sizes(array)

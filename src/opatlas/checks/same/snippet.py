@@ -3,15 +3,18 @@
 import ast
 import itertools
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from opatlas.calls.arguments import apply
 from opatlas.calls.layouts import LAYOUTS
 from opatlas.calls.marked import Marked
 from opatlas.calls.tree import replaced
-from opatlas.checks.fresh import is_constant
-from opatlas.checks.same.given import Values
+from opatlas.checks.examples.fresh import is_constant
+from opatlas.checks.examples.given import Values
+from opatlas.checks.same.leeway import Leeway
 from opatlas.checks.same.sides import Sides
 from opatlas.checks.same.trial import Trial
 from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
@@ -42,11 +45,18 @@ class PortCase:
 
     @property
     def reference(self) -> Marked:
-        return self._sides.reference.marked()
+        return self._sides.reference.marked(self.trial.given.keywords)
 
     @property
     def candidate(self) -> Marked:
-        return self._sides.candidate.marked()
+        return self._sides.candidate.marked(self.trial.given.keywords)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        options, keywords = self._sides.leeway._asdict(), self.trial.given.keywords
+        if options["where"]:
+            options["where"] = partial(apply, options["where"], keywords)
+        return options
 
     def moved(self) -> Values:
         trial, given = self.trial, self.trial.given
@@ -58,17 +68,19 @@ class PortCase:
     def snippet(self) -> str:
         """What has no name or no literal is fetched with `recall`."""
         sides = self._sides.reference, self._sides.candidate
-        reference = sides[0].spelled() or "case.reference"
-        candidate = sides[1].spelled() or "case.candidate"
+        reference, candidate = "case.reference", "case.candidate"
+        if not self.trial.given.keywords:
+            reference, candidate = sides[0].spelled() or reference, sides[1].spelled() or candidate
         lines, arguments = self._spell_arguments() or ([], "*case.arguments(),")
         if self.trial.earlier:
             lines += [f"{f}(*case.trial.earlier.arguments())" for f in (reference, candidate)]
         # A plain call would change what a module holds, and would not show it.
         has_buffers = any(not part.is_trainable for part in sides[0].parts[self.trial.given])
         is_hidden = has_buffers or sides[0].moved(self.trial) or any(side.written for side in sides)
-        if self.trial.gradient or is_hidden:
+        options = "" if self._sides.leeway == Leeway() else ", **case.options"
+        if self.trial.gradient or is_hidden or options:
             lines += [f"inputs = [({arguments})]"]
-            lines += [f"print(oa.check_same({reference}, {candidate}, inputs))"]
+            lines += [f"print(oa.check_same({reference}, {candidate}, inputs{options}))"]
         else:
             lines += [f"expected = {reference}({arguments.rstrip(',')})"]
             lines += [

@@ -11,7 +11,7 @@ import numpy as np
 
 from opatlas.calls.layouts import LAYOUTS, lay_out
 from opatlas.calls.tree import Path, replaced
-from opatlas.checks.same.given import Given, Values
+from opatlas.checks.examples.given import Given, Values
 from opatlas.values.dtypes import FLOATS, INEXACT, cast, float_limits, widest
 from opatlas.values.messages import brief, some_of
 
@@ -45,6 +45,7 @@ class Trial:
     earlier: "Trial | None" = None  # a call that is made first, and whose effects stay
     moves_parts: bool = True  # whether fresh parameters and buffers are moved off their values
     lone_tie: tuple[int, int] | None = None  # for "ties": just one, along this axis, at this rank
+    is_recorded: bool = False  # whether the values at the layers count among the results
     redraw: int = 0  # any other number gives the functions other random numbers
 
     @property
@@ -136,7 +137,7 @@ class Trial:
         return [(k, *others) if axis == 0 else (*others, k) for k in places]
 
     def arguments(self) -> tuple[Any, ...]:
-        """Fresh arguments, with NumPy arrays laid out in memory as the trial asks."""
+        """Fresh arguments, with NumPy arrays laid out as the trial asks. Keywords come last."""
         laid_out = {path: lay_out(a, self.variant_of(path)) for path, a in self.values().items()}
         return replaced(self.given.args, laid_out)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from opatlas.calls.tree import Path
-from opatlas.checks.fresh import is_constant
+from opatlas.checks.examples.fresh import is_constant
 from opatlas.values.dtypes import FLOATS
 
 FAR = -1e3  # and below: what an additive mask holds at a masked place

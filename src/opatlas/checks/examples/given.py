@@ -7,14 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.arguments import Args, apply, args
 from opatlas.calls.libraries import tensor_like
+from opatlas.calls.library import Library
 from opatlas.calls.tree import Path, flatten, replaced, spell_path
-from opatlas.checks.fresh import is_constant
-from opatlas.checks.same.character import Character, evident, fitting
+from opatlas.checks.examples.character import Character, evident, fitting
+from opatlas.checks.examples.fresh import is_constant
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.libraries import holds_numbers, owner_of, to_host
 
 Values = dict[Any, np.ndarray]
+
+
+class Saved(Args):
+    """A failure from a file. Its gradients are compared on these very values too."""
 
 
 class Given:
@@ -23,11 +29,18 @@ class Given:
     Attributes:
         floats: The arrays that are refilled and differentiated, once `read` has been called.
         characters: What some of the floats are meant as.
-        variation: What has been changed in it, if it is an example of ours.
+        variation, origin: If it is an example of ours, what has been changed, and in which.
+        other_readings: The same variation, for other ways in which that one may be meant.
     """
 
-    def __init__(self, args: Any, sizes: dict[str, int], label: str, names: list[str]) -> None:
-        self.args = args if isinstance(args, tuple) else (args,)
+    def __init__(self, example: Any, sizes: dict[str, int], label: str, names: list[str]) -> None:
+        self.is_saved = isinstance(example, Saved)
+        if not isinstance(example, Args):
+            example = Args(example if isinstance(example, tuple) else (example,), {})
+        self.args, self.keywords = (
+            (*example.positional, *example.keywords.values()),
+            [*example.keywords],
+        )
         self.sizes, self.label = sizes, label
         self.leaves = flatten(self.args, "an argument")
         self.tensors = {
@@ -36,12 +49,17 @@ class Given:
             if owner_of(leaf) and holds_numbers(leaf)
         }
         self.size = sum(math.prod(tensor.shape) for tensor in self.tensors.values())
-        self.argument_names = names + [f"x{k}" for k in range(len(names), len(self.args))]
+        count = len(example.positional)
+        unnamed = [f"x{k}" for k in range(len(names), count)]
+        self.argument_names = [*names[:count], *unnamed, *self.keywords]
         self.names = {path: self.name_of(path) for path in self.tensors}
         self.outputs: dict[str, Path] = {}  # the way to each result that has been seen
         self.floats: Values = {}
         self.characters: dict[Path, Character] = {}
         self.variation: Any = None
+        self.origin = self
+        self.other_readings: list[Given] = []
+        self.counted_places: np.ndarray | None = None  # if our own mask has made padding
         self.is_on_cpu = True  # with both sides, as they say when they meet it
 
     def name_of(self, path: Path) -> str:
@@ -64,10 +82,15 @@ class Given:
             for path, new in changes.items()
         }
         label = f"{self.label} and {variation.words}"
-        other = Given(replaced(self.args, leaves), self.sizes, label, self.argument_names)
-        other.variation = variation
+        other = Given(
+            self.as_args(replaced(self.args, leaves)), self.sizes, label, self.argument_names
+        )
+        other.variation, other.origin = variation, self
         other._take(self.characters)
         return other
+
+    def as_args(self, values: tuple[Any, ...]) -> Args:
+        return apply(args, self.keywords, *values)
 
     @cached_property
     def arrays(self) -> Values:
@@ -81,3 +104,7 @@ class Given:
     def is_placeholder(self) -> bool:
         """Whether the floats only stand for their shapes, as zeros do."""
         return all(map(is_constant, self.floats.values()))
+
+
+def is_on_cpu(library: Library) -> bool:
+    return "cpu" in str(library.place or "cpu").lower()
