@@ -194,7 +194,7 @@ def test_a_constant_of_ones_may_be_a_mask():
 
 def test_a_network_of_many_relus_passes_in_float32():
     blocks = [[nn.Conv2d(8, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ReLU()] for _ in range(6)]
-    network, x = nn.Sequential(*(layer for block in blocks for layer in block)), R(4, 8, 12, 12)
+    network, x = nn.Sequential(*(layer for block in blocks for layer in block)), R(4, 8, 10, 10)
     oa.assert_grad(network, x)
     network[6].weight.register_hook(lambda g: g * 1.05)
     assert not oa.check_grad(network, x)

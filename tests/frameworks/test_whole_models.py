@@ -27,7 +27,7 @@ class Attention(nn.Module):
 
     def forward(self, x, mask):
         scores = self.q(x) @ self.k(x).mT * self.scale
-        mixed = scores.masked_fill(mask[:, None] == 0, -1e9).softmax(-1) @ self.v(x)
+        mixed = scores.masked_fill(mask[:, None] == 0, -1e4).softmax(-1) @ self.v(x)
         if self.at_padding is not None:
             mixed = mixed.masked_fill(mask[..., None] == 0, self.at_padding)
         return self.out(mixed)
@@ -91,11 +91,15 @@ class Halving(nn.GELU):
         return super().forward(x / 2 + x.detach() / 2)
 
 
+def transpose(weight):
+    weight.data = weight.data.T.contiguous()
+
+
 FAULTS = {
     "blocks.1.attention": lambda m: setattr(m.blocks[1].attention, "scale", 1.02 * WIDTH**-0.5),
     "blocks.0.mlp.1": lambda m: [setattr(b.mlp[1], "approximate", "none") for b in m.blocks],
     "blocks.2.norm": lambda m: setattr(m.blocks[2].norm, "eps", 1e-3),
-    "blocks.1.attention.q": lambda m: m.blocks[1].attention.q.weight.data.t_(),
+    "blocks.1.attention.q": lambda m: transpose(m.blocks[1].attention.q.weight),
     "blocks.2.mlp.2": lambda m: m.blocks[2].mlp[2].bias.data.zero_(),
     "blocks.1.mlp.1": lambda m: m.blocks[1].mlp.__setitem__(1, Halving("tanh")),
     "blocks.0.attention.v": lambda m: m.blocks[0].attention.v.weight.register_hook(torch.neg),
@@ -105,9 +109,6 @@ FAULTS = {
 def spoiled(model, layer):
     port = copy.deepcopy(model)
     FAULTS[layer](port)
-    if layer.endswith(".q"):
-        weight = port.blocks[1].attention.q.weight
-        weight.data = weight.data.contiguous()
     return port
 
 

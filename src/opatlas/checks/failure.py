@@ -125,11 +125,14 @@ def spell_error(error: BaseException) -> str:
 
 
 def where_raised(error: BaseException) -> str:
-    """The last frames of a traceback, without ours, and without the folders of this machine."""
+    """The last frames of a traceback, without ours or a module's wrappers, and without folders."""
     lines = []
     for frame, number in traceback.walk_tb(error.__traceback__):
         module, code = str(frame.f_globals.get("__name__")), frame.f_code
-        if module.partition(".")[0] not in ("opatlas", "contextlib"):
+        if (
+            module.partition(".")[0] not in ("opatlas", "contextlib")
+            and "_call_" not in code.co_name
+        ):
             source = linecache.getline(code.co_filename, number).strip()
             lines.append(f"{module}, line {number}, in {code.co_name}: {source}".rstrip(": "))
     return "\n".join(lines[-FRAMES:])

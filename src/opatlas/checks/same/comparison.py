@@ -17,6 +17,7 @@ from opatlas.checks.same.trial import FILLS, nudged
 from opatlas.values.dtypes import FLOAT32
 
 NUDGES = 12  # one in four breaks a tie the other way, and 16 bits tie often
+CANCELLED = 1e-5  # of the largest gradient
 COARSE_RUNS = 4
 SKEW = 64  # beside a small weight, a backward that undoes the forward loses so much more
 PARTING, NEARER = 1e-4, 8  # a tie is parted by that share, and the gap must fall so many times
@@ -54,9 +55,7 @@ class Comparison(Answers):
             worst = max((e.max() for e in excess.values()), default=0)
             return Finding(failure, failure.kind != "values" or self._is_beyond_doubt(worst))
         # A gradient that should be zero is all noise, so it is measured against the others.
-        gradients = self.expected.values() if self.g else ()
-        least = max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
-        gaps = [rounding.relative_gap(least) for rounding in roundings.values()]
+        gaps = [rounding.relative_gap(self._largest_gradient) for rounding in roundings.values()]
         return Finding(None, gap=max(gaps, default=0))
 
     def _jumps(self, roundings: dict[str, Rounding]) -> Values:
@@ -129,6 +128,11 @@ class Comparison(Answers):
         )
 
     @cached_property
+    def _largest_gradient(self) -> float:
+        gradients = self.expected.values() if self.g else ()
+        return max((float(np.nan_to_num(np.abs(a)).max(initial=0)) for a in gradients), default=0)
+
+    @cached_property
     def _moved(self) -> set[str]:
         return self.sides.moved(self.trial)
 
@@ -152,6 +156,13 @@ class Comparison(Answers):
         rounding = Rounding(expected, gaps, terms, trial.is_degenerate, self.sides.leeway.eps)
         if trial.variant in FILLS:
             rounding.floor *= SKEW
+        # The gradient of a bias before a softmax or a norm is only what rounding leaves of others.
+        if (
+            name.startswith("parameter")
+            and np.max(rounding.scale) < CANCELLED * self._largest_gradient
+        ):
+            eps = max(eps_of(expected.dtype), self.sides.leeway.eps)
+            rounding.floor += eps * self._largest_gradient
         if name in self._moved:
             rounding.exact = self._pool.holds(expected)
         return rounding
