@@ -127,7 +127,7 @@ def test_many_arrays_take_no_more_calls_and_a_failure_still_names_one(count):
         return [x.clip(-40, 40) if k == 9 else x for k, x in enumerate(xs)]
 
     report = oa.check_same(lambda xs: xs, clamped, [([np.zeros(3)] * count,)])
-    assert "hundreds in xs[9]:" in repr(report.failure) and len(calls) < 120
+    assert "hundreds in xs[9]:" in repr(report.failure) and len(calls) < 150
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,11 @@ class Leeway(NamedTuple):
         return None if self.precision in (None, "tf32") else read_dtype(self.precision, "precision")
 
     def coarsened(self, values: Values, rng: np.random.Generator) -> Values:
-        """Each float moved by about as much as rounding it to that precision would."""
+        """Each float moved by two roundings: its own, and that of what is made from it."""
 
         def moved(array: np.ndarray) -> np.ndarray:
             shares = rng.random(array.shape, np.float32) * 2 - 1
-            return cast(np.asarray(array * (1 + self.eps / 2 * shares)), array.dtype)
+            return cast(np.asarray(array * (1 + self.eps * shares)), array.dtype)
 
         return {key: moved(a) if a.dtype in FLOATS else a for key, a in values.items()}
 
