@@ -92,6 +92,7 @@ parts:
           - file: book/api/static
           - file: book/api/teaching
       - file: book/limits
+      - file: book/which-check
       - file: book/port-checker
       - file: book/gradient-checker
       - file: book/kernel-checker
