@@ -287,7 +287,8 @@ def test_a_mask_is_known_at_sizes_where_it_looks_like_a_number():
     def inputs(b, t):
         return np.zeros((b, t)), (np.arange(b * t).reshape(b, t) % 3 < 2) * 1.0
 
-    oa.assert_same(lambda x, k: x * k, lambda x, k: np.where(k == 0, 0, x), inputs)
+    report = oa.assert_same(lambda x, k: x * k, lambda x, k: np.where(k == 0, 0, x), inputs)
+    assert "Tried only as what your example is: k as a mask." in repr(report)
 
 
 def test_a_failure_under_a_variation_is_shrunk_and_says_how_to_hold_it_fixed():

@@ -18,7 +18,7 @@ from opatlas.checks.same.snippet import PortCase
 from opatlas.checks.same.table import as_plot, as_table
 from opatlas.checks.same.trial import Trial
 from opatlas.markup import Html, tag
-from opatlas.values.messages import counted
+from opatlas.values.messages import counted, some_of
 
 
 @dataclass(repr=False, eq=False)
@@ -45,6 +45,7 @@ class SameReport(Report):
     blunt: int = 0  # other cases, in which rounding could explain anything
     gap: float = 0.0
     dtypes: dict[str, None] = field(default_factory=dict)
+    kinds: dict[str, str] = field(default_factory=dict)  # what some arrays were taken to be
     has_layouts: bool = False
     hint: str = ""
     explanation: Explanation = field(default_factory=Explanation)
@@ -100,6 +101,8 @@ class SameReport(Report):
         self.agreed, self.gradients = self.agreed + 1, self.gradients + trial.gradient
         self.gap = max(self.gap, gap)
         self.dtypes |= dict.fromkeys(trial.dtype_of(path).name for path in trial.given.floats)
+        for path, character in trial.given.characters.items():
+            self.kinds[trial.given.names[path]] = character.words
         self.has_layouts |= trial.variant in LAYOUTS
         for name, size in trial.given.sizes.items():
             low, high = self.reach.get(name, (size, size))
@@ -178,5 +181,8 @@ class SameReport(Report):
             notes.append("Every element was equal.")
         if self.blunt:
             notes[-1] += f" Too noisy to judge, and not counted: {self.blunt} more."
+        if self.kinds:
+            kinds = some_of([f"{name} as {words}" for name, words in self.kinds.items()])
+            notes.append(f"Tried only as what your example is: {kinds}.")
         untried = "values past the hundreds, NaN, infinities and empty arrays"
         return [*notes, f"Not tried, unless you gave them: {untried}."]
