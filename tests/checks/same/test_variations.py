@@ -250,6 +250,11 @@ RIGHT = {
         lambda x, p: np.bincount(p, x, 5).astype("f"),
         (R(5), np.arange(5)),
     ),
+    "order in a list": (
+        lambda x, p: x[np.argsort(p)],
+        lambda x, p: np.bincount(p, x, 3).astype("f"),
+        (R(3), [2, 0, 1]),
+    ),
     "sorted offsets": (lambda x, o: np.sort(o) * x, lambda x, o: o * x, (R(5), np.arange(5))),
     "segments": (
         lambda x, segment: np.sort(segment) * x,

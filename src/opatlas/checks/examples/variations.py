@@ -35,7 +35,9 @@ IN_EVAL = Variation("the modules in eval", "To hold that fixed, set the mode ins
 
 def variations_of(given: Given) -> Iterator[Variation]:
     for path, leaf in given.leaves.items():
-        if (other := _other_setting(leaf, may_be_a_size=bool(given.sizes))) is not None:
+        is_in_a_list = len(path) > 1 and not isinstance(path[-1], str)  # a shape, or an order
+        other = _other_setting(leaf, may_be_a_size=bool(given.sizes))
+        if other is not None and not is_in_a_list:
             name = given.name_of(path)
             remedy = f"To hold {name} fixed, set it inside the function."
             yield Variation(f"{name}={other}", remedy, [{path: other}])
