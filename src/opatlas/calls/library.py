@@ -40,6 +40,7 @@ class Library:
     lacks_dtype: ClassVar[str] = "(?!)"  # matches the errors that mean "no kernel for this dtype"
     has_gradients: ClassVar[bool] = True
     is_mutable: ClassVar[bool] = False  # whether a function can write to one of its tensors
+    keeps_its_forward: ClassVar[bool] = False  # whether a pullback can be used again and again
 
     def __init__(self, device: str | None = None, *, like: Any = None) -> None:
         self.device = device

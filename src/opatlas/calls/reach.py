@@ -107,6 +107,9 @@ def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
         yield from [("func", value.func), ("args", value.args), *value.keywords.items()]
     elif hasattr(type(value), "__self__"):  # a method
         yield from [("self", value.__self__), ("method", getattr(value, "__func__", None))]
+    elif package_of(value) in BY_PACKAGE and "__module__" in getattr(value, "__dict__", ()):
+        # A library's own function, or a compiled method of one of its modules.
+        yield "self", getattr(getattr(value, "__wrapped__", None), "__self__", None)
     elif callable(value) or package_of(type(value)) not in CLOSED:
         yield from getattr(value, "__dict__", {}).items()
         yield "class", type(value)

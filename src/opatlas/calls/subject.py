@@ -115,6 +115,10 @@ class Subject:
     def backward(self, request: Request, g: ByPath) -> Outcome:
         """The gradients, given a cotangent for some of the results. `g` is handed over as it is."""
         library, before = self.library, dict(request.values)
+        if kept := self._kept_pullback(request, g):
+            with library.holding([array.dtype for array in [*before.values(), *g.values()]]):
+                gs = list(map(library.view_of, g.values()))
+                return Outcome(self._gradients(kept, request.wanted, gs), {})
         with ExitStack() as modes:
             handed = self._begin(request, modes)
             args = replaced(self.args, handed)
@@ -220,14 +224,14 @@ class Subject:
         return updates[0] if len(updates) == 1 else updates
 
     def _pullback(self, forward: OfList, xs: list[Any], request: Request, g: ByPath) -> OfList:
-        """Nothing can change what an immutable library has saved, so one forward will do."""
-        if self.library.is_mutable or not request.may_reuse_forward:
-            return self.library.pullback_of(forward, xs)
-        arrays, key = list(request.values.values()), (request.least, *g)
-        kept = self._pullbacks.get(key)
-        if not kept or list(map(id, kept[0])) != list(map(id, arrays)):
-            kept = self._pullbacks[key] = arrays, self.library.pullback_of(forward, xs)
-        return kept[1]
+        pullback = self.library.pullback_of(forward, xs)
+        if request.may_reuse_forward and self.library.keeps_its_forward:
+            self._pullbacks[request.least, *g] = list(request.values.values()), pullback
+        return pullback
+
+    def _kept_pullback(self, request: Request, g: ByPath) -> OfList | None:
+        arrays, pullback = self._pullbacks.get((request.least, *g), ([], None))
+        return pullback if list(map(id, arrays)) == list(map(id, request.values.values())) else None
 
     def _gradients(self, pullback: OfList, wanted: Sequence[Path], gs: list[Any]) -> list[Any]:
         library = self.library

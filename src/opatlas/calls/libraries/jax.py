@@ -23,6 +23,7 @@ def _plain_key(key: Any) -> Any:
 class Jax(Library):
     name, title, packages = "jax", "JAX", ("jax", "jaxlib")
     lacks_dtype = "Array boolean indices must be concrete"  # jit cannot size a result by its data
+    keeps_its_forward = True
 
     def load(self) -> None:
         self.jax = self.require("jax")

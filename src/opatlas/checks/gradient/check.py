@@ -15,7 +15,7 @@ from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.passes import Passes
 from opatlas.checks.gradient.report import GradReport, Spot
 from opatlas.checks.gradient.stages import check_orders
-from opatlas.checks.gradient.variations import Setting, other_inputs
+from opatlas.checks.gradient.variations import Setting, is_plain, other_inputs
 from opatlas.checks.reading import require_function, require_integer
 from opatlas.values.messages import brief, describe, some_of
 
@@ -80,7 +80,7 @@ class _Check(NamedTuple):
     def run(self, args: tuple[Any, ...]) -> GradReport:
         undo.keep_warning_filters()
         report, passes = self._at(args)
-        if not report:
+        if not report or is_plain(passes.inputs, passes.state):
             return report
         others = other_inputs(passes.inputs, passes.state, report.unchecked)
         for words, remedy, settings, if_refused in others:
@@ -91,9 +91,7 @@ class _Check(NamedTuple):
             if not found:
                 continue
             if all(map(_is_wrong, found)):
-                return replace(
-                    found[0], message=f"{found[0].message} That is with {words}. {remedy}"
-                )
+                return _remarked(found[0], [f"That is with {words}.", remedy])
             if not any(found):
                 report = _remarked(report, [f"With {words}: {found[0].message}"])
         return report
@@ -130,9 +128,8 @@ class _Check(NamedTuple):
         if not unasked or sum(inputs.floats[spot].size for spot in unasked) > MAX_UNASKED:
             return set()
         try:
-            return Automatic(Inputs(self.caller, self.f, args), set(unasked)).answered() & {
-                *unasked
-            }
+            passes = Automatic(Inputs(self.caller, self.f, args), set(unasked))
+            return passes.answered().intersection(unasked)
         except Exception:  # f may write to one of them, or have no derivative for it
             handed = [spot for spot in unasked if spot not in inputs.in_modules]
             groups = [[spot] for spot in handed] + [[s for s in unasked if s not in handed]]

@@ -80,7 +80,7 @@ class HandWritten(Passes):
             copies = [x.copy("K") for x in xs]
             result = self.f(*self._arguments(self._values(copies)))
             _refuse_writes("f", self.names, xs, copies)
-        results = flatten(result, f"{self.inputs.caller}: the result")
+        results = flatten(result, "the result of f")
         floats = self.read_outputs(results)
         self.nest = None if () in results else result  # a lone array need not be kept in memory
         return floats

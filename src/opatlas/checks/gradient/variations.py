@@ -37,16 +37,16 @@ class OtherInput(NamedTuple):
 
 
 def other_inputs(inputs: Inputs, state: State, unchecked: tuple[str, ...]) -> Iterator[OtherInput]:
-    if not _is_plain(inputs):
-        yield from _varied(inputs)
+    yield from _varied(inputs)
     if len(inputs.floats) + len(state.held) > 1:  # a lone array is the point that was asked about
         yield from _with_fresh_moved(inputs, state, unchecked)
 
 
-def _is_plain(inputs: Inputs) -> bool:
-    """Most checks have only floats, and no axis of size 1, and need not look further."""
-    has_others = len(inputs.leaves) > len(inputs.floats.keys() - inputs.in_modules)
-    return not has_others and all(1 not in array.shape for array in inputs.floats.values())
+def is_plain(inputs: Inputs, state: State) -> bool:
+    """Many checks have just one array, with no axis of size 1, and need look no further."""
+    if len(inputs.leaves) > 1 or state.held:
+        return False
+    return all(1 not in array.shape for array in inputs.floats.values())
 
 
 def _varied(inputs: Inputs) -> Iterator[OtherInput]:
