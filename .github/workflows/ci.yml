@@ -49,12 +49,12 @@ jobs:
             "$(grep '^torch==' requirements-frameworks.txt)"
       # Elsewhere an operator is recorded again only if its versions, spellings or cases changed.
       - run: make test-frameworks
+        env:
+          OPATLAS_RECORD_AGAIN: "1"
       - name: The oldest PyTorch that the extra allows
         run: |
           .venv-frameworks/bin/pip install --index-url https://download.pytorch.org/whl/cpu "torch==2.6.0"
           .venv-frameworks/bin/pytest tests/frameworks/test_modules.py tests/frameworks/test_examples_at_hand.py
-        env:
-          OPATLAS_RECORD_AGAIN: "1"
 
   book:
     runs-on: ubuntu-24.04

@@ -214,3 +214,18 @@ def test_a_global_is_not_reached_through_a_method_of_the_same_name():
     assert not oa.assert_same(
         lambda x: x.norm(dim=-1), lambda x: (x * x).sum(-1).sqrt(), [(R(3, 4),)]
     ).left_out
+
+
+def test_a_mask_needs_no_gradient_even_if_nobody_said_so():
+    masking, mask = scaling(lambda g, x, w: (g * w, None)), (R(8) > 0).float()
+    assert oa.assert_grad(masking, R(8), mask).unchecked == ("argument 1",)
+    assert oa.check_grad(scaling(lambda g, x, w: (g, None)), R(8), mask).status == "fail"
+    assert "If argument 1 is a constant" in oa.check_grad(masking, R(8), R(8)).message
+
+
+def test_a_module_gets_its_own_librarys_arrays_unasked():
+    linear, port = nn.Linear(3, 2), paddle.nn.Linear(3, 2)
+    port.weight.set_value(linear.weight.numpy(force=True).T.copy())
+    port.bias.set_value(linear.bias.numpy(force=True))
+    for x in (R(4, 3), np.zeros((4, 3), "float32")):
+        assert oa.assert_same(linear, port, [(x,)]).gradients

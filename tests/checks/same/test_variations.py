@@ -163,6 +163,36 @@ WRONG = {
         (R(2, 4, 3), R(2, 1, 3)),
         "axis 1 of k",
     ),
+    "rows padded alike": (
+        masked_mean,
+        lambda x, m: masked_mean(x, m[:1]),
+        (R(3, 6), np.tile([1, 1, 1, 1, 0, 0], (3, 1))),
+        "in mask",
+    ),
+    "even offsets": (
+        lambda x, o: np.add.reduceat(x, o[:-1]),
+        lambda x, o: x.reshape(3, -1).sum(1),
+        (R(9), np.arange(0, 10, 3)),
+        "in o",
+    ),
+    "a reversal": (
+        lambda x, p: x[p],
+        lambda x, p: x[np.argsort(p)],
+        (R(5), np.arange(5)[::-1]),
+        "in p",
+    ),
+    "ids that never repeat": (
+        lambda x, ids: np.bincount(ids, x, 5),
+        written,
+        (R(4), np.array([3, 0, 1, 4])),
+        "a repeated id",
+    ),
+    "one timestep": (
+        lambda a, t: np.sqrt(a[t]),
+        lambda a, t: np.sqrt(a[t * 0 + t[0]]),
+        (np.linspace(1, 0.1, 9), np.full(6, 6)),
+        "in t",
+    ),
     "flag": (attend, lambda x, causal: attend(x, True), (R(5), True), "causal=False"),
     "halves": (
         lambda x: np.round(x * 4),
@@ -293,7 +323,7 @@ def test_a_mask_is_known_at_sizes_where_it_looks_like_a_number():
         return np.zeros((b, t)), (np.arange(b * t).reshape(b, t) % 3 < 2) * 1.0
 
     report = oa.assert_same(lambda x, k: x * k, lambda x, k: np.where(k == 0, 0, x), inputs)
-    assert "Tried only as what your example is: k as a mask." in repr(report)
+    assert "Not refilled, so little but your own was tried: k." in repr(report)
 
 
 def test_a_failure_under_a_variation_is_shrunk_and_says_how_to_hold_it_fixed():
@@ -430,3 +460,8 @@ def test_a_backward_may_count_on_a_permutation():
     oa.assert_grad(
         lambda x, p: x[p], np.arange(5.0) ** 2, np.arange(5), vjp=lambda g, x, p: g[np.argsort(p)]
     )
+
+
+def test_a_few_random_numbers_that_rise_are_not_taken_as_sorted():
+    args = np.float32([0.3, -1.2, 0.8]), np.float32([-0.7321, 0.1234, 1.6182])
+    assert oa.check_same(np.add, lambda a, b: a + np.sort(b), [args]).status == "fail"

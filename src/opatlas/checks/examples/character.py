@@ -31,7 +31,8 @@ class Character(NamedTuple):
 
 
 def _is_near_one(totals: np.ndarray) -> bool:
-    return bool((np.abs(totals - 1) < TOTAL).all())
+    room = TOTAL if totals.size > 2 else TOTAL / 4  # a row or two may come near by chance
+    return bool((np.abs(totals - 1) < room).all())
 
 
 def _across(gradient: np.ndarray, normal: np.ndarray, axis: int) -> np.ndarray:
@@ -80,6 +81,9 @@ def _is_doubled(a: np.ndarray) -> bool:
 
 MASK = Character("a mask", lambda a: bool(np.isin(a, (0, 1)).all()), fewest=1)
 WHOLE = Character("whole numbers", lambda a: bool((a == a.round()).all()))
+SORTED = Character(
+    "sorted", lambda a: a.ndim == 1 and bool((a[1:] > a[:-1]).all()), "np.sort({values})", 3
+)
 BY_VALUES = [
     MASK,
     Character("a mask", lambda a: bool(((a == 0) | (a <= FAR)).all()), fewest=1),
@@ -110,9 +114,7 @@ BY_VALUES = [
         True,
         lambda gradient, a: np.tril(gradient),
     ),
-    Character(
-        "sorted", lambda a: a.ndim == 1 and bool((a[1:] > a[:-1]).all()), "np.sort({values})", 3
-    ),
+    SORTED,
 ]
 
 
@@ -137,7 +139,13 @@ def _shown_by(array: np.ndarray, name: str) -> Character | None:
     if is_constant(array):
         is_named = MASK_NAME.search(name) or (name == "m" and array.flat[0] == 1)
         return MASK if is_named and MASK.fits(array) else None
-    return next((c for c in BY_VALUES if array.shape[-1] >= c.fewest and c.fits(array)), None)
+    found = next((c for c in BY_VALUES if array.shape[-1] >= c.fewest and c.fits(array)), None)
+    return None if found is SORTED and _may_rise_by_chance(array) else found
+
+
+def _may_rise_by_chance(array: np.ndarray) -> bool:
+    is_typed = np.allclose(array, array.round(2), rtol=1e-6, atol=0)
+    return array.size < 8 and not is_typed and not np.allclose(np.diff(array, 2), 0, atol=1e-6)
 
 
 def fitting(

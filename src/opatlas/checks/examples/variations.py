@@ -15,7 +15,7 @@ from opatlas.values.dtypes import INEXACT
 IGNORED = -100  # the label that a loss leaves out
 BATCH = 3  # in place of 1
 SORTED_NAME = re.compile("(?i)segment|batch|offset|ptr|cu_|type|doc|pos")
-IDS_NAME = re.compile("(?i)ids|token|label|target|edge|node|src|dst")
+IDS_NAME = re.compile("(?i)ids|token|label|target|edge|node|src|dst|timestep|^t$")
 WEIGHT_NAME = re.compile(r"(?i)^[wb]\d*$|weight|bias|scale|gamma|beta|kernel|cos|sin|freq|table")
 Changes = dict[Path, Any]
 
@@ -84,6 +84,9 @@ def _of_labels(given: Given, path: Path, array: np.ndarray) -> Iterator[Variatio
     remedy = f"If {name} never holds that, let the reference assert so."
     if array.min() > 0 and _are_ids(given, path):
         yield Variation(f"0 in {name}", remedy, [with_zero])
+    if _are_ids(given, path) and np.unique(array).size == array.size:
+        repeated = {path: np.where(is_chosen, array.flat[0], array)}
+        yield Variation(f"a repeated id in {name}", remedy, [repeated])
     if given.is_on_cpu:
         words = f"{IGNORED} in {name}, which the reference takes"
         yield Variation(words, remedy, [ignoring], invalid)
@@ -96,7 +99,7 @@ def _informative(array: np.ndarray, name: str) -> list[np.ndarray]:
         return [array + 1] if array.dtype.kind in "iu" and value == 0 else []
     if not is_constant(array):
         if array.dtype == bool or not _counts(array):
-            return []
+            return _less_regular(array)
         shuffled = array[..., _shuffling(array.shape[-1])]
         still_sorted = np.maximum(array, array.min() + 1) - 1
         still_sorted[..., -1] = array[..., -1]
@@ -115,6 +118,20 @@ def _informative(array: np.ndarray, name: str) -> list[np.ndarray]:
     ids = rng.integers(0, 2, array.size)
     ids[0], ids[1], ids[-1] = 1, 0, 0
     return [ids.reshape(array.shape)]
+
+
+def _less_regular(array: np.ndarray) -> list[np.ndarray]:
+    """For rows that are padded alike, offsets in even steps, and an order that undoes itself."""
+    if array.ndim == 2 and len(array) > 1 and (array == array[0]).all():
+        is_padded = np.array_equal(array[0], np.arange(array.shape[1]) < array[0].sum())
+        return [~_padding(array.shape)] if is_padded else []
+    if array.ndim != 1 or array.size < 3 or array.dtype.kind not in "iu":
+        return []
+    steps, count = np.diff(array), np.arange(array.size)
+    if is_constant(steps) and steps[0] > 1:
+        return [array - (count % 2) * (count < array.size - 1)]
+    is_an_order = np.array_equal(np.sort(array), count)
+    return [_shuffling(array.size)] if is_an_order and (array[array] == count).all() else []
 
 
 def _counts(array: np.ndarray) -> bool:

@@ -26,7 +26,9 @@ class Automatic(Passes):
         unasked: The arrays that could be differentiated too, if they were named as `extras`.
     """
 
-    def __init__(self, inputs: Inputs, extras: Collection[Spot] = ()) -> None:
+    def __init__(
+        self, inputs: Inputs, extras: Collection[Spot] = (), constants: Collection[Spot] = ()
+    ) -> None:
         self.inputs, self.library = inputs, inputs.library()
         f = inputs.f if self.library is inputs.adapter else unmarked(inputs.f)
         self.subject = Subject(f, inputs.args, inputs.leaves, self.library)
@@ -35,7 +37,7 @@ class Automatic(Passes):
         self.wanted: list[Path] = []
         self.xs, self.names = [], []
         self.state, self.progress = self.subject.state, Progress()
-        chosen, varied = self._choose(), set()
+        chosen, varied = [spot for spot in self._choose() if spot not in constants], set()
         self._read_what_is_not_given()
         self.unasked = [spot for spot in inputs.floats.keys() - chosen if self._could_ask(spot)]
         chosen += [spot for spot in inputs.floats if spot in extras]

@@ -1,12 +1,13 @@
 """The entry points: the user's own input first, and then others of its kind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from opatlas.calls import undo
+from opatlas.calls.library import Stateful
 from opatlas.calls.marked import Marked
 from opatlas.calls.state import State, guarded
 from opatlas.checks.gradient.automatic import Automatic
@@ -15,11 +16,12 @@ from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.passes import Passes
 from opatlas.checks.gradient.report import GradReport, Spot
 from opatlas.checks.gradient.stages import check_orders
-from opatlas.checks.gradient.variations import Setting, is_plain, other_inputs
+from opatlas.checks.gradient.variations import Setting, is_plain, masks_and_tables, other_inputs
 from opatlas.checks.reading import require_function, require_integer
 from opatlas.values.messages import brief, describe, some_of
 
 MAX_UNASKED = 2**22  # elements that are checked though nobody asked for their gradient
+CONSTANT = "If {} is a constant, make the other arguments ask for a gradient."
 MAX_ORDER = 8  # each order costs several times the last
 
 
@@ -116,9 +118,25 @@ class _Check(NamedTuple):
         inputs = Inputs(self.caller, self.f, args)
         if self.vjp is not None:
             return self._report(HandWritten(inputs, self.vjp))
-        passes = Automatic(inputs)
-        if extras := self._answered(args, passes.unasked, inputs):
-            report, more = self._report(Automatic(Inputs(self.caller, self.f, args), extras))
+        report, passes = self._with_constants(args, Automatic(inputs), ())
+        spot = Spot(report.argument, report.path or ())
+        is_left_at_zero = report.got == 0 and report.order == 1 and spot.position
+        if not is_left_at_zero or inputs.library().is_tracked(inputs.given.get(spot)):
+            return report, passes
+        # Nobody said which arguments want a gradient, and a mask or a table is not meant to.
+        if spot in (constants := masks_and_tables(inputs)):
+            passes = Automatic(Inputs(self.caller, self.f, args), constants=constants)
+            return self._with_constants(args, passes, constants)
+        if isinstance(inputs.library(), Stateful):
+            report = _remarked(report, [CONSTANT.format(spot.name())])
+        return report, passes
+
+    def _with_constants(
+        self, args: tuple[Any, ...], passes: Automatic, constants: Collection[Spot]
+    ) -> tuple[GradReport, Passes]:
+        if extras := self._answered(args, passes.unasked, passes.inputs):
+            inputs = Inputs(self.caller, self.f, args)
+            report, more = self._report(Automatic(inputs, extras, constants))
             if report or _is_wrong(report):
                 return report, more
         return self._report(passes)

@@ -49,15 +49,25 @@ def is_plain(inputs: Inputs, state: State) -> bool:
     return all(1 not in array.shape for array in inputs.floats.values())
 
 
-def _varied(inputs: Inputs) -> Iterator[OtherInput]:
-    if any(name.startswith("whatever is in") for name in inputs.unchecked):
-        return
+def _example(inputs: Inputs) -> Given | None:
     names = [f"argument {k}" for k in range(len(inputs.args))]
-    given = Given(inputs.args, {}, "", names)
-    given.is_on_cpu = all(is_on_cpu(adapter_of(tensor)) for tensor in inputs.given.values())
     try:
+        given = Given(inputs.args, {}, "", names)
         given.read({})
-    except TypeError:  # such as a sparse matrix
+    except (TypeError, ValueError):  # a sparse matrix, say, or a list that holds itself
+        return None
+    given.is_on_cpu = all(is_on_cpu(adapter_of(tensor)) for tensor in inputs.given.values())
+    return given
+
+
+def masks_and_tables(inputs: Inputs) -> set[Spot]:
+    given = _example(inputs)
+    kept = given.characters.keys() - given.floats.keys() if given else ()
+    return {Spot(path[0], path[1:]) for path in kept}
+
+
+def _varied(inputs: Inputs) -> Iterator[OtherInput]:
+    if not (given := _example(inputs)):
         return
 
     def setting(changes: Changes) -> Setting:

@@ -68,6 +68,9 @@ class Gate:
             self.sides.meet(given)
             other = replace(trial, given=given)
             results, seconds = self._try(other)
+            if not isinstance(results, str) and not _is_clean(results) and given.floats:
+                other = self._within_the_domain(other)  # other ids may meet other rows of a table
+                results, seconds = self._try(other)
             return None if isinstance(results, str) else _admitted(other, results, seconds)
 
         if variation.if_refused and admit(variation.if_refused):

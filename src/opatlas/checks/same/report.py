@@ -46,6 +46,7 @@ class SameReport(Report):
     gap: float = 0.0
     dtypes: dict[str, None] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)  # what some arrays were taken to be
+    kept: dict[str, None] = field(default_factory=dict)  # those that were not refilled
     has_layouts: bool = False
     hint: str = ""
     explanation: Explanation = field(default_factory=Explanation)
@@ -101,8 +102,12 @@ class SameReport(Report):
         self.agreed, self.gradients = self.agreed + 1, self.gradients + trial.gradient
         self.gap = max(self.gap, gap)
         self.dtypes |= dict.fromkeys(trial.dtype_of(path).name for path in trial.given.floats)
-        for path, character in trial.given.characters.items():
-            self.kinds[trial.given.names[path]] = character.words
+        given = trial.given
+        for path, name in given.names.items():
+            if path not in given.floats:
+                self.kept[name] = None
+            elif path in given.characters:
+                self.kinds[name] = given.characters[path].words
         self.has_layouts |= trial.variant in LAYOUTS
         for name, size in trial.given.sizes.items():
             low, high = self.reach.get(name, (size, size))
@@ -180,9 +185,15 @@ class SameReport(Report):
         else:
             notes.append("Every element was equal.")
         if self.blunt:
-            notes[-1] += f" Too noisy to judge, and not counted: {self.blunt} more."
+            notes[-1] += (
+                f" Too noisy to judge, and not counted: {counted(self.blunt, 'more case')}."
+            )
         if self.kinds:
             kinds = some_of([f"{name} as {words}" for name, words in self.kinds.items()])
-            notes.append(f"Tried only as what your example is: {kinds}.")
+            notes.append(f"Refilled only with what your example is: {kinds}.")
+        if self.kept:
+            notes.append(
+                f"Not refilled, so little but your own was tried: {some_of([*self.kept])}."
+            )
         untried = "values past the hundreds, NaN, infinities and empty arrays"
         return [*notes, f"Not tried, unless you gave them: {untried}."]

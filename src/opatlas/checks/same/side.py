@@ -11,9 +11,10 @@ import numpy as np
 from opatlas.calls import undo
 from opatlas.calls.arguments import apply
 from opatlas.calls.layouts import lay_out
-from opatlas.calls.libraries import LIBRARIES
+from opatlas.calls.libraries import LIBRARIES, adapter_of
 from opatlas.calls.library import Library
 from opatlas.calls.marked import Marked, unmarked
+from opatlas.calls.reach import module_library
 from opatlas.calls.subject import Request, Subject, library_of
 from opatlas.calls.taps import Recorder
 from opatlas.calls.tree import Field, Path, replaced, results_in, spell_path
@@ -47,7 +48,11 @@ class Side:
         self.moves: dict[Path, np.ndarray] = {}  # other values for the parts that are fresh
 
     def meet(self, given: Given) -> None:
-        library = library_of(self.f, given.tensors)
+        library, own = library_of(self.f, given.tensors), module_library(self.function)
+        if own and own.name != library.name and not self.is_marked:  # it can use only its own
+            library = adapter_of(next(iter(own.parts(self.function).values()), None))
+            library = library if library.name == own.name else own
+            self.f = Marked(library, self.function)
         if library.name != "numpy":
             self.adapter = library
         subject = self.subjects[given] = self._subject(given, given.args)
