@@ -77,6 +77,16 @@ inner(
     [(ValueError, (ones(2, 3), ones(2, 3))), (ValueError, (ones(2), 2.0))],
 )
 inner(
+    "einsum",
+    lambda equation, *operands: oa.einsum(equation, *operands),
+    lambda x: [
+        ("bik,jk->bji", *x.each((2, 2, 3), (4, 3))),
+        ("...i,i,j", *x.each((2, 3), (3,), (2,))),
+        ("iij->ji", x(2, 2, 3)),
+    ],
+    [(ValueError, (equation, ones(2, 3))) for equation in ("i", "ii", "ij->k", "ij,j", "i-j")],
+)
+inner(
     "index",
     operator.getitem,
     lambda x: [(x(3, 4), key) for key in [(1,), (-1, 2), (..., None), np.s_[1:9, ::-2], ()]],

@@ -55,7 +55,8 @@ _BY_NAMES = {
     "embedding": lambda n: (rng.integers(0, n, n), x(n, WIDTH)),
     "split_ids": lambda n: (rng.integers(0, n, n * WIDTH), 64),
     "merge_ids": merging,
-    "sum mean exp log tanh sin cos": lambda n: (x(n, WIDTH),),
+    "sum mean exp log sqrt tanh sin cos abs max min argmax softmax": lambda n: (x(n, WIDTH),),
+    "maximum": lambda n: (x(n, WIDTH), x(WIDTH)),
 }
 _CALLS = {name: call for names, call in _BY_NAMES.items() for name in names.split()}
 

@@ -20,6 +20,7 @@ from opatlas.eager.modes import no_grad as no_grad
 from opatlas.exported import *  # noqa: F403
 from opatlas.ops.bfloat16 import bfloat16_from_bits as bfloat16_from_bits
 from opatlas.ops.bfloat16 import bfloat16_to_bits as bfloat16_to_bits
+from opatlas.ops.einsum import einsum as einsum
 from opatlas.ops.selected_rows import SelectedRows as SelectedRows
 from opatlas.values.dtypes import DTYPES as _DTYPES
 
@@ -75,7 +76,7 @@ else:
 
     __all__ = sorted(
         {"IntArray", "SelectedRows", "Tensor", "to_tensor", "grad", "no_grad"}
-        | {"cast", "clone", "expand_as", "matmul", "numel", "shape"}
+        | {"cast", "clone", "einsum", "expand_as", "matmul", "numel", "shape"}
         | {"bfloat16_from_bits", "bfloat16_to_bits", *_exported.__all__}
         | _LAZY.keys() - {"checks"}
     )

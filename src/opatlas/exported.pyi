@@ -7,6 +7,11 @@ from opatlas.ops.diagonals import tril as tril
 from opatlas.ops.diagonals import triu as triu
 from opatlas.ops.embedding import embedding as embedding
 from opatlas.ops.embedding import one_hot as one_hot
+from opatlas.ops.extremes import abs as abs
+from opatlas.ops.extremes import argmax as argmax
+from opatlas.ops.extremes import max as max
+from opatlas.ops.extremes import maximum as maximum
+from opatlas.ops.extremes import min as min
 from opatlas.ops.eye import eye as eye
 from opatlas.ops.full import full as full
 from opatlas.ops.full import full_like as full_like
@@ -18,6 +23,7 @@ from opatlas.ops.functions import cos as cos
 from opatlas.ops.functions import exp as exp
 from opatlas.ops.functions import log as log
 from opatlas.ops.functions import sin as sin
+from opatlas.ops.functions import sqrt as sqrt
 from opatlas.ops.functions import tanh as tanh
 from opatlas.ops.gather import gather as gather
 from opatlas.ops.gather import gather_nd as gather_nd
@@ -48,6 +54,7 @@ from opatlas.ops.sharding import merge_ids as merge_ids
 from opatlas.ops.sharding import shard_index as shard_index
 from opatlas.ops.sharding import split_ids as split_ids
 from opatlas.ops.slice import slice as slice
+from opatlas.ops.softmax import softmax as softmax
 from opatlas.ops.squeeze import flatten as flatten
 from opatlas.ops.squeeze import squeeze as squeeze
 from opatlas.ops.squeeze import unsqueeze as unsqueeze

@@ -160,6 +160,12 @@ def _wide(x):
 
 
 # Each gives the right values in any dtype, or None where it has no opinion.
+def _softmax(x, axis, dtype):
+    if dtype is not None or not (abs(x) < 99).all():
+        return None
+    return np.exp(_wide(x)) / np.exp(_wide(x)).sum(axis, keepdims=True)
+
+
 RIGHT = {
     **{name: _copies(name) for name in CALLS if hasattr(moves, name)},
     "to_tensor": lambda data, dtype, flag: data,
@@ -192,8 +198,14 @@ RIGHT = {
     "mean": lambda x, axis, keep: _wide(x).mean(axis or None, keepdims=keep) if x.size else None,
     **{
         name: lambda x, name=name: getattr(np, name)(_wide(x)) if (abs(x) < 99).all() else None
-        for name in ("exp", "log", "tanh", "sin", "cos")
+        for name in ("exp", "log", "sqrt", "tanh", "sin", "cos")
     },
+    "abs": np.abs,
+    "max": lambda x, axis, keep: x.max(axis or None, keepdims=keep),
+    "min": lambda x, axis, keep: x.min(axis or None, keepdims=keep),
+    "argmax": lambda x, axis, keep, dtype: x.argmax(axis, keepdims=keep),
+    "maximum": np.maximum,
+    "softmax": _softmax,
     "SelectedRows": _dense,
 }
 

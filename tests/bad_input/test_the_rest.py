@@ -79,6 +79,10 @@ REST = {
     "cast": ({"x": X, "dtype": "int8"}, None),
     **dict.fromkeys(["clone", "numel", "shape"], ({"x": X}, None)),
     "expand_as": ({"x": X, "y": X}, None),
+    "einsum": (
+        {"equation": "ij->j", "operands": X},
+        lambda equation, operands: oa.einsum(equation, operands),
+    ),
     "matmul": ({"x": X, "y": X, "transpose_x": False, "transpose_y": True}, None),
     **{name: (ROUTED, routed(getattr(oa, name))) for name in ("route", "show", "show_grad")},
     "show_difference": (

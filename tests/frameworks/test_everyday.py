@@ -60,8 +60,11 @@ VALUES = {
     "arange": [dict(start=1, end=9, step=3)],
     "linspace": [dict(start=1, stop=4, num=5, dtype=np.dtype("float32"))],
     "shard_index": [dict(ids=tensor([[7], [3], [4], [11], [8]]), n=3, size=4, shard=1)],
-    **{name: [dict(x=LETTERS, axis=1)] for name in ("sum", "mean")},
-    **{name: [dict(x=x(2, 3) / 4)] for name in ("exp", "log", "tanh", "sin", "cos")},
+    **{name: [dict(x=LETTERS, axis=1)] for name in ("sum", "mean", "max", "min", "argmax")},
+    "maximum": [dict(x=x(2, 3), y=x(3) + 0.5)],
+    "softmax": [dict(x=x(3, 2) / 4, axis=0)],
+    "abs": [dict(x=x(2, 3) - 2.5)],
+    **{name: [dict(x=x(2, 3) / 4)] for name in ("exp", "log", "sqrt", "tanh", "sin", "cos")},
 }
 # What some calls need besides. One that combines its writes is given two for one place, and one
 # that does not broadcast is given a single row of indices.
@@ -78,7 +81,7 @@ SPECIAL = {
     "scatter(x, index, updates, overwrite=False)": dict(index=tensor([1, 1])),
     "scatter_nd_add(x, index[:, None], updates)": dict(index=tensor([1, 0, 1]), updates=-x(3, 3)),
 }
-ROUNDED = {"mean", "exp", "log", "tanh", "sin", "cos"}
+ROUNDED = {"mean", "exp", "log", "sqrt", "softmax", "tanh", "sin", "cos"}
 
 
 def as_typed(code, scope, values):

@@ -133,6 +133,14 @@ def _unfold(function: Function, args: Args, kwargs: Keywords) -> Written:
     return function, args, kwargs
 
 
+def _extreme(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """With `dim`, PyTorch also gives the positions, and two rows would unpack as that pair."""
+    if "dim" in kwargs:
+        remedy = "use axis for the values, and argmax for the positions"
+        raise TypeError(f"{function.__name__}: dim is not offered, as in Paddle; {remedy}")
+    return function, args, kwargs
+
+
 FORMS: dict[str, Callable[..., Written]] = {
     **dict.fromkeys(["ones", "zeros"], _spread_sizes(0)),
     **dict.fromkeys(["reshape", "expand"], _spread_sizes(1)),
@@ -144,6 +152,7 @@ FORMS: dict[str, Callable[..., Written]] = {
     "split": _split,
     "sum": _sum,
     "pad": _pad,
+    **dict.fromkeys(["max", "min"], _extreme),
     "to_tensor": _to_tensor,
     "unfold": _unfold,
 }

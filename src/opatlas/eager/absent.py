@@ -61,13 +61,13 @@ _REMEDIES = {
         "use the signs == != < <= > >="
     ),
     "logical_and logical_or logical_xor logical_not": "use the signs & | ^ ~",
-    "bmm mm mv dot outer einsum": "use x @ y",
-    "sqrt rsqrt square": "use x ** 0.5, x ** -0.5 or x ** 2",
-    "abs": "use oa.where(x < 0, -x, x)",
-    "maximum": "use oa.where(x > y, x, y)",
+    "bmm mm mv dot outer": "use x @ y, or oa.einsum",
+    "rsqrt square": "use x ** -0.5 or x ** 2",
+    "amax amin argmin": "use max, min or (-x).argmax",
+    "relu": "use oa.where(x > 0, x, 0)",
     "minimum": "use oa.where(x < y, x, y)",
     "clip clamp": "use oa.where(x < low, low, oa.where(x > high, high, x))",
-    "softmax sigmoid": "use oa.exp, as in oa.exp(x) / oa.exp(x).sum(-1, keepdim=True)",
+    "sigmoid": "use 1 / (1 + oa.exp(-x))",
     "nonzero argwhere": "use oa.stack(oa.where(x != 0), 1)",
     "topk": "use np.argsort(x.numpy()), and then take_along_axis",
     "finfo iinfo inf nan pi newaxis": "use NumPy's of the same name",
@@ -105,8 +105,4 @@ def _assignment(self: Tensor, key: Any, value: Any) -> NoReturn:
     raise TypeError(f"Tensor: x[key] = value is not offered; a tensor never changes, so {remedy}")
 
 
-def _absolute(self: Tensor) -> NoReturn:
-    raise TypeError(*error("Tensor", "abs").args)
-
-
-MEMBERS = {"__getattr__": _attribute, "__setitem__": _assignment, "__abs__": _absolute}
+MEMBERS = {"__getattr__": _attribute, "__setitem__": _assignment}

@@ -68,6 +68,7 @@ def _methods() -> dict[str, Any]:
     found |= {"__neg__": arithmetic.negative, "__getitem__": subscript}
     found |= conveniences.MEMBERS | absent.MEMBERS
     found["__invert__"] = arithmetic.invert
+    found |= {"__abs__": OPERATORS["abs"].function, "argmax": OPERATORS["argmax"].function}
     found |= {name: OPERATORS[name].function for name in ("where", "shard_index")}  # as in Paddle
     for sign, function in SIGNS.items():
         found |= {f"__{sign}__": function, f"__r{sign}__": _reflected(function)}

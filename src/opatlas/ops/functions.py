@@ -43,6 +43,16 @@ def log(x: Floats) -> np.ndarray:
     return np.log(x)
 
 
+@operator(shape=same_spec, vjp=lambda g, x, out: g / conjugate(2 * out))
+def sqrt(x: Floats) -> np.ndarray:
+    """The square root of each element.
+
+    >>> oa.sqrt(9).item()
+    3.0
+    """
+    return np.sqrt(x)
+
+
 @operator(shape=same_spec, vjp=lambda g, x, out: g * conjugate(1 - out * out))
 def tanh(x: Floats) -> np.ndarray:
     """The hyperbolic tangent of each element.

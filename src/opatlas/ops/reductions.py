@@ -25,20 +25,20 @@ def _read_reduced_axes(value: Any, name: str, before: list[Any]) -> Shape:
 ReducedAxes = Annotated[Any, Kind("ints", _read_reduced_axes)]
 
 
-def _shape(x: Spec, axes: Shape) -> Spec:
+def reduced_shape(x: Spec, axes: Shape) -> Spec:
     return Spec(tuple(n for axis, n in enumerate(x.shape) if axis not in axes), x.dtype)
 
 
-def _restore_axes(x: Tensor, axes: Shape) -> Tensor:
+def restore_axes(x: Tensor, axes: Shape) -> Tensor:
     """Put an axis of size 1 where each summed axis was."""
     return x[tuple(None if axis in axes else slice(None) for axis in range(x.ndim + len(axes)))]
 
 
 def _sum_vjp(g: Tensor, x: Tensor, axes: Shape) -> Tensor:
-    return copy_to(_restore_axes(g, axes) if g.ndim else g, sizes(x))
+    return copy_to(restore_axes(g, axes) if g.ndim else g, sizes(x))
 
 
-@primitive(shape=_shape, vjp=_sum_vjp)
+@primitive(shape=reduced_shape, vjp=_sum_vjp)
 def _sum(x: Data, axes: Shape) -> np.ndarray:
     return rounded_sum(x, axes)
 
@@ -55,7 +55,7 @@ def sum(
     if dtype is None:
         dtype = x.dtype if x.dtype in dtypes.INEXACT else dtypes.widest(x.dtype)
     out = _sum(converted(x, dtype, "sum: x"), axis)
-    return _restore_axes(out, axis) if keepdim else out
+    return restore_axes(out, axis) if keepdim else out
 
 
 def _mean_vjp(g: Tensor, x: Tensor, axes: Shape) -> Tensor:
@@ -64,7 +64,7 @@ def _mean_vjp(g: Tensor, x: Tensor, axes: Shape) -> Tensor:
     return _sum_vjp(converted(share, g.dtype), x, axes)
 
 
-@primitive(shape=_shape, vjp=_mean_vjp)
+@primitive(shape=reduced_shape, vjp=_mean_vjp)
 def _mean(x: Data, axes: Shape) -> np.ndarray:
     count = math.prod(x.shape[axis] for axis in axes)
     return dtypes.cast(np.asarray(sum_axes(x, axes, accumulator(x.dtype)) / count), x.dtype)
@@ -78,7 +78,7 @@ def mean(x: Floats, axis: ReducedAxes = None, keepdim: Flag = False) -> Tensor:
     Tensor([1.5, 3.5], dtype=float32)
     """
     out = _mean(x, axis)
-    return _restore_axes(out, axis) if keepdim else out
+    return restore_axes(out, axis) if keepdim else out
 
 
 # Not Parts, since a tensor may be used more often than the limit on those.
