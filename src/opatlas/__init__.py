@@ -50,6 +50,7 @@ if _typing.TYPE_CHECKING:
     from opatlas.pictures.show import show_steps as show_steps
     from opatlas.pictures.tape import show_tape as show_tape
     from opatlas.routing.route import route as route
+    from opatlas.routing.slopes import slopes as slopes
 else:
     # Each is imported on first use, since together they take longer than all the rest.
     _LAZY = {
@@ -61,6 +62,7 @@ else:
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
         "show_tape": "pictures.tape",
         "route": "routing.route",
+        "slopes": "routing.slopes",
         "using": "calls.marked",
     }
 

@@ -84,7 +84,10 @@ REST = {
         lambda equation, operands: oa.einsum(equation, operands),
     ),
     "matmul": ({"x": X, "y": X, "transpose_x": False, "transpose_y": True}, None),
-    **{name: (ROUTED, routed(getattr(oa, name))) for name in ("route", "show", "show_grad")},
+    **{
+        name: (ROUTED, routed(getattr(oa, name)))
+        for name in ("route", "slopes", "show", "show_grad")
+    },
     "show_difference": (
         {"functions": [first, first], "args": X[:0], "kwargs": 1},
         routed(oa.show_difference, "functions"),
@@ -189,7 +192,7 @@ def test_everything_public_is_covered():
 
 def labels(caller, place):
     """Where calls are slow, or many share one reader, each place gets a seeded share of values."""
-    if THOROUGH or not re.search("route|show|_op|_same|_grad$|Explorer|sign", caller):
+    if THOROUGH or not re.search("route|slopes|show|_op|_same|_grad$|Explorer|sign", caller):
         return VALUES
     return ["object", *random.Random(caller + place).sample([*VALUES], len(VALUES) // 5)]
 

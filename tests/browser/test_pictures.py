@@ -232,3 +232,28 @@ def test_pictures_are_legible_on_a_phone(page, site, name):
         expect(page.locator("html")).to_have_attribute("data-theme", theme)
         count, contrast, size = page.locator(".stage text:visible").evaluate_all(LEGIBILITY)
         assert count > 20 and contrast >= 4.5 and size >= 8.5
+
+
+def test_pointing_while_paused_tells_of_that_step(saved):
+    page = saved(oa.show_grad(np.tile, np.zeros(1), 3))
+    for time, words in [
+        (0.1, "has had nothing yet"),
+        (2, "holds 3 so far"),
+        (3, "= 1 + 2 + 3 = 6"),
+    ]:
+        seek(page, time)
+        page.locator("[data-k]").first.hover()
+        expect(page.locator(".caption")).to_have_text(f"A.grad[0] {words}")
+
+
+def test_pointing_at_a_product_lights_its_row_and_its_column(saved):
+    page = saved(oa.show(np.matmul, np.zeros((2, 2)), np.zeros((2, 2))))
+    cell(page, r"cq\+ds").hover()
+    assert texts(page, ".lit") == "c d q s cq+ds"
+    expect(page.locator(".caption")).to_have_text("out[1, 1] = c·q + d·s")
+
+
+def test_a_tape_fits_the_screen_of_a_phone(saved):
+    x, w = oa.to_tensor([1.0, 2.0], stop_gradient=False), oa.to_tensor([10.0, 20.0, 30.0, 40.0])
+    page = saved(oa.show_tape((oa.tile(x, [2]) * w).sum(), x=x, w=w), 390)
+    assert page.locator(".picture").bounding_box()["height"] < 640

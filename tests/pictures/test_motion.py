@@ -116,14 +116,14 @@ def test_the_tape_is_played_forward_and_back_and_leaves_no_gradient():
     w = oa.to_tensor([3.0, 5.0])
     picture = oa.show_tape((x * w + x).sum(), x=x, w=w)
     assert scene(picture)["beats"] == [
-        "forward, t1 = multiply(x, w)",
-        "forward, t2 = add(t1, x)",
-        "forward, t3 = sum(t2)",
+        "forward, t1 = multiply(x, w) = [1 2] · [3 5] = [3 10]",
+        "forward, t2 = add(t1, x) = [3 10] + [1 2] = [4 12]",
+        "forward, t3 = sum(t2) = 16",
         "the gradient of t3 starts at 1",
         "backward, the rule of sum sends [1 1] to t2",
         "backward, the rule of add sends [1 1] to t1",
         "backward, the rule of add sends [1 1] to x",
-        "backward, the rule of multiply adds [3 5] to x",
+        "backward, the rule of multiply adds [1 1]·[3 5] = [3 5] to x: [1 1] + [3 5] = [4 6]",
     ]
     assert texts(picture)[:3] == ["[1 2]", "[4 6]", "[3 5]"] and x.grad is None
 

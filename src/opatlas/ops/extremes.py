@@ -1,5 +1,7 @@
 """max and its kin. The gradient goes to the winner, and those that tie share it, as in Paddle."""
 
+from typing import Any
+
 import numpy as np
 
 from opatlas.core.tensor import Tensor
@@ -9,7 +11,7 @@ from opatlas.ops.casting import converted
 from opatlas.ops.primitives import sum_like
 from opatlas.ops.reductions import ReducedAxes, reduced_shape, restore_axes
 from opatlas.ops.where import Operand, where
-from opatlas.values.dtypes import FLOAT32, FLOAT64, INT64
+from opatlas.values.dtypes import INT64
 from opatlas.values.shapes import Shape, Spec, broadcast
 from opatlas.values.sums import accumulator
 
@@ -30,7 +32,7 @@ def _shape(x: Spec, axes: Shape, name: str) -> Spec:
 
 
 def _to_the_winners(g: Tensor, x: Tensor, axes: Shape, name: str, out: Tensor) -> Tensor:
-    has_won = x == restore_axes(out, axes)
+    has_won: Any = x == restore_axes(out, axes)
     wide = accumulator(g.dtype)  # the count may be too large for float16
     winners = converted(has_won, wide).sum(axes, keepdim=True)
     share = converted(restore_axes(g, axes), wide) / where(winners == 0, 1, winners)
@@ -118,13 +120,12 @@ def maximum(x: Operand, y: Operand) -> Tensor:
 
 
 def _size_shape(x: Spec) -> Spec:
-    real = {"complex64": FLOAT32, "complex128": FLOAT64}
-    return Spec(x.shape, real.get(x.dtype.name, x.dtype))
+    return Spec(x.shape, np.finfo(x.dtype).dtype if x.dtype.kind == "c" else x.dtype)
 
 
 def _abs_vjp(g: Tensor, x: Tensor, out: Tensor) -> Tensor:
     if x.dtype.kind == "c":
-        return x * (g / where(out == 0, 1, out))
+        return x * (g / where(out > 0, out, 1))
     return where(x > 0, g, where(x < 0, -g, 0))
 
 

@@ -13,11 +13,21 @@ from opatlas.pictures.labels import Content, Labels, origins
 from opatlas.pictures.motion import MAX_SOURCES, Motion, Move, numbered, reading_turn
 from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
+from opatlas.pictures.turns import spell_region
 from opatlas.routing.comparison import differences
 from opatlas.routing.ports import Port, name_of
 from opatlas.routing.route import Route
 
 MAX_RESULTS = 4  # of each function
+
+
+class Turn(NamedTuple):
+    """When one cell of a result is filled."""
+
+    order: Place
+    move: Move
+    panel: int
+    place: Place
 
 
 class Compared(NamedTuple):
@@ -91,7 +101,7 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
     tensors += [(side.name, np.broadcast_to(side.origins, side.shape)) for side in sides]
     axes, namings = shares([sources.shape for _, sources in tensors]), view.axes.namings(tensors)
     captions: dict[str, str] = {}
-    turns: list[tuple[Place, Move]] = []
+    turns: list[Turn] = []
 
     def account(side: Compared, index: Place) -> str:
         content = side.content(index)
@@ -106,7 +116,7 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
             captions[key] = f"at {list(index)}, {' and '.join(accounts)}"
             beside = [f"{other}{index}" for other in peers if other != k]
             move = Move(0, key, [f"s{source}" for source in content.sources[:MAX_SOURCES]], beside)
-            turns.append((reading_turn(index, side.shape), move))
+            turns.append(Turn(reading_turn(index, side.shape), move, k, index))
             drawn = labels.cell(content, key)
             if k != min(peers) and wrong[index]:
                 return replace(drawn, outline="wrong")
@@ -135,17 +145,29 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
     before = [svg.flow([*map(input_panel, range(4), shown)], 300, 18)] if inputs else []
     summary = " beside ".join(f"{side.name} {side.shape}" for side in sides)
     notes = notes + elision_note(axes) + labels.note()
-    summary, motion = ". ".join([summary, *notes[:1]]), _side_by_side(turns)
+    summary, motion = ". ".join([summary, *notes[:1]]), _side_by_side(turns, sides, len(shown))
     return Picture(summary, before + results, notes, captions, motion=motion)
 
 
-def _side_by_side(turns: list[tuple[Place, Move]]) -> Motion:
+def _side_by_side(turns: list[Turn], sides: list[Compared], first: int) -> Motion:
     """All the results are filled at once, so that they can be watched parting ways."""
-    beats = numbered([turn for turn, _ in turns])
-    moves = [move._replace(beat=beat) for beat, (_, move) in zip(beats, turns)]
+    beats = numbered([turn.order for turn in turns])
+    moves = [turn.move._replace(beat=beat) for beat, turn in zip(beats, turns)]
     if not any(move.sources for move in moves):
         return Motion(moves)
-    return Motion(moves, ["each result takes its next part"] * len(set(beats)))
+    filled: dict[int, dict[int, list[Place]]] = {}
+    for beat, turn in zip(beats, turns):
+        filled.setdefault(beat, {}).setdefault(turn.panel - first, []).append(turn.place)
+
+    def region(side: Compared, places: list[Place]) -> str:
+        port = Port(side.name, np.broadcast_to(0, side.shape), 0)
+        return spell_region([port], map(port.number, places))
+
+    told = [
+        "filling " + " and ".join(region(sides[k], places) for k, places in filled[beat].items())
+        for beat in sorted(filled)
+    ]
+    return Motion(moves, told)
 
 
 def _including(axes: list[Positions], index: list[int]) -> list[Positions]:

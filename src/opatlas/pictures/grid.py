@@ -55,6 +55,7 @@ def draw_grid(
     cell_at: Callable[[Place], Cell],
     blocks: Sequence[int] = (),
     naming: Naming | None = None,
+    least_width: int = 0,
 ) -> Drawing:
     """A titled tensor. `blocks` gives, for each axis, the spacing of wider gaps, or 0."""
     naming = naming or Naming.plain(shape)
@@ -68,7 +69,7 @@ def draw_grid(
         return tuple(items[axis] for axis in naming.order)
 
     cells = {in_drawn_order(index): cell_at(index) for index in indices(axes)}
-    width = svg.cell_width(cell.text for cell in cells.values())
+    width = max(svg.cell_width(cell.text for cell in cells.values()), least_width)
     gaps = in_drawn_order(blocks or [0] * len(shape))
     return svg.column([*top, _nest((), in_drawn_order(axes), cells, width, gaps, naming)], 4)
 
@@ -96,8 +97,7 @@ def _nest(
             path += (0,)
         title = svg.small_print(naming.spell_frame(path))
         inner = svg.column([title, _nest(path, axes, cells, width, blocks, naming)], 2)
-        size = inner.width + 14, inner.height + 13
-        boxes.append(Drawing(*size, svg.frame(*size) + inner.at(7, 6)))
+        boxes.append(svg.framed(inner))
     per_row = max(1, int(_ROW_WIDTH // (boxes[0].width + 8)))
     rows = [svg.row(boxes[k : k + per_row], 8) for k in range(0, len(boxes), per_row)]
     return svg.column(rows, 8)

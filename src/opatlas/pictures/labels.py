@@ -1,5 +1,6 @@
 """A letter and a colour for each input element, which it keeps wherever it goes."""
 
+import math
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,6 +61,7 @@ def spell_sum(names: list[str], weights: list[Any], offset: Any = 0, times: str 
 class Labels:
     inputs: list[Port]
     values: bool = False  # whether cells show their values, in place of letters
+    alphabet: str = string.ascii_letters
 
     @property
     def are_letters(self) -> bool:
@@ -70,7 +72,7 @@ class Labels:
         return [] if is_plain else ["#k is element k of the input, in reading order."]
 
     def letter(self, number: int) -> str:
-        return string.ascii_letters[number] if self.are_letters else f"#{number}"
+        return self.alphabet[number] if self.are_letters else f"#{number}"
 
     def colour(self, number: int) -> str:
         """A colour each while they last. Beyond that a row shares one, paler to the right."""
@@ -113,6 +115,23 @@ class Labels:
             text = "≈" + spell_sum(letters, rounded, offset, times="").replace(" ", "")
         fits = len(letters) == 1 or (is_short and len(text) <= MAX_TEXT)
         return text if fits else f"Σ{len(sources)}"
+
+
+def alphabet_of_products(inputs: list[Port]) -> str:
+    """The second factor starts at p, as on a blackboard, if that leaves enough letters."""
+    letters, first = string.ascii_letters, inputs[0].values.size
+    start = max(first, letters.index("p"))
+    apart = letters[:first] + letters[start:]
+    return apart if len(apart) >= count(inputs) else letters
+
+
+def spell_total(terms: Sequence[Any], doubt: float) -> str:
+    """A sum. If its terms cancel to within `doubt`, what is left of them is only rounding."""
+    whole = complex(sum(terms))
+    nearest = round(whole.real) if abs(whole) < math.inf else math.nan
+    if abs(whole - nearest) <= (doubt if nearest == 0 else 0):
+        return str(nearest)
+    return svg.number(sum(terms))
 
 
 def value_of(ports: list[Port], number: int) -> np.generic:

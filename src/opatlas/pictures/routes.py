@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from opatlas.pictures import svg
+import numpy as np
+
 from opatlas.pictures.arrow import Arrow
-from opatlas.pictures.labels import MAX_TERMS, Content, names_of, spell_sum
+from opatlas.pictures.labels import MAX_TERMS, Content, names_of, spell_sum, spell_total
 from opatlas.pictures.layout import RouteLayout
 from opatlas.pictures.motion import Motion
 from opatlas.pictures.picture import Picture, View
@@ -13,6 +14,7 @@ from opatlas.pictures.svg import Cell
 from opatlas.routing.ports import name_of
 from opatlas.routing.route import Route
 from opatlas.routing.steering import Steering
+from opatlas.values.dtypes import INEXACT, float_limits
 
 
 def draw_forward(
@@ -34,8 +36,8 @@ def draw_forward(
         whole = Content.of(route, target)
         if len(arrived) == len(whole.sources):
             return None
-        weights = [whole.weights[whole.sources.index(source)] for source in arrived]
-        part = whole._replace(sources=arrived, weights=weights)
+        weights = dict(zip(whole.sources, whole.weights))
+        part = whole._replace(sources=arrived, weights=[weights[source] for source in arrived])
         return "…" if view.values else labels.cell(part).text
 
     def output_cell(target: int) -> Cell:
@@ -45,8 +47,7 @@ def draw_forward(
     captions = {f"s{source}": goes(source) for source in layout.leaving}
     captions |= {f"t{target}": comes(target) for target in layout.arriving}
     moves = [
-        move._replace(text=so_far(target, arrived))
-        for move, target, arrived in layout.arrivals(backward=False)
+        move._replace(text=so_far(target, arrived)) for move, target, arrived in layout.arrivals()
     ]
     has_before = layout.inputs or layout.indices
     before = [layout.side(layout.inputs, route.inputs, layout.input_cell)] if has_before else []
@@ -63,10 +64,12 @@ def draw_backward(
     route: Route, steering: Steering, label: str, notes: Sequence[str], view: View
 ) -> Picture:
     """The cotangent g counts 1, 2, 3, ... so that every term of a sum can be told apart."""
-    layout = RouteLayout(route, steering, view)
+    layout = RouteLayout(route, steering, view, backward=True)
     most = MAX_TERMS if layout.labels.are_letters else 4
-    grads = [replace(port, name=f"{port.name}.grad") for port in route.inputs]
-    gs = [replace(port, name=_g_name(port.name)) for port in route.outputs]
+    grads, gs = layout.gradients()
+
+    dtypes = [port.values.dtype for port in route.outputs if port.values.dtype in INEXACT]
+    eps = max([2**-48, *(float(float_limits(dtype).eps) for dtype in dtypes)])
 
     # For each source, the weight of each target. A complex gradient goes back times the conjugate.
     weights = {
@@ -75,9 +78,10 @@ def draw_backward(
     }
 
     def total(source: int, targets: Sequence[int]) -> str:
-        whole = sum((target + 1) * weights[source][target] for target in targets)
-        is_whole = complex(whole) == int(complex(whole).real)
-        return str(int(complex(whole).real)) if is_whole else svg.number(whole)
+        own = np.array([weights[source][target] for target in targets])
+        terms = np.add(targets, 1) * own
+        is_rounded = 16 * own != np.round(16 * own)  # as a third was, when it was measured
+        return spell_total(terms.tolist(), eps * np.abs(terms[is_rounded]).sum())
 
     def gathers(source: int) -> str:
         name, targets = name_of(grads, source), layout.leaving[source]
@@ -103,9 +107,7 @@ def draw_backward(
     captions = {f"s{source}": gathers(source) for source in layout.leaving}
     captions |= {f"t{target}": returns(target) for target in layout.arriving}
     moves = [
-        move._replace(text=total(source, arrived))
-        for move, source, arrived in layout.arrivals(backward=True)
-        if source in layout.leaving
+        move._replace(text=total(source, arrived)) for move, source, arrived in layout.arrivals()
     ]
     fans = {f"s{source}": len(targets) for source, targets in layout.leaving.items()}
     longest = max(reversed(fans), key=fans.__getitem__, default="")  # the nearest of them to g
@@ -120,7 +122,3 @@ def draw_backward(
         example=captions.get(longest, ""),
         motion=Motion(moves, layout.narration(*words), longest if moves else "", start="0"),
     )
-
-
-def _g_name(output: str) -> str:
-    return f"g{output.removeprefix('out')}" if output.startswith("out") else f"g of {output}"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,17 @@ import numpy as np
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.core.int_array import IntArray
 from opatlas.core.registry import entry_of
+from opatlas.pictures import products, slopes
+from opatlas.pictures import routes as fixed
 from opatlas.pictures.chain import draw_chain
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
 from opatlas.pictures.picture import Picture, viewable
-from opatlas.pictures.routes import draw_backward, draw_forward
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
 from opatlas.routing.ports import flatten
-from opatlas.routing.route import Route, route_call
+from opatlas.routing.route import Route, fixed_route
+from opatlas.routing.slopes import route_to_draw
 from opatlas.routing.steering import find_steering
 from opatlas.values.messages import brief, describe
 
@@ -27,7 +30,10 @@ MAX_STEPS = 12
 
 
 def show(f: Function, /, *args: Any, **kwargs: Any) -> Picture:
-    """Draw where ``f(*args, **kwargs)`` puts each element. ``f`` is as for :func:`route`.
+    """Draw where ``f(*args, **kwargs)`` puts each element.
+
+    What has a :func:`route` is drawn with letters, and so is a product of two arrays. Any other
+    function is drawn with its numbers, from its :func:`slopes` at these values.
 
     >>> oa.show(oa.tile, np.zeros((2, 3)), [2, 3])
     <Picture: tile(x, [2, 3]): x (2, 3) to out (4, 9)>
@@ -51,14 +57,19 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
         f(*args, **kwargs)  # it refuses what is invalid
         return draw_lanes(entry.lanes(*args, **kwargs), entry.name, backward)
     call = Call("show_grad" if backward else "show", f, args, kwargs)
-    route = route_call(call)
+    route = route_to_draw(call)
     equation = call.operator and call.operator.equation
     notes = [equation(*args, **kwargs) if callable(equation) else equation] if equation else []
     if call.operator and call.operator.selects:
         matrix = route.outputs[0].values
         matrix = matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1])
         return draw_selection(matrix, call.operator.name, call.spelled(), notes, backward)
-    draw, notes = (draw_backward, []) if backward else (draw_forward, notes)
+    kind: ModuleType = fixed
+    if route.edge_partners is not None:
+        kind = products
+    elif route.kinks is not None:
+        kind = slopes
+    draw, notes = (kind.draw_backward, []) if backward else (kind.draw_forward, notes)
     steering = find_steering(call, route)
     return viewable(partial(draw, route, steering, call.spelled(), notes + _unfollowed(call)))
 
@@ -108,7 +119,7 @@ def show_difference(
     if not 2 <= len(named := _named(functions, name)) <= MAX_STEPS:
         raise ValueError(f"{name} must be from 2 to the limit of {MAX_STEPS}, got {len(named)}")
     calls = [Call("show_difference", f, args, kwargs) for _, f in named]
-    routes = list(map(route_call, calls))
+    routes = list(map(fixed_route, calls))
     if not all(np.array_equal(flatten(r.inputs), flatten(routes[0].inputs), True) for r in routes):
         rule = "must all take the same arguments as data"
         raise ValueError(f"{name} {rule}, but they do not; pass the data as floating-point arrays")
@@ -139,7 +150,7 @@ def show_steps(
         return results[count]
 
     calls = [Call("show_steps", partial(through, k), (x,), {}) for k in range(len(named) + 1)]
-    routes = list(map(route_call, calls))
+    routes = list(map(fixed_route, calls))
     if any(sum(not port.is_update for port in route.outputs) != 1 for route in routes):
         raise ValueError(f"{name} must each return one array, got several from one of them")
     if len(routes[0].inputs) != 1:
@@ -161,6 +172,6 @@ def show_steps(
 def _hop(step: Function, x: Any) -> Route | None:
     """One step's own route. It has none if it is linear only on what the steps before it give."""
     try:
-        return route_call(Call("show_steps", lambda x: step(x), (x,), {}))
+        return fixed_route(Call("show_steps", lambda x: step(x), (x,), {}))
     except (ValueError, TypeError):
         return None

@@ -18,6 +18,7 @@ _STROKES = {
     "constant": _DASHED,
     "dropped": _DASHED,
     "wrong": f' stroke="{RED}" stroke-width="2.5"',
+    "kink": ' stroke="currentColor" stroke-width="3" stroke-dasharray="0 5" stroke-linecap="round"',
     "followed": ' stroke="currentColor" stroke-width="3"',
 }
 
@@ -39,7 +40,7 @@ class Cell:
     text: str
     fill: str = ""  # with none, it is a faint shade of the page's text, in any theme
     key: str = ""
-    outline: str = ""  # "constant", "dropped", "wrong" or "followed"
+    outline: str = ""  # "constant", "dropped", "wrong", "kink" or "followed"
     stripes: Sequence[str] = ()  # the colours that meet in a sum
 
     def draw(self, x: float, y: float, width: float) -> str:
@@ -103,6 +104,11 @@ def frame(width: float, height: float, dashed: bool = False) -> str:
     dashes = ' stroke-dasharray="5 4"' if dashed else ""
     size = f'width="{width:g}" height="{height:g}" rx="8"'
     return f'<rect {size} fill="none" stroke="currentColor" stroke-opacity=".4"{dashes}/>'
+
+
+def framed(inner: Drawing) -> Drawing:
+    size = inner.width + 14, inner.height + 13
+    return Drawing(*size, frame(*size) + inner.at(7, 6))
 
 
 def empty_box() -> Drawing:

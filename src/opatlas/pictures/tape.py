@@ -19,6 +19,21 @@ from opatlas.values.messages import describe
 
 MAX_TENSORS = 16
 _MAX_NUMBERS = 6  # in a cell
+_SIGNS = {"add": "+", "subtract": "-", "multiply": "·", "divide": "/", "pow": "**", "matmul": "@"}
+# What a step sends back to each argument. {0} and {1} are the arguments, and {out} is the result.
+_RULES = {
+    "multiply": ("{g}·{1}", "{g}·{0}"),
+    "divide": ("{g} / {1}", "-{g}·{out} / {1}"),
+    "pow": ("{g}·{1}·{0}**({1} - 1)", "{g}·{out}·log({0})"),
+    "matmul": ("{g} @ {1}.T", "{0}.T @ {g}"),
+    "exp": ("{g}·{out}",),
+    "log": ("{g} / {0}",),
+    "sqrt": ("{g} / (2·{out})",),
+    "tanh": ("{g}·(1 - {out}**2)",),
+    "sin": ("{g}·cos({0})",),
+    "cos": ("-{g}·sin({0})",),
+    "abs": ("{g}·sign({0})",),
+}
 
 
 def show_tape(result: Tensor, /, **names: Tensor) -> Picture:
@@ -40,8 +55,11 @@ def show_tape(result: Tensor, /, **names: Tensor) -> Picture:
 
     captions = {}
     for tensor, name in tape.names.items():
-        captions[tape.key(tensor)] = tape.spell(tensor)
-        captions[tape.key(tensor, "g")] = f"the gradient of {name}: the sum of all that comes back"
+        captions[tape.key(tensor)] = tape.work_out(tensor)
+        if tensor in tape.shares:
+            captions[tape.key(tensor, "g")] = (
+                f"the gradient of {name} = {_sum(tape.shares[tensor])}"
+            )
     parts: list[Drawing | Arrow] = []
     for layer in tape.layers():
         parts += [Arrow(""), svg.column([*map(tape.draw, layer)], 14)]
@@ -88,10 +106,17 @@ class _Tape:
         arguments = ", ".join(self.names[argument] for argument in _arguments(tensor))
         return f"{self.names[tensor]} = {step.operator.name}({arguments})"
 
+    def work_out(self, tensor: Tensor) -> str:
+        """The step with its numbers: t1 = multiply(x, w) = 2 · 5 = 10."""
+        step, parts = made_by(tensor), [self.spell(tensor)]
+        if step and step.operator.name in _SIGNS:
+            parts.append(f" {_SIGNS[step.operator.name]} ".join(map(_operand, _arguments(tensor))))
+        return " = ".join([*parts, _numbers(tensor)]) if step else parts[0]
+
     def forward(self) -> Iterator[tuple[str, list[Move]]]:
         for tensor in filter(made_by, self.names):
             sources = [self.key(argument) for argument in _arguments(tensor)]
-            yield f"forward, {self.spell(tensor)}", [Move(0, self.key(tensor), sources)]
+            yield f"forward, {self.work_out(tensor)}", [Move(0, self.key(tensor), sources)]
 
     def backward(self) -> Iterator[tuple[str, list[Move]]]:
         """Ask each step's own rule, as the engine does."""
@@ -104,14 +129,32 @@ class _Tape:
         for step, results in reversed(steps.items()):
             gradients = {t: add_n(self.shares[t]) for t in results if t in self.shares}
             wanted = [k for k in step.tracked if not step.args[k].stop_gradient]
-            for argument, share in step_back(step, gradients, wanted, add_n) if gradients else ():
-                shares = self.shares.setdefault(argument, [])
-                shares.append(as_tensor(share, "a gradient"))
-                how = "adds {} to" if len(shares) > 1 else "sends {} to"
-                words = f"{how.format(_numbers(shares[-1]))} {self.names[argument]}"
-                sources = [self.key(tensor, "g") for tensor in gradients]
-                move = Move(0, self.key(argument, "g"), sources, text=_numbers(add_n(shares)))
-                yield f"backward, the rule of {step.operator.name} {words}", [move]
+            for k in wanted if gradients else ():
+                for argument, share in step_back(step, gradients, [k], add_n):
+                    yield self._send(step, k, gradients, argument, as_tensor(share, "a gradient"))
+
+    def _send(
+        self, step: Step, k: int, gradients: dict[Tensor, Tensor], argument: Tensor, share: Tensor
+    ) -> tuple[str, list[Move]]:
+        """One share on its way to argument k, with the values that its rule uses lit."""
+        shares = self.shares.setdefault(argument, [])
+        shares.append(share)
+        sent, used = _numbers(share), []
+        if rules := _RULES.get(step.operator.name):
+            [(out, g)] = gradients.items()
+            values = {"out": out} | {str(place): arg for place, arg in enumerate(step.args)}
+            used = [tensor for field, tensor in values.items() if f"{{{field}}}" in rules[k]]
+            formula = rules[k].format(*map(_operand, step.args), g=_operand(g), out=_operand(out))
+            is_summed = argument.shape != out.shape and step.operator.name != "matmul"
+            sent = f"{formula}, summed to {sent}," if is_summed else f"{formula} = {sent}"
+        name = self.names[argument]
+        words = (
+            f"adds {sent} to {name}: {_sum(shares)}" if shares[1:] else f"sends {sent} to {name}"
+        )
+        sources = [self.key(tensor, "g") for tensor in gradients]
+        guides, total = [*map(self.key, used)], _numbers(add_n(shares))
+        move = Move(0, self.key(argument, "g"), sources, guides, total)
+        return f"backward, the rule of {step.operator.name} {words}", [move]
 
     def layers(self) -> list[list[Tensor]]:
         """Each tensor stands just before the first that uses it."""
@@ -138,6 +181,16 @@ class _Tape:
 def _arguments(tensor: Tensor) -> list[Tensor]:
     step = made_by(tensor)
     return [arg for arg in step.args if isinstance(arg, Tensor)] if step else []
+
+
+def _sum(shares: list[Tensor]) -> str:
+    total = _numbers(add_n(shares))
+    return f"{' + '.join(map(_operand, shares))} = {total}" if shares[1:] else total
+
+
+def _operand(tensor: Tensor) -> str:
+    words = _numbers(tensor)
+    return f"({words})" if words.startswith("-") else words
 
 
 def _numbers(tensor: Tensor) -> str:

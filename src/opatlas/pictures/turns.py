@@ -17,10 +17,10 @@ MAX_STUDIED = 10_000  # edges; a longer route is played in reading order
 
 def turns(route: Route, edges: Sequence[Edge]) -> list[Any]:
     """A turn for each edge. Edges with equal turns travel together, the least first."""
-    ports = [port_of(route.outputs, target) for _, target in edges]
-    places = [port.index(target) for port, (_, target) in zip(ports, edges)]
     if (np.diff(route.edge_targets) == 0).any():  # one sum at a time
         return [target for _, target in edges]
+    ports = [port_of(route.outputs, target) for _, target in edges]
+    places = [port.index(target) for port, (_, target) in zip(ports, edges)]
     if len(route.outputs) > 1:
         return [port.start for port in ports]
     starts = [port_of(route.inputs, source).start for source, _ in edges]
@@ -48,7 +48,7 @@ def _whole_copies(route: Route) -> dict[int, int]:
 
 
 def _has_a_window_in_each_column(route: Route) -> bool:
-    """Whether each column of the result is a solid patch of the input, as in im2col."""
+    """Whether each column of the result is a patch of the input, as in im2col."""
     out = route.outputs[0]
     if out.values.ndim < 2 or len(route.inputs) > 1:
         return False
@@ -56,14 +56,23 @@ def _has_a_window_in_each_column(route: Route) -> bool:
     for source, target in zip(route.edge_sources.tolist(), route.edge_targets.tolist()):
         *batch, _, column = out.index(target)
         columns.setdefault((*batch, column), []).append(source)
-    boxes = [_box(route.inputs[0], sources) for sources in columns.values()]
-    return all(boxes) and any(sum(len(side) > 1 for side in box) > 1 for box in boxes)
+    image = route.inputs[0]
+    boxes = [_box(image, sources, has_gaps=True) for sources in columns.values()]
+    if not all(boxes):
+        return False
+    if image.values.ndim == out.values.ndim + 1:  # an image's two axes became one of windows
+        return any(len(side) > 1 for box in boxes for side in box[-2:])
+    return any(sum(len(side) > 1 for side in box) > 1 for box in boxes)
 
 
-def _box(port: Port, numbers: Iterable[int]) -> list[range]:
-    """The positions on each axis, if the elements fill a box. Otherwise nothing."""
+def _box(port: Port, numbers: Iterable[int], has_gaps: bool = False) -> list[range]:
+    """The positions on each axis, if the elements fill a box, maybe evenly spaced. Or nothing."""
     places = set(map(port.index, numbers))
-    sides = [range(min(side), max(side) + 1) for side in zip(*places)]
+    sides = []
+    for side in zip(*places):
+        first = min(side)
+        step = math.gcd(*(i - first for i in side)) if has_gaps else 1
+        sides.append(range(first, max(side) + 1, step or 1))
     return sides if math.prod(map(len, sides)) == len(places) else []
 
 
@@ -75,7 +84,7 @@ def spell_region(ports: list[Port], numbers: Iterable[int]) -> str:
         port = port_of(ports, group[0])
         if len(group) == port.values.size:
             parts.append(port.name)
-        elif box := _box(port, group):
+        elif box := _box(port, group, has_gaps=len(group) > 2):
             parts.append(f"{port.name}[{', '.join(map(_spell_side, box, port.values.shape))}]")
         elif len(group) == 2:
             parts += [name_of(ports, number) for number in group]
@@ -87,4 +96,6 @@ def spell_region(ports: list[Port], numbers: Iterable[int]) -> str:
 def _spell_side(side: range, size: int) -> str:
     if len(side) == 1:
         return str(side.start)
+    if side.step > 1:
+        return f"{side.start}:{side.stop}:{side.step}"
     return ":" if len(side) == size else f"{side.start}:{side.stop}"

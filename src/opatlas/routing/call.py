@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls import undo
 from opatlas.calls.libraries import LIBRARIES, adapter_of
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.reach import hides_arrays
@@ -20,7 +21,7 @@ from opatlas.routing import following
 from opatlas.routing.ports import Port, count
 from opatlas.values import dtypes
 from opatlas.values.arrays import first_leaf, read_array, shape_of
-from opatlas.values.libraries import is_array_like, is_whole, owner_of
+from opatlas.values.libraries import is_array_like, is_floating, is_whole, owner_of, to_host
 from opatlas.values.messages import brief, describe
 
 MAX_ELEMENTS = 2**25
@@ -81,12 +82,16 @@ class Call:
         self._runs = itertools.count()
         self._subject = Subject(f, tuple(self.args), self._leaves | self._followed)
 
-    def unfollowed_integers(self, most: int) -> list[Port]:
-        """The small arrays of integers or booleans that f is given as they are. They may steer."""
+    def unfollowed(self, most: int) -> list[Port]:
+        """The small indices and masks that f is given as they are. They may steer."""
         ports: list[Port] = []
         for (slot, *path), leaf in walk(self.args):
             is_passed = owner_of(leaf) and (slot, *path) not in self._followed
-            if is_passed and is_whole(leaf) and math.prod(leaf.shape) <= most:
+            if (
+                is_passed
+                and (is_whole(leaf) or is_floating(leaf))
+                and math.prod(leaf.shape) <= most
+            ):
                 self._add_port(ports, spell_path(self.names[slot], (*path,)), leaf, slot, (*path,))
         return ports
 
@@ -96,6 +101,16 @@ class Call:
         changed = {path: _like(at(self.args, path), values)}
         other.args, other._leaves = replaced(self.args, changed), self._leaves | changed
         other.choices = [list(self._followed)]
+        return other
+
+    def with_lists_as_arrays(self) -> "Call":
+        """An operator would read a followed list as float32, whatever it holds."""
+        if not self.operator:
+            return self
+        arrays = {path: port.values for path, port in zip(self._followed, self.inputs)}
+        other = copy.copy(self)
+        other.args = replaced(self.args, arrays)
+        other.follow(list(arrays))
         return other
 
     @property
@@ -113,17 +128,21 @@ class Call:
         dtype = port.values.dtype
         return dtypes.FLOAT64 if self.operator and dtype not in dtypes.INEXACT else dtype
 
-    def run(self, elements: np.ndarray | None = None, watch: bool = False) -> list[Port]:
+    def run(
+        self, elements: np.ndarray | None = None, watch: bool = False, wide: bool = False
+    ) -> list[Port]:
         """Call f on fresh arrays that hold `elements`, by number, or else the user's values.
 
-        With `watch`, an argument that f writes to counts as a result from now on.
+        With `watch`, an argument that f writes to counts as a result from now on. With `wide`,
+        f works in float64.
         """
         arrays = [port.values for port in self.inputs]
         if elements is not None:
-            arrays = [self._filled(port, elements) for port in self.inputs]
+            arrays = [self._filled(port, elements, wide) for port in self.inputs]
         values = dict(zip(self._followed, arrays))
         # With the same random numbers in each call, a shuffle would be drawn as if it were fixed.
-        request = Request(values, hand=_in_rows, skipped_draws=next(self._runs))
+        least = dtypes.FLOAT64 if wide else None
+        request = Request(values, (), least, _in_rows, skipped_draws=next(self._runs))
         result, written, _ = self._subject.run(request)
         outputs: list[Port] = []
         for path, leaf in flatten(result, f"{self.caller}: out").items():
@@ -141,8 +160,24 @@ class Call:
             self._add_port(outputs, f"new {name}", after[k], 0, path, not is_all)
         return outputs
 
-    def _filled(self, port: Port, elements: np.ndarray) -> np.ndarray:
-        return dtypes.cast(elements[port.numbers].reshape(port.values.shape), self.dtype_for(port))
+    def jacobian(self, elements: np.ndarray, wide: bool) -> np.ndarray | None:
+        """For each output, the row that the library's own backward pass gives, if it has one."""
+        if not self._subject.library.has_gradients:
+            return None
+        arrays = [self._filled(port, elements, wide) for port in self.inputs]
+        least = dtypes.FLOAT64 if wide else None
+        request = Request(dict(zip(self._followed, arrays)), [*self._followed], least, _in_rows)
+        rows = []
+        for port in self.run(elements, wide=wide):
+            for one_hot in np.eye(port.values.size, dtype=port.values.dtype):
+                g = {port.path: one_hot.reshape(port.values.shape).copy()}
+                gradients = undo.undoing(self._subject.backward, request, g).found
+                rows.append(np.concatenate([to_host(part).ravel() for part in gradients]))
+        return np.array(rows, float)
+
+    def _filled(self, port: Port, elements: np.ndarray, wide: bool) -> np.ndarray:
+        dtype = dtypes.FLOAT64 if wide else self.dtype_for(port)
+        return dtypes.cast(elements[port.numbers].reshape(port.values.shape), dtype)
 
     def apply(self, function: Callable[..., Any], args: list[Any]) -> Any:
         """Call a function with these arguments, naming those that the user named."""

@@ -23,6 +23,8 @@ def choices(args: list[Any], leaves: Mapping[Path, Any]) -> list[list[Path]]:
     is_list = args and isinstance(args[0], list)
     if is_list and isinstance(first_leaf(args[0])[1], int | float | complex):
         return [[(0,)], []]  # it may be a shape
+    if args and type(args[0]) is float:  # as in np.tanh(0.5), but it may be the end of a range
+        return [[(slot,) for slot, arg in enumerate(args) if type(arg) is float], []]
     return [[]]
 
 

@@ -54,6 +54,8 @@ class Prober:
         self._try_both_signs(self._values(-14, 8))
         for _ in range(3 * (self.size <= 1000)):
             self._try_both_signs(self._values(-6, -5), self._values(-14, 8))
+        if self.size <= 1000:  # by chance a few elements may all stay short of a far kink
+            self._try_both_signs(self._values(7, 8))
         terms = self._read_singles()
         if self._first_miss(terms):
             self._require_straight()
@@ -201,8 +203,8 @@ class Prober:
                 step[port.numbers] = elements[port.numbers]
             if not any(self._bend(elements - step, step) for step in steps):  # each is linear alone
                 raise Refusal(
-                    "it multiplies its arguments together. Leave the weights out of them, as in "
-                    "lambda x: f(x, w)"
+                    "it multiplies its arguments together. Draw it with show, or leave the weights "
+                    "out of them, as in lambda x: f(x, w)"
                 )
         if all((np.isin(out, x) | (out == self.constants)).all() for x, out in self.trials):
             raise Refusal(f"which element goes to {output} depends on their values, as in a sort")

@@ -1,23 +1,36 @@
 """A route: for each element of a result, the elements of the arguments that it is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from opatlas.calls.state import guarded
 from opatlas.core.int_array import IntArray
 from opatlas.routing.call import Call
+from opatlas.routing.masks import leave_out_masks
 from opatlas.routing.ports import Port, count, flatten, port_of
 from opatlas.routing.probes import Prober, Refusal, ShapeChanges
 from opatlas.routing.terms import Terms
 from opatlas.values.messages import brief
 
 
+class NoRoute(ValueError):
+    """No one route holds for all values."""
+
+
+class Kink(NamedTuple):
+    """The slopes on the two sides of a place that has no one slope. At a jump both are NaN."""
+
+    falling: float
+    rising: float
+    rival: int | None = None  # in a tie, an equal input
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Route:
-    """Which element went where. Get one from :func:`route`."""
+    """Which element went where. Get one from :func:`route` or :func:`slopes`."""
 
     inputs: list[Port]
     outputs: list[Port]
@@ -26,6 +39,11 @@ class Route:
     indices: Sequence[Port] = ()  # the integer arrays that steered it, to be drawn
     edge_weights: np.ndarray | None = None  # None if all are 1
     offsets: np.ndarray | None = None  # the constant added to each output; None if all are 0
+    edge_partners: np.ndarray | None = None  # in a product, the element that multiplies each source
+    # A route that holds only at the inputs' own values has these too.
+    edge_errors: np.ndarray | None = None  # how far off each weight may be
+    kinks: Mapping[tuple[int, int], Kink] | None = None  # by source and target; the weight is NaN
+    remarks: Sequence[str] = ()
 
     def sources(self, output_index: Any) -> list[tuple[int, tuple[Any, ...]]]:
         """The elements that make up one output element, as (argument position, index).
@@ -93,7 +111,15 @@ def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
     >>> oa.route(oa.tile, np.zeros((2, 3)), [2, 2]).sources((3, 4))
     [(0, (1, 1))]
     """
-    return route_call(Call("route", f, args, kwargs))
+    return fixed_route(Call("route", f, args, kwargs))
+
+
+def fixed_route(call: Call) -> Route:
+    """`route_call`, for a caller that has nothing else to try. Users get plain errors."""
+    try:
+        return route_call(call)
+    except NoRoute as error:
+        raise ValueError(*error.args) from error.__cause__
 
 
 def route_call(call: Call) -> Route:
@@ -110,6 +136,8 @@ def _first_route(call: Call) -> Route:
         try:
             found = _route(call, outputs)
         except Refusal as error:
+            if refusal is None and leave_out_masks(call):
+                return _first_route(call)
             refusal = refusal or error
             continue
         # Having failed as data, the rest must really be indices or a shape, and not weights.
@@ -118,7 +146,7 @@ def _first_route(call: Call) -> Route:
             return found
     rule = "must only move elements and add them, with fixed weights"
     assert refusal
-    raise ValueError(f"{call.caller}: f {rule}, but {refusal}") from refusal.__cause__
+    raise NoRoute(f"{call.caller}: f {rule}, but {refusal}") from refusal.__cause__
 
 
 def _route(call: Call, outputs: list[Port]) -> Route:

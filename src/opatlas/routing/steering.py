@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from opatlas.calls.compare import differ
 from opatlas.routing.call import Call
-from opatlas.routing.ports import Port, count, port_of
+from opatlas.routing.ports import Port, count, flatten, port_of
 from opatlas.routing.route import Route, route_call
 
 # Each entry costs a route of its own, so only a small call is studied.
 MAX_ENTRIES, MAX_ELEMENTS = 64, 2_000
+MAX_CHOICES = 8  # of the values in an index, those that each of its entries is given in turn
 CONSTANT = -1  # the source of a target that has none
 Edge = tuple[int, int]  # a source and a target
 
@@ -23,12 +25,15 @@ class Steering:
 
 
 def find_steering(call: Call, route: Route) -> Steering:
-    indices = call.indices if call.operator else call.unfollowed_integers(MAX_ENTRIES)
+    indices = call.indices if call.operator else call.unfollowed(MAX_ENTRIES)
+    if route.edge_partners is not None or route.kinks is not None:  # too dear to find again
+        return Steering(indices)
     if count(indices) > MAX_ENTRIES or count(route.inputs) + count(route.outputs) > MAX_ELEMENTS:
         return Steering(call.indices)
     entries: dict[Edge, list[int]] = {}
+    study = _steered_by if route.inputs or call.operator else _chosen_by
     for port in indices:
-        for entry, edges in enumerate(_steered_by(port, call, route), port.start):
+        for entry, edges in enumerate(study(port, call, route), port.start):
             for edge in edges:
                 entries.setdefault(edge, []).append(entry)
     return Steering(indices if entries else call.indices, entries)
@@ -38,7 +43,7 @@ def _steered_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
     """The edges that are lost when each entry of an index is changed."""
     edges, lost, sent = _edges(route), [], set()
     for index in np.ndindex(port.values.shape):
-        other = next(_routes_with_another(port, index, call), route)
+        other = next(_routes_with(port, index, call, _neighbours(port, index, call)), route)
         theirs = _edges(other)
         if _shapes(other) != _shapes(route):  # the entry says how many copies to make
             ours, changed = (Counter(source for source, _ in e) for e in (edges, theirs))
@@ -53,7 +58,20 @@ def _steered_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
     return [{e for e in edges if any(s.start <= e[0] < s.stop for s in senders)} for edges in lost]
 
 
-def _routes_with_another(port: Port, index: tuple[int, ...], call: Call) -> Iterator[Route]:
+def _chosen_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
+    """Where all is constant, as in table[ids]: the constants that each entry can change."""
+    chosen, values = [], flatten(route.outputs)
+    known = np.unique(port.values).tolist()[:MAX_CHOICES]
+    for index in np.ndindex(port.values.shape):
+        changed = np.zeros(len(values), bool)
+        for other in _routes_with(port, index, call, [*_neighbours(port, index, call), *known]):
+            if _shapes(other) == _shapes(route):
+                changed |= differ(flatten(other.outputs), values)
+        chosen.append({(CONSTANT, target) for target in np.flatnonzero(changed).tolist()})
+    return chosen
+
+
+def _neighbours(port: Port, index: tuple[int, ...], call: Call) -> list[int]:
     value = port.values[index].item()
     if isinstance(value, bool):
         others: list[int] = [not value]
@@ -62,6 +80,12 @@ def _routes_with_another(port: Port, index: tuple[int, ...], call: Call) -> Iter
         others = [value - 1] if value > 0 else []
         if may_grow:
             others.append(value + 1)
+    return others
+
+
+def _routes_with(
+    port: Port, index: tuple[int, ...], call: Call, others: list[int]
+) -> Iterator[Route]:
     for other in others:
         values = port.values.copy()
         try:

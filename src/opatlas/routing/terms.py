@@ -7,6 +7,7 @@ import numpy as np
 from opatlas.routing.ports import Port
 from opatlas.values.dtypes import INEXACT, float_limits
 
+NO_PARTNER = -1  # in a product, the second factor of a term that has only one
 NOISE_ULPS = 64  # of the largest output: what a transform such as the FFT spreads over all of them
 
 

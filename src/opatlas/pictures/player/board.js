@@ -52,12 +52,15 @@ class Board {
     // Lines of cells are best compared one under another.
     const areLines = !hasArrows && height < 90;
     const isCrowded = inOneRow < (areLines ? 1.1 : hasArrows ? 0.8 : 0.95);
-    const isStacked = isCrowded && (hasArrows || areLines || 2 * narrowest > room);
-    const wanted = isCrowded ? Math.min(room / widest, 1.2) : inOneRow;
+    // Where no arrow has words, as on a tape, the panels run on like words in a paragraph.
+    const runsOn = isCrowded && hasArrows && !this.stage.querySelector(".across text");
+    const isStacked = isCrowded && !runsOn && (hasArrows || areLines || 2 * narrowest > room);
+    const wanted = isCrowded ? Math.min(room / widest, runsOn ? 0.9 : 1.2) : inOneRow;
     // Below two thirds of its size a drawing cannot be read, so from there it scrolls.
     this.scale = clamp(wanted, 2 / 3, clamp(480 / height, 1, 1.6));
     this.stage.classList.toggle("stacked", isStacked);
     this.stage.classList.toggle("wrapped", !hasArrows && !isStacked);
+    this.stage.classList.toggle("runs-on", runsOn);
     this.stage.classList.toggle("overflows", widest * this.scale > room);
     this.stage.style.minWidth = `${Math.floor(widest * this.scale)}px`;
     for (const panel of this.panels) {

@@ -23,18 +23,28 @@ function bringToLife(host, image, scene) {
   const captions = new Map(cells.map((cell, k) => [cell, scene.captions[k]]));
   let pointed = null;
 
+  /** A cell's caption. While the cell is still being filled, that would give the end away. */
+  function tell(cell, time) {
+    const whole = captions.get(cell);
+    const held = timeline.heldBy(cell, time ?? Infinity);
+    if (held === null) return whole;
+    const name = whole.match(/^[^=:,]*(\[[^\]]*\])?(?= = )|^\S+\[[^\]]*\]/)?.[0] ?? "This cell";
+    return held ? `${name} holds ${held} so far` : `${name} has had nothing yet`;
+  }
+
   function draw() {
     const { time, frame } = clock;
     const isAtRest = time === null;
     const beat = Math.max(Math.ceil(time) - 1, 0);
     const cell = (!frame && pointed) || (isAtRest && cells[scene.rest]) || null;
-    if (cell) board.light(movesThrough(cell, moves), [cell], scene.threads);
+    const soFar = moves.filter((move) => isAtRest || move.beat <= beat);
+    if (cell) board.light(movesThrough(cell, soFar), [cell], scene.threads);
     else board.light(isAtRest ? [] : timeline.beats[beat], [], scene.threads);
     timeline.fill(time ?? Infinity);
     timeline.fly(time ?? Infinity);
     if (!cell && !isAtRest) timeline.slideWindow(beat, time);
 
-    const words = cell && cell === pointed ? captions.get(cell) : isAtRest ? scene.example : told[beat];
+    const words = cell && cell === pointed ? tell(cell, time) : isAtRest ? scene.example : told[beat];
     const said = words || (cells.length ? HINT : "");
     caption.ariaLive = pointed ? "off" : "polite";
     if (caption.textContent !== said) caption.textContent = said;

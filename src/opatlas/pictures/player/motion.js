@@ -26,6 +26,14 @@ class Timeline {
     }
   }
 
+  /** The text of a cell that has only part of its sum: "" if it has none, and null if it has all. */
+  heldBy(cell, time) {
+    const moves = this.targets.get(cell)?.moves ?? [];
+    const arrived = moves.filter((move) => time >= move.beat + SLIDE + FLIGHT);
+    if (arrived.length === moves.length) return null;
+    return arrived.length ? (arrived.at(-1).text ?? null) : "";
+  }
+
   fly(time) {
     const part = ((time % 1) - SLIDE) / FLIGHT;
     const pairs = part > 0 && part < 1 ? pairsOf(this.beats[Math.floor(time)]) : [];
