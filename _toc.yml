@@ -45,6 +45,15 @@ parts:
     chapters:
       - file: notebooks/lookalikes
       - file: notebooks/pairs
+  - caption: Layers
+    chapters:
+      - file: notebooks/bias
+      - file: notebooks/matmul
+      - file: notebooks/max
+      - file: notebooks/softmax
+      - file: notebooks/layer_norm
+      - file: notebooks/convolution
+      - file: notebooks/attention
   - caption: In real models
     chapters:
       - file: notebooks/same_padding

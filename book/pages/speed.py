@@ -134,12 +134,14 @@ def _live_ratios():
 
 def targets():
     importing = 1e3 * FIGURES["import"][0]["seconds"]["opatlas"]
+    drawing = [seconds for row in FIGURES["pictures"] for seconds in row["seconds"].values()]
     rows = [
         *_operator_targets(),
         *_checker_targets(),
         *_real_code_targets(),
         _target("Ten times the input: growth in time", growth("seconds"), 15),
         _target("… growth in memory", growth("peak bytes"), 12),
+        _target("A picture of up to 300 cells: seconds", drawing, 1),
         _target("import opatlas: ms after NumPy's import", [importing], 100),
         _target("A live page's first picture: time over bare Pyodide's", _live_ratios(), 1.5),
     ]
@@ -240,6 +242,11 @@ def port_times():
     ]
     header = ["Function", "Cases", "check_same, s", "Over the loop's time"]
     return HTML(_table(header, rows, "The time of a port check"))
+
+
+def picture_times():
+    rows = [[row["case"], *row["seconds"].values()] for row in FIGURES["pictures"]]
+    return HTML(_table(["Function", "show, s", "show_grad, s"], rows, "The times of pictures"))
 
 
 def live_times():

@@ -11,6 +11,7 @@ from opatlas.ops.softmax import softmax
 
 class Sum(Cases, of=reductions.sum):
     is_checkable = False  # no one rounding is the right one
+    chapter = "bias"
     example: Arguments = x(2, 3), (0,), np.dtype("complex128")
     rejected = [(IndexError, (ones(2), 1)), (ValueError, (ones(2), (0, -1)))]
 

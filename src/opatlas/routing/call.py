@@ -187,6 +187,9 @@ class Call:
         """The call as it might be typed, with names in place of the followed arrays."""
         named = {slot for slot, *_ in self._followed} | {port.position for port in self.indices}
         words = [self.names[k] if k in named else _spell(arg) for k, arg in enumerate(self.args)]
+        for slot, arg in enumerate(self.args):
+            if owner_of(arg) and words[slot] == "…":  # a mask that is too large to spell out
+                words[slot] = self.names[slot]
         for slot, keyword in enumerate(self.keywords, len(words) - len(self.keywords)):
             words[slot] = keyword if words[slot] == keyword else f"{keyword}={words[slot]}"
         name = getattr(self.f, "__name__", "f").replace("<lambda>", "f")

@@ -171,6 +171,8 @@ def _own_jacobian(f: Sampler) -> np.ndarray | None:
 def _require_no_hidden_tie(route: Route, gauge: Gauge) -> None:
     """The median of three equal numbers moves with no one of them, and yet is no constant."""
     assert route.edge_weights is not None and route.edge_errors is not None
+    if len(np.unique(gauge.point)) == gauge.point.size:
+        return
     rng, size = np.random.default_rng(0), count(route.outputs)
     for _ in range(2):
         direction = gauge.scales * rng.uniform(0.5, 1, gauge.point.size)
@@ -181,7 +183,7 @@ def _require_no_hidden_tie(route: Route, gauge: Gauge) -> None:
         doubt = np.bincount(route.edge_targets, 1e-3 * abs(terms) + route.edge_errors * moves, size)
         unseen = gauge.noise / gauge.first_step * direction.sum()  # slopes that were taken for 0
         misses = np.abs(reading.slope - expected) > 4 * (doubt + unseen + reading.error)
-        misses |= has_none & ~np.isnan(expected)
+        misses |= has_none & ~np.isnan(expected) & (reading.gap > 1e-6 * direction.max())
         if misses.any():
             name = name_of(route.outputs, int(misses.argmax()))
             raise Refusal(f"{name} has none at these values, where inputs tie; let them differ")
