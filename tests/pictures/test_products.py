@@ -101,3 +101,8 @@ def test_with_values_it_shows_the_arithmetic():
 )
 def test_what_is_only_nearly_a_product_is_drawn_at_its_values(f):
     assert oa.show(f, B + 1, B + 2).notes == ["This holds at these values only."]
+
+
+def test_a_convolution_is_played_window_by_window():
+    picture = oa.show(conv2d, np.zeros((3, 3)), B)
+    assert flights(picture) == ["a b d e", "b c e f", "d e g h", "e f h i"]

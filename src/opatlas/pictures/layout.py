@@ -154,10 +154,14 @@ class RouteLayout:
     def side(self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]) -> Drawing:
         """The ports, under the names of `titled`, and with the inputs their indices."""
         panels = [self.panel(port, title.name, cell) for port, title in zip(ports, titled)]
-        if ports is self.inputs and self.indices:  # which are read together, so stand together
-            steering = [self.panel(port, port.name, self._index_cell) for port in self.indices]
-            panels.append(svg.flow(steering, SIDE_WIDTH, 18))
+        if ports is self.inputs:
+            panels += self.index_panels()
         return svg.flow(panels, SIDE_WIDTH, 18)
+
+    def index_panels(self) -> list[Drawing]:
+        """One, or none. The indices are read together, so they stand together."""
+        panels = [self.panel(port, port.name, self._index_cell) for port in self.indices]
+        return [svg.flow(panels, SIDE_WIDTH, 18)] if panels else []
 
     def panel(self, port: Port, title: str, cell: Callable[[int], Cell]) -> Drawing:
         blocks = copy_blocks(self.origins[id(port)]) if id(port) in self.origins else ()

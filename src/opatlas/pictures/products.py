@@ -33,6 +33,7 @@ from opatlas.routing.route import Route
 from opatlas.routing.steering import Steering
 from opatlas.routing.terms import NO_PARTNER
 
+FEW_TERMS = 12  # with more, as in a convolution, it is the windows that should be seen to move
 MAX_SPELLED = 9  # terms in a caption, which is enough for a 3 by 3 kernel
 
 
@@ -114,8 +115,11 @@ class _Sums:
 
     def move(self, beat: int, home: int, terms: list[Term], text: str) -> Move:
         if not self.backward:
-            factors = dict.fromkeys(f"s{number}" for term in terms for number in term.factors)
-            return Move(beat, f"t{home}", [*factors], text=text)
+            sources = [*dict.fromkeys(f"s{term.source}" for term in terms)]
+            partners = [*dict.fromkeys(f"s{n}" for term in terms for n in term.factors[1:])]
+            if self.is_on_board:
+                return Move(beat, f"t{home}", sources + partners, text=text)
+            return Move(beat, f"t{home}", sources, partners, text)  # a filter stays where it is
         is_second = self.is_on_board and home >= self.route.inputs[1].start
         gs = [f"{'u' if is_second else 't'}{term.target}" for term in terms]
         partners = [f"v{number}" for term in terms for number in term.factors[1:]]
@@ -126,7 +130,7 @@ class _Sums:
         filled = {home: terms for home, terms in self.terms.items() if terms}
         moves: list[Move] = []
         told: list[str] = []
-        if sum(map(len, filled.values())) <= MAX_BEATS:
+        if sum(map(len, filled.values())) <= (MAX_BEATS if self.is_on_board else FEW_TERMS):
             for home, terms in filled.items():
                 for k, term in enumerate(terms):
                     moves.append(self.move(len(told), home, [term], self.text(terms[: k + 1])))
@@ -141,7 +145,8 @@ class _Sums:
         rest = max(filled, key=lambda home: len(filled[home]), default=None)
         key = "" if rest is None else f"{'s' if self.backward else 't'}{rest}"
         start = "0" if self.backward else None
-        return Motion(moves, told, key, start, has_own_threads=self.is_on_board)
+        # Threads would run through the very sums that are to be read.
+        return Motion(moves, told, key, start, has_own_threads=True)
 
     def _told(self, ports: list[Port], homes: list[int]) -> str:
         if len(homes) > 1:

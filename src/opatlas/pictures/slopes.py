@@ -22,6 +22,7 @@ from opatlas.routing.steering import Steering
 
 HOLDS = "This holds at these values only."
 UNKNOWN = "?"  # a gradient that has a term with no one slope
+STACKS_WIDTH = 450  # three narrow inputs side by side, which a phone can still shrink to fit
 MAX_SPELLED = 4  # slopes in a caption
 
 
@@ -114,8 +115,11 @@ def draw_backward(
     ]
     fans = {f"s{source}": len(targets) for source, targets in layout.leaving.items()}
     longest = max(reversed(fans), key=fans.__getitem__, default="")
-    values = layout.side([*layout.inputs], route.inputs, value_cell)
-    before = svg.column([values, layout.side(layout.inputs, grads, gradient_cell)], 14)
+    stacks = []
+    for port, grad in zip(layout.inputs, grads):
+        values = layout.panel(port, port.name, value_cell)
+        stacks.append(svg.column([values, layout.panel(port, grad.name, gradient_cell)], 14))
+    before = svg.flow(stacks + layout.index_panels(), STACKS_WIDTH, 18)
     arrow = Arrow("sent back, times the slopes", backward=True)
     return Picture(
         f"{layout.summary(f'the gradient of {label}')}, at these values{kinks.summary()}",

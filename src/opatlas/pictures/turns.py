@@ -56,11 +56,13 @@ def _has_a_window_in_each_column(route: Route) -> bool:
     for source, target in zip(route.edge_sources.tolist(), route.edge_targets.tolist()):
         *batch, _, column = out.index(target)
         columns.setdefault((*batch, column), []).append(source)
-    image = route.inputs[0]
-    boxes = [_box(image, sources, has_gaps=True) for sources in columns.values()]
+    image, is_table = route.inputs[0], out.values.ndim <= 3  # and no image, as after a shuffle
+    boxes = [_box(image, sources, has_gaps=is_table) for sources in columns.values()]
     if not all(boxes):
         return False
-    if image.values.ndim == out.values.ndim + 1:  # an image's two axes became one of windows
+    if (
+        is_table and image.values.ndim == out.values.ndim + 1
+    ):  # an image's two axes became one of windows
         return any(len(side) > 1 for box in boxes for side in box[-2:])
     return any(sum(len(side) > 1 for side in box) > 1 for box in boxes)
 
