@@ -148,7 +148,7 @@ class _Kinks:
         if rival is not None:
             head = f"{name} is in a tie with {name_of(self.route.inputs, rival)}"
         if math.isnan(rising):
-            return f"{head}: {out} has no finite slope there"
+            return f"{head}: {out} has no slope there"
         up, down = svg.number(rising), svg.number(falling)
         return f"{head}: {out} has the slope {up} as {name} rises, and {down} as it falls"
 

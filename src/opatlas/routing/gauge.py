@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-AGREEMENT = 1e-5  # of the slope. What is extrapolated from such a reading is good to about 1e-10
+AGREEMENT = 1e-5  # of the slope. What is extrapolated from such a sounding is good to about 1e-10
 MAX_STEPS = 24
 
 
-class Reading(NamedTuple):
+class Sounding(NamedTuple):
     """For each output, what five samples at one spacing show."""
 
     slope: np.ndarray
@@ -73,12 +73,12 @@ class Gauge:
         size = rate + np.where(self.is_live, np.abs(self.here), 0)
         return np.maximum(2 * wiggle, 8 * self.eps * size), size
 
-    def _read(self, direction: np.ndarray, step: float) -> Reading:
+    def _read(self, direction: np.ndarray, step: float) -> Sounding:
         changes = [self._change(k * step * direction) / step for k in (-2, -1, 1, 2)]
         far_back, back, ahead, far_ahead = changes
         near, far = (ahead - back) / 2, (far_ahead - far_back) / 4
         largest = np.nan_to_num(np.abs(changes).max(axis=0), posinf=0)
-        return Reading(
+        return Sounding(
             slope=(4 * near - far) / 3,
             falling=(far_back - 4 * back) / 2,
             rising=(4 * ahead - far_ahead) / 2,
@@ -86,8 +86,8 @@ class Gauge:
             blur=self.noise / step + 8 * self.eps * largest,
         )
 
-    def along(self, direction: np.ndarray, size: float) -> tuple[Reading, np.ndarray]:
-        """The best reading, and which outputs have no slope. `size` is that of what is moved."""
+    def along(self, direction: np.ndarray, size: float) -> tuple[Sounding, np.ndarray]:
+        """The best sounding, and which outputs have no slope. `size` is that of what is moved."""
         step = self.first_step * 2.0 ** np.floor(np.log2(max(size, 1)))
         least = 2**-44 * (size or 1)
         best = self._read(direction, step)
@@ -103,14 +103,8 @@ class Gauge:
             moved = np.abs(finer.falling - best.falling) + np.abs(finer.rising - best.rising)
             is_sharp = (moved < 1e-7 * finer.gap) & (size == 0 or step < size / 2**10)
             has_grown = np.where(is_open, finer.roughness > best.roughness, has_grown)
-            best = Reading(*np.where(is_open, finer, best))
+            best = Sounding(*np.where(is_open, finer, best))
             is_open &= ~best.is_smooth(floor) & ~is_sharp
         is_kink = best.gap > np.maximum(best.bend, 4 * best.blur)
         is_wild = has_grown | (best.roughness > 8 * self.ratio * best.blur)
         return best, ~best.is_smooth(floor) & (is_kink | is_wild)
-
-    def interplay(self, first: int, second: int) -> np.ndarray:
-        """How much steeper or flatter two inputs are when they rise together than one by one."""
-        step = self.first_step / self.ratio * max(abs(self.point[first]), 1)
-        one, other = (step * (np.arange(self.point.size) == k) for k in (first, second))
-        return np.abs(self._change(one + other) - self._change(one) - self._change(other)) / step

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from opatlas.routing.ports import Port, flatten
+from opatlas.routing.ports import Port
 from opatlas.routing.route import Route
 from opatlas.routing.sampling import Sampler, rounded_within
 from opatlas.routing.terms import NO_PARTNER
@@ -77,11 +77,6 @@ class _Reader:
             )
             if not (np.abs(self._response(elements) - total) <= self._doubt(scale)).all():
                 raise _NoProduct
-        # Small integers may wrap round, which no sum of products does.
-        own = np.where(self.is_live, flatten(self.f.outputs) - self.constants, 0)
-        is_whole = all(port.values.dtype.kind in "iu" for port in self.f.outputs)
-        if is_whole and not np.allclose(own, total):
-            raise _NoProduct
         return sources, partners, targets, weights, self.constants
 
     def _response(self, elements: np.ndarray) -> np.ndarray:

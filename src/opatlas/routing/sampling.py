@@ -34,8 +34,10 @@ class Sampler:
         if widened and self.call.updated:
             call.updated = self.call.updated
             self.outputs = call.run()
-        if not has_floats and not _agree(widened, self.outputs):
+        if not has_floats and not widened:
             raise NotReal("it takes its arrays only as integers")
+        if not has_floats and not _agree(widened, self.outputs):
+            raise Refusal("integers give another result than floats, as when they wrap round")
         self.is_wide = _shapes(widened) == _shapes(self.outputs)
         if not self.is_wide:
             widened = self.outputs

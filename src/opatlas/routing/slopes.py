@@ -9,7 +9,7 @@ import numpy as np
 
 from opatlas.calls.state import guarded
 from opatlas.routing.call import Call
-from opatlas.routing.gauge import Gauge, Reading
+from opatlas.routing.gauge import Gauge, Sounding
 from opatlas.routing.masks import leave_out_masks
 from opatlas.routing.ports import count, flatten, name_of
 from opatlas.routing.probes import Refusal
@@ -96,19 +96,19 @@ def _measure(f: Sampler) -> Route:
     disputed = np.zeros(count(f.outputs), bool)
     for source in np.flatnonzero(np.isfinite(f.point)).tolist():
         direction = 1.0 * (np.arange(f.point.size) == source)
-        reading, has_none = gauge.along(direction, abs(f.point[source]))
-        weights = _tidied(reading)
+        sounding, has_none = gauge.along(direction, abs(f.point[source]))
+        weights = _tidied(sounding)
         if own is not None:
             theirs = own[:, source]
-            agrees = np.abs(theirs - reading.slope) <= 2 * reading.error
+            agrees = np.abs(theirs - sounding.slope) <= 2 * sounding.error
             disputed |= ~agrees & ~has_none & gauge.is_live
-            weights = np.where(agrees & (np.abs(theirs) > reading.blur / 256), theirs, weights)
+            weights = np.where(agrees & (np.abs(theirs) > sounding.blur / 256), theirs, weights)
         weights[has_none] = np.nan
         for target in np.flatnonzero(has_none).tolist():
-            kinks[source, target] = _kink(reading, target)
+            kinks[source, target] = _kink(sounding, target)
         targets = np.flatnonzero(weights)
         edges.append(
-            (np.full(len(targets), source), targets, weights[targets], reading.error[targets])
+            (np.full(len(targets), source), targets, weights[targets], sounding.error[targets])
         )
     sources, targets, weights, errors = map(np.concatenate, zip(*edges))
     order = np.argsort(targets, kind="stable")
@@ -129,14 +129,14 @@ def _measure(f: Sampler) -> Route:
     return route
 
 
-def _tidied(reading: Reading) -> np.ndarray:
-    weights = rounded_within(reading.slope, reading.blur)
-    return np.where(np.abs(weights) <= reading.error, 0, weights)
+def _tidied(sounding: Sounding) -> np.ndarray:
+    weights = rounded_within(sounding.slope, sounding.blur)
+    return np.where(np.abs(weights) <= sounding.error, 0, weights)
 
 
-def _kink(reading: Reading, target: int) -> Kink:
+def _kink(sounding: Sounding, target: int) -> Kink:
     """A side that has not settled is one with a jump, or an upright slope, or no value."""
-    falling, rising, bend, blur = (column[target] for column in reading[1:])
+    falling, rising, bend, blur = (column[target] for column in sounding[1:])
     if not bend <= 1e-3 * abs(rising - falling) + 4 * blur:
         return Kink(np.nan, np.nan)
     doubt = blur + 1e-6 * abs(rising - falling)
@@ -144,17 +144,21 @@ def _kink(reading: Reading, target: int) -> Kink:
 
 
 def _with_rivals(kinks: Kinks, gauge: Gauge) -> Kinks:
-    """Two equal inputs tie if moving both is not the sum of moving each, as it is for two ReLUs."""
+    """Equal inputs tie if their kink is gone when they move together. Two ReLUs keep theirs."""
+
+    @cache
+    def keeps_kink(group: tuple[int, ...]) -> np.ndarray:
+        direction = 1.0 * np.isin(np.arange(gauge.point.size), group)
+        return gauge.along(direction, abs(gauge.point[group[0]]))[1]
+
     equals: dict[tuple[int, float], list[int]] = {}
     for source, target in kinks:
         equals.setdefault((target, gauge.point[source]), []).append(source)
-    interplay, found = cache(gauge.interplay), {}
-    for (source, target), kink in kinks.items():
-        others = equals[target, gauge.point[source]][:2]
-        rival = next((other for other in others if other != source), None)
-        gap = np.nan_to_num(abs(kink.rising - kink.falling), nan=1)
-        is_tie = rival is not None and interplay(source, rival)[target] > gap / 4
-        found[source, target] = kink._replace(rival=rival) if is_tie else kink
+    found = dict(kinks)
+    for (target, _), group in equals.items():
+        if len(group) > 1 and not keeps_kink(tuple(group))[target]:
+            for source, rival in zip(group, [*group[1:], group[0]]):
+                found[source, target] = kinks[source, target]._replace(rival=rival)
     return found
 
 
@@ -176,14 +180,14 @@ def _require_no_hidden_tie(route: Route, gauge: Gauge) -> None:
     rng, size = np.random.default_rng(0), count(route.outputs)
     for _ in range(2):
         direction = gauge.scales * rng.uniform(0.5, 1, gauge.point.size)
-        reading, has_none = gauge.along(direction, 1)
+        sounding, has_none = gauge.along(direction, 1)
         moves = direction[route.edge_sources]
         terms = route.edge_weights * moves
         expected = np.bincount(route.edge_targets, terms, size)
         doubt = np.bincount(route.edge_targets, 1e-3 * abs(terms) + route.edge_errors * moves, size)
         unseen = gauge.noise / gauge.first_step * direction.sum()  # slopes that were taken for 0
-        misses = np.abs(reading.slope - expected) > 4 * (doubt + unseen + reading.error)
-        misses |= has_none & ~np.isnan(expected) & (reading.gap > 1e-6 * direction.max())
+        misses = np.abs(sounding.slope - expected) > 4 * (doubt + unseen + sounding.error)
+        misses |= has_none & ~np.isnan(expected) & (sounding.gap > 1e-6 * direction.max())
         if misses.any():
             name = name_of(route.outputs, int(misses.argmax()))
             raise Refusal(f"{name} has none at these values, where inputs tie; let them differ")
