@@ -250,3 +250,12 @@ def test_a_long_label_breaks_between_arguments():
 
     still = oa.show(three_views, X, (3, 2), [0, 1]).still()
     assert ">three_views(buffer,<" in still and ">(3, 2), [0, 1])<" in still
+
+
+def test_the_tape_goes_through_a_tensor_that_was_stopped_after_its_use():
+    x = oa.to_tensor([2.0], stop_gradient=False)
+    y = x * x
+    z = y + x
+    before = oa.show_tape(z, x=x)._repr_html_()
+    y.stop_gradient = True
+    assert oa.show_tape(z, x=x)._repr_html_() == before

@@ -5,7 +5,8 @@ import numpy as np
 from opatlas.core.tensor import Tensor
 from opatlas.declare import Axis, Data, DType, composite, primitive
 from opatlas.ops.casting import converted
-from opatlas.ops.functions import Floats, as_float, exp
+from opatlas.ops.functions import Floats, exp
+from opatlas.values.dtypes import as_float
 from opatlas.values.shapes import Spec
 from opatlas.values.sums import accumulator
 

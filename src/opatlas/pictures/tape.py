@@ -64,7 +64,7 @@ def show_tape(result: Tensor, /, **names: Tensor) -> Picture:
     for layer in tape.layers():
         parts += [Arrow(""), svg.column([*map(tape.draw, layer)], 14)]
     return Picture(
-        "the tape: " + ", then ".join(map(tape.spell, filter(made_by, tape.names))),
+        "the tape: " + ", then ".join(map(tape.spell, filter(tape.steps.get, tape.names))),
         parts[1:],  # no arrow leads to the first layer
         ["Blue is a value, and orange its gradient."],
         captions,
@@ -76,6 +76,7 @@ def show_tape(result: Tensor, /, **names: Tensor) -> Picture:
 class _Tape:
     names: dict[Tensor, str]  # each tensor comes after its arguments
     shares: dict[Tensor, list[Any]]  # of each one's gradient, as they arrive
+    steps: dict[Tensor, Step]  # for each that the gradient goes through
 
     @classmethod
     def behind(cls, result: Tensor, names: dict[str, Tensor]) -> "_Tape":
@@ -86,36 +87,43 @@ class _Tape:
         if not made_by(result):
             rule = "must be computed from a tensor that has stop_gradient=False"
             raise ValueError(f"show_tape: result {rule}, but it has no tape")
-        tensors = in_order([result], lambda tensor: _arguments(tensor)[::-1])
+        # A tensor may have been stopped since it was used, and that use still counts.
+        tracked = in_order(
+            [result], lambda t: [t.step.args[k] for k in t.step.tracked] if t.step else []
+        )
+        steps = {tensor: tensor.step for tensor in tracked if tensor.step}
+        tensors = in_order([result], lambda tensor: _arguments(steps.get(tensor))[::-1])
         if len(tensors) > MAX_TENSORS:
             rule = f"must have at most {MAX_TENSORS} tensors on its tape"
             raise ValueError(f"show_tape: result {rule}, got {len(tensors):,}")
+        varying = set(tracked)
         given = {tensor: name for name, tensor in names.items()}
         for letter, is_constant in [("t", False), ("c", True)]:
-            unnamed = [t for t in tensors if t not in given and t.stop_gradient == is_constant]
+            unnamed = [t for t in tensors if t not in given and (t not in varying) == is_constant]
             given |= {tensor: f"{letter}{k}" for k, tensor in enumerate(unnamed, 1)}
-        return cls({tensor: given[tensor] for tensor in tensors}, {result: [ones_like(result)]})
+        named = {tensor: given[tensor] for tensor in tensors}
+        return cls(named, {result: [ones_like(result)]}, steps)
 
     def key(self, tensor: Tensor, kind: str = "v") -> str:
         return f"{kind}{[*map(id, self.names)].index(id(tensor))}"
 
     def spell(self, tensor: Tensor) -> str:
-        step = made_by(tensor)
+        step = self.steps.get(tensor)
         if not step:
             return f"{self.names[tensor]} is {'a constant' if tensor.stop_gradient else 'an input'}"
-        arguments = ", ".join(self.names[argument] for argument in _arguments(tensor))
+        arguments = ", ".join(self.names[argument] for argument in _arguments(step))
         return f"{self.names[tensor]} = {step.operator.name}({arguments})"
 
     def work_out(self, tensor: Tensor) -> str:
         """The step with its numbers: t1 = multiply(x, w) = 2 · 5 = 10."""
-        step, parts = made_by(tensor), [self.spell(tensor)]
+        step, parts = self.steps.get(tensor), [self.spell(tensor)]
         if step and step.operator.name in _SIGNS:
-            parts.append(f" {_SIGNS[step.operator.name]} ".join(map(_operand, _arguments(tensor))))
+            parts.append(f" {_SIGNS[step.operator.name]} ".join(map(_operand, _arguments(step))))
         return " = ".join([*parts, _numbers(tensor)]) if step else parts[0]
 
     def forward(self) -> Iterator[tuple[str, list[Move]]]:
-        for tensor in filter(made_by, self.names):
-            sources = [self.key(argument) for argument in _arguments(tensor)]
+        for tensor in filter(self.steps.get, self.names):
+            sources = [self.key(argument) for argument in _arguments(self.steps[tensor])]
             yield f"forward, {self.work_out(tensor)}", [Move(0, self.key(tensor), sources)]
 
     def backward(self) -> Iterator[tuple[str, list[Move]]]:
@@ -124,12 +132,11 @@ class _Tape:
         yield f"the gradient of {self.names[result]} starts at 1", [Move(0, self.key(result, "g"))]
         steps: dict[Step, list[Tensor]] = {}
         for tensor in self.names:
-            if step := made_by(tensor):
+            if step := self.steps.get(tensor):
                 steps.setdefault(step, []).append(tensor)
         for step, results in reversed(steps.items()):
             gradients = {t: add_n(self.shares[t]) for t in results if t in self.shares}
-            wanted = [k for k in step.tracked if not step.args[k].stop_gradient]
-            for k in wanted if gradients else ():
+            for k in step.tracked if gradients else ():
                 for argument, share in step_back(step, gradients, [k], add_n):
                     yield self._send(step, k, gradients, argument, as_tensor(share, "a gradient"))
 
@@ -161,7 +168,7 @@ class _Tape:
         *_, result = self.names
         distances = {result: 0}
         for tensor in reversed(self.names):
-            for argument in _arguments(tensor):
+            for argument in _arguments(self.steps.get(tensor)):
                 distances[argument] = max(distances.get(argument, 0), distances[tensor] + 1)
         farthest = max(distances.values())
         return [[t for t in self.names if distances[t] == d] for d in range(farthest, -1, -1)]
@@ -178,8 +185,7 @@ class _Tape:
         return svg.column([title, *(Drawing(width, CELL, c.draw(0, 0, width)) for c in cells)], 4)
 
 
-def _arguments(tensor: Tensor) -> list[Tensor]:
-    step = made_by(tensor)
+def _arguments(step: Step | None) -> list[Tensor]:
     return [arg for arg in step.args if isinstance(arg, Tensor)] if step else []
 
 

@@ -4,13 +4,13 @@ import copy
 import itertools
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from opatlas.calls import undo
-from opatlas.calls.libraries import LIBRARIES, adapter_of
+from opatlas.calls.arguments import apply
+from opatlas.calls.libraries import LIBRARIES, tensor_like
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.reach import hides_arrays
 from opatlas.calls.subject import Request, Subject, parameter_names
@@ -75,12 +75,9 @@ class Call:
             name = self.names[slot]
             position = self._parameters.index(name) if name in self._parameters else slot
             self._add_port(self.inputs, spell_path(name, (*path,)), array, position, (*path,))
-        function = unmarked(self.f)
-        if self.keywords:
-            function = partial(_apply, function, self.keywords)
-        f = Marked(self.f.adapter, function) if isinstance(self.f, Marked) else function
         self._runs = itertools.count()
-        self._subject = Subject(f, tuple(self.args), self._leaves | self._followed)
+        leaves = self._leaves | self._followed
+        self._subject = Subject(self.f, tuple(self.args), leaves, keywords=self.keywords)
 
     def unfollowed(self, most: int) -> list[Port]:
         """The small indices and masks that f is given as they are. They may steer."""
@@ -98,7 +95,9 @@ class Call:
     def with_array(self, port: Port, values: np.ndarray) -> "Call":
         """The same call, with other values in an array that is not followed."""
         other, path = copy.copy(self), (port.position, *port.path)
-        changed = {path: _like(at(self.args, path), values)}
+        like = at(self.args, path)
+        # A list has no dtype, and may have to take another argument's.
+        changed = {path: tensor_like(like, values) if is_array_like(like) else values.tolist()}
         other.args, other._leaves = replaced(self.args, changed), self._leaves | changed
         other.choices = [list(self._followed)]
         return other
@@ -181,7 +180,7 @@ class Call:
 
     def apply(self, function: Callable[..., Any], args: list[Any]) -> Any:
         """Call a function with these arguments, naming those that the user named."""
-        return _apply(function, self.keywords, *args)
+        return apply(function, self.keywords, *args)
 
     def spelled(self) -> str:
         """The call as it might be typed, with names in place of the followed arrays."""
@@ -202,11 +201,6 @@ class Call:
         ports.append(Port(name, read_array(value, label), count(ports), *place))
 
 
-def _apply(function: Callable[..., Any], keywords: list[str], /, *args: Any) -> Any:
-    by_position = len(args) - len(keywords)
-    return function(*args[:by_position], **dict(zip(keywords, args[by_position:])))
-
-
 def _in_rows(path: Path, array: np.ndarray) -> np.ndarray:
     return array.copy()
 
@@ -221,15 +215,6 @@ def _written_to(
         if array is not before[k]
         if not any(np.array_equal(array, port.values) for port in outputs)
     ]
-
-
-def _like(like: Any, array: np.ndarray) -> Any:
-    """The array as a tensor of the same library and device as `like`."""
-    if not is_array_like(like):  # a list has no dtype, and may have to take another argument's
-        return array.tolist()
-    adapter = adapter_of(like)
-    with adapter.holding([array.dtype]):
-        return adapter.from_host(array)
 
 
 def _extent(shape: tuple[int, ...]) -> int:
