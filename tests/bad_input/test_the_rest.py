@@ -68,6 +68,7 @@ GRADIENT = {"f": oa.sin, "inputs": np.ones(1), "vjp": None, "order": 1, "seed": 
 KERNEL = {"name": "tile", "kernel": np.tile, "vjp": None, "dtypes": []}
 KERNEL |= {"gradients": False, "waive": ()}
 PORT = {"reference": first, "candidate": first, "inputs": [(X,)], "dtypes": "float32", "seed": 0}
+PORT |= {"gradients": True, "where": None, "precision": None}
 
 # name: (a valid call, what makes it if not the function of that name)
 REST = {
@@ -122,6 +123,8 @@ INSIDE = {
     "Tensor": ("Tensor", "to_tensor", oa.Tensor),
     "stop_gradient": ("Tensor", "stop_gradient", set_stop_gradient),
     "Tensor.clear_gradient": ("clear_grad", "set_to_zero", oa.ones([1]).clear_gradient),
+    "args": ("args", "", lambda value: oa.args(value, keyword=value)),
+    "tap": ("tap", "name", lambda value: oa.tap(value, value)),
     "x[key]": ("index", "key|axis", lambda value: LEAF[value]),
     "x[0, key]": ("index", "key|axis", lambda value: LEAF[0, value]),
     "x[start:]": ("index", "key", lambda value: LEAF[value:]),
