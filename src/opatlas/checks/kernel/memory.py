@@ -4,8 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.calls.layouts import EVERYDAY, OVERHANG, lay_out, owner_of_memory
+from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OVERHANG, owner_of_memory
 from opatlas.values.dtypes import INEXACT
+
+# The code that a snippet quotes, so that even an axis of size 0 or 1 gets the same stride there.
+_AS_QUOTED = {
+    name: eval(f"lambda a: {layout.code.format(a='a')}")
+    for name, layout in LAYOUTS.items()
+    if layout.code
+}
 
 
 def poison(dtype: np.dtype) -> Any:
@@ -14,12 +21,13 @@ def poison(dtype: np.dtype) -> Any:
 
 
 def among_poison(array: np.ndarray, layout: str) -> np.ndarray:
-    """`lay_out`, with poison in the gaps and after the end. Only a layout puts any before it."""
+    """A copy with poison in its gaps and after its end. Only a layout puts any before it."""
     if not layout and array.size:
         buffer = np.full(array.size + OVERHANG, poison(array.dtype), array.dtype)
         buffer[: array.size] = array.ravel()
         return buffer[: array.size].reshape(array.shape)
-    view = lay_out(array, layout if array.size or layout in EVERYDAY else "")
+    applies = layout and array.ndim and (array.size or layout in EVERYDAY)
+    view = _AS_QUOTED[layout](array) if applies else np.copy(array)
     owner = owner_of_memory(view)
     buffer = np.full(owner.size + OVERHANG, poison(array.dtype), array.dtype)
     start = view.ctypes.data - owner.ctypes.data if view.size else 0
