@@ -9,7 +9,6 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
@@ -18,9 +17,8 @@ from opatlas.calls.libraries import LIBRARIES
 from opatlas.checks.kernel import OpReport
 from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import Case
-from opatlas.checks.kernel.cases import invalid_cases, make_cases
+from opatlas.checks.kernel.cases import invalid_cases, make_cases, matching
 from opatlas.checks.kernel.loading import load_backend, load_kernel
-from opatlas.checks.kernel.mixed import from_id
 from opatlas.checks.kernel.reading import checkable, read_operator, read_rules
 from opatlas.checks.kernel.run import run
 from opatlas.checks.kernel.worker import Loader, Worker
@@ -28,7 +26,7 @@ from opatlas.checks.reading import did_you_mean, read_dtypes
 from opatlas.core.registry import Entry
 from opatlas.frameworks import BACKENDS
 from opatlas.markup import page, tag
-from opatlas.values.dtypes import DTYPES, FLOAT32
+from opatlas.values.dtypes import FLOAT32
 
 _EXAMPLES = """examples:
   opatlas check tile my_kernels.py:tile --vjp my_kernels.py:tile_grad
@@ -120,7 +118,10 @@ def _check(argv: list[str]) -> int:
         operators, backward = _backend_operators(options), BACKENDS[options.backend].has_gradients
     else:
         operators, backward = [_kernel_operator(options)], bool(options.vjp) or options.gradients
-    plan = {op: _cases(op, dtypes, backward and op.has_gradient, options.cases) for op in operators}
+    plan = {
+        op: matching(op, make_cases(op, dtypes, backward), options.cases, backward)
+        for op in operators
+    }
     if not options.words:  # nobody asked for split_ids in float32, say
         plan = {operator: cases for operator, cases in plan.items() if cases} or plan
 
@@ -145,16 +146,6 @@ def _check(argv: list[str]) -> int:
     counted = [r for r in reports if options.words or r.passed or r.failures] or reports
     _write_reports(options, reports, all(counted))
     return 0 if all(counted) else 1
-
-
-def _cases(operator: Entry, dtypes: Any, gradients: bool, pattern: str) -> list[Case]:
-    """Those that match. A shrunk case is in no list, but its id says how to make it."""
-    dtype = DTYPES.get(pattern.partition("-")[0])
-    if dtype is not None and (case := from_id(operator.name, dtype, pattern)):
-        return [case] if gradients or not case.gradient else []
-    return [
-        case for case in make_cases(operator, dtypes, gradients) if fnmatchcase(case.id, pattern)
-    ]
 
 
 def _loaders(options: argparse.Namespace) -> list[Loader]:

@@ -21,9 +21,10 @@ from frameworks.wording import example, owner
 from opatlas.calls.layouts import EVERYDAY
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.cases import in_order, listed_cases, make_cases
-from opatlas.checks.kernel.mixed import Mixed
+from opatlas.checks.kernel.mixed import INFINITE, Mixed
 from opatlas.checks.kernel.reading import checkable
-from opatlas.checks.kernel.run import feature, run
+from opatlas.checks.kernel.rules import FEATURES
+from opatlas.checks.kernel.run import run
 from opatlas.checks.reading import read_dtypes
 from opatlas.frameworks import BACKENDS
 from opatlas.frameworks.spellings import SAME_AS
@@ -44,6 +45,16 @@ MIXED_STEP = 7  # the columns that compile nothing run one mixed case in so many
 
 # On several threads, which of two writes to one place stays is a race.
 torch.set_num_threads(1)
+
+
+def feature(case):
+    return f"{case.dtype} vjp" if case.gradient else case.dtype.name
+
+
+def departures(case):
+    """Its rules, without those of the features that every spelling offers."""
+    offered = {*FEATURES, "cut-wraps"} - {"channels-last"}
+    return tuple(rule for rule in case.rules if rule not in offered)
 
 
 def versions():
@@ -208,9 +219,10 @@ def chosen_cases(name):
     cases = sorted(listed_cases(operator, DTYPES, operator.has_gradient), key=in_order)
     lead = read_dtypes("int64" if name in OF_IDS else "float32", "lead")
     mixed = [c for c in make_cases(operator, lead, operator.has_gradient) if isinstance(c, Mixed)]
+    mixed = [c for c in mixed if INFINITE not in c.choices and "smaller-indices" not in c.rules]
     # The listed cases try the rules. With a negative index, Paddle's put_along_axis can hang.
-    reductions = [case for case in mixed if case.rules == ("more-reductions",)]
-    mixed = [case for case in mixed[::MIXED_STEP] if case.rules in ((), ("channels-last",))]
+    reductions = [case for case in mixed if departures(case) == ("more-reductions",)]
+    mixed = [case for case in mixed[::MIXED_STEP] if departures(case) in ((), ("channels-last",))]
     return cases, mixed + reductions[::3]
 
 
@@ -240,7 +252,7 @@ def digest(name):
     found = hashlib.sha256(json.dumps(made_from).encode())
     cases, mixed = chosen_cases(name)
     for case in cases + mixed:
-        found.update(spelled([case.id, case.rules, case.args]))
+        found.update(spelled([case.id, departures(case), case.args]))
     return found.hexdigest()[:16]
 
 

@@ -1,7 +1,8 @@
 """Faults that fire only when two conditions meet are planted in every operator, and are caught.
 
 Each pair is taken from a call that is made up at random, with no help from the planner. So the
-operator allows it, and nothing says that the check has a case for it.
+operator allows it, and nothing says that the check has a case for it. The calls use the check's own
+choices, so this measures the planner, and says nothing of faults outside that vocabulary.
 """
 
 import itertools

@@ -89,6 +89,10 @@ class Cases:
         """
         return tuple(m.argument(name, self.entry.kinds[name]) for name in self.entry.parameters)
 
+    def meaning(self, *args: Any) -> Any:
+        """What a kernel's call should give, in tensors."""
+        return self.entry.function(*args)
+
     def rests_on(self, *args: Any) -> dict[str, bool]:
         """For each rule that a kernel may waive, whether it decides the result of this call."""
         return {}
@@ -121,7 +125,9 @@ class Indexed(Cases):
     index_position = 1
 
     def rests_on(self, *args: Any) -> dict[str, bool]:
-        return {"negative-indices": bool((args[self.index_position] < 0).any())}
+        index = args[self.index_position]
+        is_narrow = index.dtype == np.int32 and bool(self.entry.moves)
+        return {"negative-indices": bool((index < 0).any()), "int32-indices": is_narrow}
 
 
 def has_duplicates(index: np.ndarray, size: int, axis: int) -> bool:

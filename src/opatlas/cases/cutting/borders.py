@@ -147,3 +147,12 @@ class Pad(Cases, of=pad):
         order = axes if len(axes) == m.rank else axes[::-1]
         value = m.fill() if mode == "constant" else 0.0
         return m.x(), tuple(n for axis in order for n in pairs[axis]), mode, value
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        x, amounts, mode = args[:3]
+        by_order = {tuple(pairs_of(amounts, x.ndim, from_left)) for from_left in (True, False)}
+        return {
+            "pad-modes": mode != "constant",
+            "pad-order": len(by_order) > 1,
+            "cut-wraps": mode == "circular" and min(amounts, default=0) < 0,
+        }

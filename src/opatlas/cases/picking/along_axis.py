@@ -1,11 +1,13 @@
 """The cases of take_along_axis and put_along_axis."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from opatlas.cases.base import Calls, Indexed, Random, Sample, has_duplicates, on_arrays, ones, x
-from opatlas.cases.mixing import Mix
+from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Arguments
 from opatlas.ops.along_axis import put_along_axis, take_along_axis
 from opatlas.ops.combining import COMBINE
@@ -25,6 +27,32 @@ _PICKS: list[tuple[Shape, np.ndarray, int]] = [
     ((2, 3, 2), ints([[[2, 0], [2, 1]], [[0, 0], [1, 2]]]), 1),
     ((0, 3), ones(0, 1, dtype="int64"), 1),
 ]
+
+
+def _around(shape: Shape, axes: Sequence[int]) -> Shape:
+    """A shape that is one larger on these axes, as far as there is room."""
+    larger = [*shape]
+    for axis in axes:
+        if math.prod(larger) < ROOM // 2:
+            larger[axis] += 1
+    return tuple(larger)
+
+
+def _larger_than_the_index(m: Mix) -> Shape:
+    """A shape for arr. An axis of size 1 stays, since there an index could also be broadcast."""
+    others = [axis for axis, size in enumerate(m.shape) if size > 1 and axis != m.axis]
+    if not others:
+        raise ValueError("the index has no axis to be smaller on")
+    axes = m.choose("smaller_on", {"all": others, "first": others[:1], "last": others[-1:]})
+    return _around(m.shape, axes)
+
+
+def _fits(arr: Any, indices: Any, axis: int) -> bool:
+    return with_size(arr.shape, axis, 1) == with_size(indices.shape, axis, 1)
+
+
+def _is_smaller(arr: Any, indices: Any, axis: int) -> bool:
+    return any(1 < size < most for size, most in zip(indices.shape, with_size(arr.shape, axis, 0)))
 
 
 class TakeAlongAxis(Indexed, of=take_along_axis):
@@ -58,9 +86,16 @@ class TakeAlongAxis(Indexed, of=take_along_axis):
         if m.rank > 1:
             shapes["line"] = (1,) * m.rank, True
             shapes["corner"] = tuple(max(n - 1, 1) for n in m.shape), False
-        shape, broadcast = m.choose("form", shapes)
+            shapes["smaller"] = m.shape, False
+        shape, broadcast = m.choose("form", shapes, apart=["smaller"])
         shape = with_size(shape, m.axis, m.indices(m.slice_size))
-        return m.x(), m.index(shape, m.length, m.axis), m.one_axis(), broadcast
+        [arr] = m.data(_larger_than_the_index(m) if m.chosen.get("form") == "smaller" else m.shape)
+        return arr, m.index(shape, m.length, m.axis), m.one_axis(), broadcast
+
+    def rests_on(self, *args: Any) -> dict[str, bool]:
+        arr, indices, axis, broadcast = args
+        is_broadcast = broadcast and not _fits(arr, indices, axis)
+        return super().rests_on(*args) | {"broadcast-indices": is_broadcast}
 
 
 def _putting(x: Sample, shape: Shape, indices: np.ndarray, axis: int, reduce: str) -> Arguments:
@@ -132,17 +167,36 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         full, line = (with_size(shape, m.axis, count) for shape in (m.shape, (1,) * m.rank))
         forms: dict[str, tuple[Shape, Shape]] = {"full": (full, full), "scalar": (full, ())}
         if m.rank > 1:
-            forms["line"] = line, full
-        places, values = m.choose("form", forms)
-        arr, updates = m.data(m.shape, values, summed=adds)
+            forms |= {"line": (line, full), "smaller": (full, full), "unbroadcast": (full, full)}
+        places, values = m.choose("form", forms, optional=["smaller", "unbroadcast"])
+        shape, flags, every = m.shape, [], range(m.rank)
+        if m.chosen.get("form") == "smaller":  # as torch.scatter takes them
+            shape = _larger_than_the_index(m)
+            values = m.choose("values_shape", {"same": full, "larger": _around(full, every)})
+        elif m.chosen.get("form") == "unbroadcast":  # the same, for a kernel that must be told so
+            shape, flags = _around(m.shape, every), [True, False]
+        arr, updates = m.data(shape, values, summed=adds)
         indices = (m.index if adds else m.writes)(places, m.length, m.axis)
-        return arr, indices, updates, m.one_axis(), reduce
+        return arr, indices, updates, m.one_axis(), reduce, *flags
+
+    def meaning(self, *args: Any) -> Any:
+        """An index that is too small to be broadcast can only mean what it does in PyTorch."""
+        if len(args) == 5 and _is_smaller(args[0], args[1], args[3]):
+            return put_along_axis(*args, broadcast=False)
+        return put_along_axis(*args)
 
     def rests_on(self, *args: Any) -> dict[str, bool]:
-        arr, indices, _, axis, reduce = args[:5]
+        arr, indices, values, axis, reduce, *flags = args
         races = reduce == "assign" and has_duplicates(indices, arr.shape[axis], axis)
-        rules = {"duplicate-writes": races, "more-reductions": reduce in COMBINE}
-        return super().rests_on(*args) | rules
+        is_smaller = bool(flags) or _is_smaller(arr, indices, axis)
+        all_fit = _fits(arr, indices, axis) and values.shape == indices.shape
+        return super().rests_on(*args) | {
+            "duplicate-writes": races,
+            "more-reductions": reduce in COMBINE,
+            "adding-writes": reduce == "add",
+            "broadcast-indices": not (all_fit or is_smaller),
+            "smaller-indices": is_smaller,
+        }
 
     def adds(self, *args: Any) -> bool:
         return args[4] == "add"

@@ -1,5 +1,6 @@
 """Calling a kernel on one case, and noting what it did."""
 
+import re
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
@@ -20,6 +21,11 @@ from opatlas.values.nesting import leaves
 
 Ending = Literal["returned", "raised", "unsupported", "misbehaved", "crashed", "stalled"]
 STALE_BYTE = 0x5A
+# A device that lacks a dtype says so in an error of any type, as Apple's does in a TypeError.
+_NO_DTYPE = [
+    re.compile(r"(not|n't|not have) support|unsupported", re.IGNORECASE),
+    re.compile(r"dtype|float\d|int\d|complex|double", re.IGNORECASE),
+]
 
 
 class Attempt(NamedTuple):
@@ -48,7 +54,8 @@ def _attempt(case: Case, function: Callable[..., Any]) -> Attempt:
         again = _read_result(function(*case.arguments())) if is_plain else []
     except (Exception, SystemExit) as error:
         library = function.adapter if isinstance(function, Marked) else Library
-        kind: Ending = "unsupported" if library.declines(error) else "raised"
+        declines = library.declines(error) or all(sign.search(str(error)) for sign in _NO_DTYPE)
+        kind: Ending = "unsupported" if declines else "raised"
         return Attempt(kind, spell_error(error), unmarked=_unmarked(function, None))
     for (name, after), original in zip(given.items(), case.named().values()):
         if [*map(snapshot, after)] != before[name]:

@@ -12,7 +12,6 @@ from opatlas.calls.tree import spell_path, walk
 from opatlas.cases import CASES
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.memory import among_poison
-from opatlas.checks.kernel.rules import FORWARD_ONLY
 from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
 from opatlas.core.registry import OPERATORS, Entry
 from opatlas.values.nesting import leaves
@@ -33,6 +32,7 @@ class Case:
     gradient: Any
     layouts: Any  # by slot, for the arrays that are not plainly contiguous
     is_hard: Any
+    mode: Any  # see `mode_of`
     variant = ""
     may_refuse = False
 
@@ -66,7 +66,11 @@ class Case:
     def rules(self) -> tuple[str, ...]:
         """The rules that decide what is right here, and that a kernel may waive."""
         found = CASES[self.name].rests_on(*self.args)
-        return tuple(r for r in found if found[r] and not (self.gradient and r in FORWARD_ONLY))
+        if self.gradient:
+            found["padding-row"] = False  # no framework gives that row a gradient
+        if self.gradient and self.is_hard:
+            found["infinite-gradients"] = not all(np.isfinite(g).all() for g in leaves(self.g))
+        return tuple(rule for rule, applies in found.items() if applies)
 
     # What a failure says of its case
 
@@ -129,6 +133,16 @@ class Listed(Case):
     @property
     def is_hard(self) -> bool:
         return self.variant == "hard"
+
+    @cached_property
+    def mode(self) -> str:
+        return mode_of(self.name, self.args)
+
+
+def mode_of(name: str, args: tuple[Any, ...]) -> str:
+    """The first word or flag among the arguments, such as "mode='reflect'", or ""."""
+    named = zip(OPERATORS[name].parameters, args)
+    return next((f"{key}={arg!r}" for key, arg in named if isinstance(arg, str | bool)), "")
 
 
 def each_slot(change: Callable[[str, np.ndarray], Any], named: Mapping[str, Any]) -> dict[str, Any]:

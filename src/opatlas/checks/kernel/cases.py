@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -27,11 +28,19 @@ from opatlas.values.samples import fractions, hard_values, whole_numbers
 
 def make_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool) -> list[Case]:
     """Every case, smallest first. A dtype that is neither named nor common gets only a few."""
-    listed = listed_cases(operator, dtypes, gradients)
+    listed = listed_cases(operator, dtypes, gradients and operator.has_gradient)
     has = {case.dtype for case in listed if dtypes is not None or case.dtype.name in COMMON}
     mixed = _mixed_cases(operator, [d for d in DTYPES.values() if d in has], dtypes is None)
     cases = [*listed, *(case for case in mixed if gradients or not case.gradient)]
     return sorted(cases, key=in_order)
+
+
+def matching(operator: Entry, cases: list[Case], pattern: str, gradients: bool) -> list[Case]:
+    """A mixed case may be in no list, as when it was shrunk, but its id says how to make it."""
+    dtype = DTYPES.get(pattern.partition("-")[0])
+    if dtype is not None and (case := from_id(operator.name, dtype, pattern)):
+        return [case] if gradients or not case.gradient else []
+    return [case for case in cases if fnmatchcase(case.id, pattern)]
 
 
 def in_order(case: Case) -> tuple[int, bool, bool]:
@@ -45,13 +54,17 @@ def _mixed_cases(operator: Entry, dtypes: list[np.dtype], are_shared: bool) -> l
     lead = FLOAT32 if next(_cases_in(operator, FLOAT32, True, False), None) else INT64
     others = [dtype for dtype in dtypes if dtype != lead]
     turns = itertools.cycle([*others, *[lead] * (len(others) // 2 + 1)])
-    cases = []
+    cases, seen = [], Counter[str]()
     for size, case in plan(CASES[operator.name], lead):
-        forward = case.forward()
+        forward, backward = case.forward(), [case] if case.gradient else []
+        is_due = seen[size] % 3 == 0 if size in TINY else seen[size] == 0
+        if is_due and case.gradient and not case.may_refuse:
+            backward.append(case.with_infinities())
+        seen[size] += 1
         for dtype in [lead, next(turns)] if are_shared and size not in TINY else dtypes:
             cases.append(replace(forward, dtype=dtype))
-            if case.gradient and dtype in INEXACT:
-                cases.append(replace(case, dtype=dtype))
+            if dtype in INEXACT:
+                cases += [replace(each, dtype=dtype) for each in backward]
     return [*dict.fromkeys(cases)]
 
 

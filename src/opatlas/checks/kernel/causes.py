@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.compare import differ_in_bits
+from opatlas.cases import CASES
 from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.attempt import STALE_BYTE
 from opatlas.checks.kernel.case import LARGE, Case
@@ -32,6 +33,7 @@ _OFFSET = "reads from the start of its input's buffer, and ignores the offset; a
 _CONTIGUOUS = "takes its input to be contiguous; a contiguous copy passes"
 _OF_LAYOUT = (_CONTIGUOUS, _OFFSET)
 _RUNNING_TOTAL = "keeps a running total in 16 bits, which stops growing; add in float32"
+_TIMES_ZERO = "multiplies g by 0 where it should leave it out, which turns an infinity into NaN"
 _SLIPS: dict[str, Callable[[np.ndarray], Any]] = {
     "has its axes swapped": lambda a: a.T,
     "writes down the columns; the order is along the rows": lambda a: a.T.reshape(a.shape),
@@ -59,6 +61,8 @@ def weigh(
     ``scores`` is kept from one failure to the next, to save asking about what is settled.
     ``same`` compares two results, and minds the sign of a zero unless ``signed`` is False.
     """
+    if "infinite-gradients" in case.rules and same(expected, _but_for_nan(expected, got)):
+        return {_TIMES_ZERO: True}
     suspects = dict(_suspects(case, expected, got, sums))
     if case.size >= LARGE and isinstance(case, Mixed) and not case.gradient:
         # A wrong kernel can make a huge result of a large call, so it needs support to be tried.
@@ -106,9 +110,14 @@ def of_calling(failure: Failure, unmarked: str) -> dict[str, bool]:
         return {f"runs on JAX with 64-bit types off; {mark} turns them on": True}
     if re.search(r"^raised (TypeError|AttributeError|ValueError|Assert).*(ndarray|numpy)", message):
         return {f"does not take NumPy arrays; name its library, as in {mark}": True}
-    if re.search(r"^raised TypeError.*(positional argument|takes \w+ |missing \w+ )", message):
+    if takes_other_arguments(failure):
         return {f"must take the arguments ({', '.join(failure.case.named())})": True}
     return {}
+
+
+def takes_other_arguments(failure: Failure) -> bool:
+    words = r"^raised TypeError.*(positional argument|takes \w+ |missing \w+ )"
+    return bool(re.search(words, failure.message))
 
 
 def blame(failures: list[Failure], passed: list[Case]) -> None:
@@ -146,15 +155,16 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
         else:
             yield cause, partial(lookalike, *case.args)
     if case.gradient:
+        right = CASES[case.name].meaning
         if case.dtype.itemsize == 2:
-            yield _RUNNING_TOTAL, partial(_route_back, case, case.operator.function, narrow=True)
+            yield _RUNNING_TOTAL, partial(_route_back, case, right, narrow=True)
         for cause, vjp in case.operator.wrong_gradients.items():
             yield cause, partial(vjp, case.g, *case.args)
         means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
         yield "takes the mean of the copies; the gradient is their sum", lambda: means
         for which, step in [("last", 1), ("first", -1)]:
             cause = f"lets duplicates overwrite each other, keeping the {which}; they must be added"
-            yield cause, partial(_route_back, case, case.operator.function, step)
+            yield cause, partial(_route_back, case, right, step)
         yield "ignores the values of g", lambda: [s.terms.astype(case.dtype) for s in sums]
         new_axes = (None,) * (leaves(case.g)[0].ndim - expected[0].ndim)
         yield "keeps the leading axes that the forward added", each(lambda a: a[new_axes])
@@ -171,6 +181,11 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
             f"passes the values through {name}",
             partial(_through, name, expected, got, bool(sums)),
         )
+
+
+def _but_for_nan(expected: Arrays, got: Arrays) -> list[np.ndarray]:
+    """What the kernel gave, with the right value for each NaN."""
+    return [np.where(b != b, a, b) if a.shape == b.shape else b for a, b in zip(expected, got)]
 
 
 def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.ndarray]:

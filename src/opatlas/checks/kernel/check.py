@@ -1,7 +1,6 @@
 """The entry points: a whole operator at once, or one case at a time from pytest."""
 
 from collections.abc import Callable, Mapping
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,7 @@ from opatlas.calls.marked import Marked
 from opatlas.calls.state import kept
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.case import Case
-from opatlas.checks.kernel.cases import invalid_cases, make_cases
+from opatlas.checks.kernel.cases import invalid_cases, make_cases, matching
 from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.reading import read_operator, read_rules
 from opatlas.checks.kernel.report import OpReport
@@ -36,7 +35,7 @@ def check_op(
     The kernel gets the operator's parameters by position: NumPy arrays, tuples of ints and NumPy
     dtypes. The vjp gets the cotangent and then the same, and returns the gradient. Every one of
     ``dtypes`` must work. By default all are tried, the rarer ones only on small cases, and a kernel
-    may decline one by raising ``NotImplementedError``.
+    may decline one by raising ``NotImplementedError``. It may always decline a mode in that way.
 
     A kernel that is marked with :func:`~opatlas.using` gets its library's tensors instead, and
     ``gradients=True`` checks it through that library's own differentiation. ``waive`` names the
@@ -96,7 +95,7 @@ def pytest_cases(
         raise TypeError(f"pytest_cases: known_failures {rule}, got {describe(known_failures)}")
     marks: dict[str, Any] = {}
     for pattern, reason in (known_failures or {}).items():
-        if not (matched := [case.id for case in cases if fnmatchcase(case.id, pattern)]):
+        if not (matched := [case.id for case in matching(operator, cases, pattern, gradients)]):
             raise ValueError(f"pytest_cases: known_failures must match some id, got {pattern!r}")
         marks |= dict.fromkeys(matched, pytest.mark.xfail(reason=reason, raises=AssertionError))
     return [pytest.param(case, id=case.id, marks=marks.get(case.id, ())) for case in cases]

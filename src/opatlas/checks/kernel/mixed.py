@@ -16,13 +16,14 @@ from opatlas.calls.layouts import LAYOUTS, lay_out
 from opatlas.cases import CASES
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.checks.kernel import reference
-from opatlas.checks.kernel.case import Case, each_slot, slots
+from opatlas.checks.kernel.case import Case, each_slot, mode_of, slots
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.nesting import each_array, leaves
 from opatlas.values.samples import fractions, whole_numbers
 from opatlas.values.shapes import Shape
 
 MEMORY = ".memory"  # ends the name of a slot's choice of layout
+INFINITE = ("g.values", "infinite")
 REFUSALS = (ValueError, IndexError, TypeError, ArithmeticError)  # of a call that is invalid
 _ID = re.compile(r"\w+-mixed\((\d[\d,]*)\)@(\d+)((?:-[^-]+-[^-]+)*)(-vjp)?")
 
@@ -45,6 +46,7 @@ class Mixed(Case):
     gradient: bool
     size: int = field(default=0, compare=False)
     may_refuse: bool = field(default=False, compare=False)
+    mode: str = field(default="", compare=False)
 
     @property
     def id(self) -> str:
@@ -66,7 +68,7 @@ class Mixed(Case):
 
     @property
     def is_hard(self) -> bool:
-        return ("values", "hard") in self.choices
+        return ("values", "hard") in self.choices or INFINITE in self.choices
 
     def expected(self) -> Any:
         return self.made().out
@@ -77,6 +79,15 @@ class Mixed(Case):
     def forward(self) -> "Mixed":
         choices = tuple(item for item in self.choices if item[0].partition(".")[0] != "g")
         return replace(self, choices=choices, gradient=False)
+
+    def with_infinities(self) -> "Mixed":
+        """The case for the vjp, with a contiguous g that holds infinities and NaNs."""
+        return replace(self, choices=(*self.forward().choices, INFINITE), gradient=True)
+
+    def choosing_like(self, other: "Mixed", names: list[str]) -> "Mixed | None":
+        """The case with the other's words for some of its choices."""
+        words = dict(self.choices) | {name: dict(other.choices).get(name, "") for name in names}
+        return replace(self, choices=(*words.items(),)).settled()
 
     def settled(self) -> "Mixed | None":
         """The case with the choices that it really makes, or None if its call is invalid."""
@@ -98,7 +109,8 @@ def _replayed(case: Mixed) -> Made:
 def recorded(name: str, shape: Shape, made: Made, gradient: bool) -> Mixed:
     """The case that makes this call again."""
     mix, choices = made.mix, (*made.mix.chosen.items(),)
-    return Mixed(name, mix.dtype, shape, mix.axis, choices, gradient, made.size, mix.may_refuse)
+    facts = made.size, mix.may_refuse, mode_of(name, made.args)
+    return Mixed(name, mix.dtype, shape, mix.axis, choices, gradient, *facts)
 
 
 def from_id(name: str, dtype: np.dtype, case_id: str) -> Mixed | None:
@@ -127,6 +139,11 @@ def make(name: str, m: Mix, gradient: bool) -> Made:
     if gradient:
         cotangent = functools.partial(fractions if is_hard else whole_numbers, m.rng)
         g = out if m.is_outline else each_array(cotangent, out)
+        # The planner, which makes outlines, never chooses this: `with_infinities` does.
+        if not m.is_outline and m.word("g.values", "finite", "infinite") == "infinite":
+            for part in leaves(g):
+                lots = m.rng.integers(0, 8, part.shape, np.int8)
+                part[lots < 3], part[lots == 0] = np.inf, np.nan
         g = _laid_out(m, {"g": g}, not is_hard, [])["g"]
     return Made(args, out, g, sum(array.size for array in leaves([args, out])), m)
 

@@ -9,6 +9,11 @@ from opatlas.core.registry import OPERATORS, Entry
 from opatlas.frameworks.spellings import translate
 from opatlas.values.messages import brief, describe
 
+_OTHERS = (
+    "To check any other kernel, compare it with a reference that you trust: "
+    "oa.check_same(reference, kernel, lambda m, n: torch.randn(m, n))"
+)
+
 
 def checkable() -> dict[str, Entry]:
     return {name: op for name, op in sorted(OPERATORS.items()) if op.kernel_cases}
@@ -18,12 +23,17 @@ def read_operator(name: Any, argument: str) -> Entry:
     known = checkable()
     name = next((key for key, op in known.items() if op.function is name), name)
     if not isinstance(name, str):
-        raise TypeError(f"{argument} must be an operator's name, got {describe(name)}")
+        raise TypeError(f"{argument} must be an operator's name, got {describe(name)}. {_OTHERS}")
     if name not in known:
-        hint = translate(name, known) or did_you_mean(name, known)
+        hint = translate(name, known) or _nearest_or_any(name, known)
         rule = "must name an operator with cases"
         raise ValueError(f"{argument} {rule}, got {brief(name)}; {hint}")
     return known[name]
+
+
+def _nearest_or_any(name: str, known: dict[str, Entry]) -> str:
+    nearest = did_you_mean(name, known)
+    return f"{nearest if nearest.endswith('?') else '`opatlas list` shows them.'} {_OTHERS}"
 
 
 def read_rules(value: Any, argument: str) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from opatlas.cases import CASES
 from opatlas.core.registry import Arguments, Entry
 from opatlas.core.tensor import Tensor
 from opatlas.eager.gradients import grad
@@ -22,7 +23,7 @@ class Sums(NamedTuple):
 
 
 def forward(operator: Entry, args: Arguments) -> Any:
-    out = operator.function(*each_array(Tensor, args))
+    out = CASES[operator.name].meaning(*each_array(Tensor, args))
     return [y._array for y in out] if isinstance(out, list) else out._array
 
 
@@ -38,7 +39,7 @@ def backward(operator: Entry, args: Arguments, g: Any) -> list[np.ndarray]:
         x.stop_gradient = False
         return x
 
-    out = operator.function(*each_array(follow, args))
+    out = CASES[operator.name].meaning(*each_array(follow, args))
     return [dx._array for dx in grad(out, inputs, [Tensor(_widen(part)) for part in leaves(g)])]
 
 

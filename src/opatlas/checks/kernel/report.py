@@ -21,7 +21,7 @@ class OpReport(Report):
         name: The operator.
         passed: The cases that came out right.
         failures: The others, smallest first.
-        unsupported: The dtypes that the kernel lacks, such as "bfloat16" or "float16 vjp".
+        unsupported: What the kernel declined: "bfloat16", "float16 vjp" or "mode='reflect'".
         accepted: Invalid calls that the kernel did not refuse. They do not fail it.
         incomplete: Why the run cannot be a pass even with no failure, or "".
         library: What a kernel that is marked with :func:`~opatlas.using` ran on, or "".
@@ -58,12 +58,7 @@ class OpReport(Report):
     @property
     def rules(self) -> list[str]:
         """If every failure rests on a rule that may be waived, the fewest rules that cover them."""
-        found: list[str] = []
-        left = self.failures
-        while left and all(failure.rules for failure in left):
-            found.append(Counter(rule for f in left for rule in f.rules).most_common(1)[0][0])
-            left = [failure for failure in left if found[-1] not in failure.rules]
-        return found
+        return _covering(self.failures) if all(f.rules for f in self.failures) else []
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, ready for ``json.dump``."""
@@ -91,18 +86,28 @@ class OpReport(Report):
         sentences = [f"{self.status.capitalize()}:", *self._tally()]
         if self.library:
             sentences.append(f"The kernel ran on {self.library}.")
+        if modes := [name for name in self.unsupported if "=" in name.partition(" ")[0]]:
+            sentences.append(f"Declined, so not checked: {', '.join(modes)}.")
         if self.waived:
             sentences.append(f"Waived, so not checked: {', '.join(self.waived)}.")
-        if rules := self.rules:
-            which = "a rule" if len(rules) == 1 else "rules"
-            meanings = "; and ".join(f"{rule}, that {RULES[rule]}" for rule in rules)
-            waive = [*self.waived, *rules]
-            sentences += [
-                f"Every failure rests on {which} of ours that not everyone has: {meanings}.",
-                f"If the kernel does not promise that, use waive={waive}",
-                f"or --waive {','.join(waive)}.",
-            ]
-        return " ".join([*sentences, self.incomplete]).rstrip()
+        return " ".join([*sentences, *self._advice(), self.incomplete]).rstrip()
+
+    def _advice(self) -> list[str]:
+        """The waivers to try, if they would leave no failure or bring the real ones into view."""
+        resting = [failure for failure in self.failures if failure.rules]
+        others = len(self.failures) - len(resting)
+        if not resting or others > min(len(resting), len(self.passed)):
+            return []
+        rules = _covering(resting)
+        who = f"All but {counted(others, 'failure')} rest" if others else "Every failure rests"
+        which = "a rule" if len(rules) == 1 else "rules"
+        meanings = "; and ".join(f"{rule}, that {RULES[rule]}" for rule in rules)
+        waive = [*self.waived, *rules]
+        return [
+            f"{who} on {which} of ours that not everyone has: {meanings}.",
+            f"If the kernel does not promise that, use waive={waive}",
+            f"or --waive {','.join(waive)}.",
+        ]
 
     def _tally(self) -> list[str]:
         cases = self.passed + [failure.case for failure in self.failures]
@@ -135,6 +140,9 @@ class OpReport(Report):
         notes = [f"Also: {group[0].lines()[0]}" for group in self.groups[SHOWN:]]
         if self.unsupported:
             notes.append(f"Unsupported, so not checked: {', '.join(self.unsupported)}.")
+        refused = {failure.case.mode for failure in self.failures if failure.kind == "raised"}
+        if self.passed and (modes := refused - {case.mode for case in self.passed}):
+            notes.append(f"To decline {', '.join(sorted(modes))}, raise NotImplementedError.")
         if count := self.left_out["large"]:
             notes.append(f"{count} large cases were not run, since so many smaller ones fail.")
         if count := self.left_out["refused"]:
@@ -147,6 +155,14 @@ class OpReport(Report):
                 "then vjp = kernel.vjp()."
             )
         return notes
+
+
+def _covering(failures: list[Failure]) -> list[str]:
+    found: list[str] = []
+    while failures:
+        found.append(Counter(rule for f in failures for rule in f.rules).most_common(1)[0][0])
+        failures = [failure for failure in failures if found[-1] not in failure.rules]
+    return found
 
 
 def _dtypes(cases: list[Case]) -> str:

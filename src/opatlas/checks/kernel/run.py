@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,13 +10,13 @@ from opatlas.checks.kernel import causes
 from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, labelled
 from opatlas.checks.kernel.compare import is_fair_refusal, judge
+from opatlas.checks.kernel.lacking import Path, declined_paths, path_of, stand_ins, withhold_waivers
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.report import SHOWN, OpReport
 from opatlas.checks.kernel.shrink import MixedShrinker
 from opatlas.checks.kernel.traits import Traits, shared, traits_of
 from opatlas.checks.search import Search
 from opatlas.core.registry import Entry
-from opatlas.values.dtypes import FLOAT32
 
 MAX_DEATHS = 3  # each crash costs a new process, and each stall a whole timeout
 DEATHS = ("crashed", "stalled")
@@ -34,20 +33,17 @@ def run(
 ) -> OpReport:
     report = OpReport(operator.name, [], [], waived=[*waived])
     search = _KernelSearch(report, try_case)
-    search.try_all(cases)
-    if may_decline:
-        _set_aside_unsupported(report)
-        search.try_all(_in_a_working_dtype(cases, report))
-        report.failures.sort(key=lambda failure: failure.case.size)
+    search.try_all(batch := cases)
+    for _ in range(2):  # a stand-in may itself ask for something that the kernel lacks
+        found = stand_ins(batch, report, declined_paths(report, may_decline))
+        search.try_all(batch := [case for case in dict.fromkeys(found) if case not in search.seen])
+    _set_aside(report, declined_paths(report, may_decline))
     causes.blame(report.failures, report.passed)
     for group in report.groups[:SHOWN]:
         search.narrow_down(group)
-    checked = report.passed + [failure.case for failure in report.failures]
-    if not checked:
-        report.incomplete = "nothing was checked, since no case ran in the dtypes asked for."
-    elif any(c.gradient for c in cases) and not any(c.gradient for c in checked):
-        declined = "No gradient was checked, since the vjp declined every dtype."
-        report.incomplete = report.incomplete or declined
+    withhold_waivers(report)
+    if not (report.failures or report.incomplete):
+        report.incomplete = _what_is_missing(cases, report.passed)
     for case in invalid if report.passed and not report.incomplete else ():
         outcome = try_case(case)
         if outcome.kind not in ("raised", "unsupported"):
@@ -65,22 +61,19 @@ def _wrong_dtypes(case: Case) -> str:
     return f" with {found}" if is_mistyped and found else ""
 
 
-def feature(case: Case) -> str:
-    """What a kernel may lack as a whole: a dtype, or the gradient in that dtype."""
-    return f"{case.dtype} vjp" if case.gradient else case.dtype.name
-
-
 class _KernelSearch(Search[Case]):
     def __init__(self, report: OpReport, try_case: Callable[[Case], Attempt]) -> None:
         super().__init__()
         self.report, self.try_case = report, try_case
         self.scores: Counter[Any] = Counter()
         self.deaths = 0
+        self.seen: set[Case] = set()
         self._traits: Callable[[Case], Traits] = cache(traits_of)
 
     def try_all(self, cases: list[Case]) -> None:
         self.failures = self.report.failures
         self._was_broken = cache(self._is_broken)  # asked once the small cases are done
+        self.seen.update(cases)
         pending = iter(cases)
         if not self.is_over():
             self.run(pending)
@@ -101,14 +94,13 @@ class _KernelSearch(Search[Case]):
             report.passed.append(case)
         elif waived & {*failure.rules}:
             report.left_out["waived"] += 1
-        elif is_fair_refusal(failure):
-            report.left_out["refused"] += 1
         else:
             return failure
         return None
 
     def _is_broken(self, gradient: bool) -> bool:
         failures = [f for f in self.report.failures if f.kind != "unsupported" and not f.rules]
+        failures = [failure for failure in failures if not is_fair_refusal(failure)]
         failed = sum(failure.case.gradient == gradient for failure in failures)
         return failed > BROKEN * (failed + sum(c.gradient == gradient for c in self.report.passed))
 
@@ -117,7 +109,8 @@ class _KernelSearch(Search[Case]):
         failure = self._judge(case, weigh=not case.layouts)
         if isinstance(case, Mixed):
             self._traits(case)  # while its arrays are at hand
-        if failure and case.layouts and failure.kind not in (*DEATHS, "unsupported"):
+        is_answer = failure and failure.kind not in (*DEATHS, "unsupported")
+        if failure and is_answer and case.layouts and not is_fair_refusal(failure):
             variant = "hard" if case.is_hard else ""
             plain = Listed(case.name, case.dtype, case.args, case.size, variant, case.g, case.id)
             twin = self._judge(plain, weigh=True)
@@ -148,28 +141,26 @@ class _KernelSearch(Search[Case]):
         return Failure(case, "skipped", "") if self.deaths else self._find(case)
 
 
-def _set_aside_unsupported(report: OpReport) -> None:
-    # A kernel that declines only some of a dtype's cases, such as the empty ones, has failed them.
-    def declined(failure: Failure) -> bool:
-        return failure.kind == "unsupported"
+def _set_aside(report: OpReport, declined: dict[Path, str]) -> None:
+    """Leave out what the kernel lacks, and the optional calls that it refused."""
+    report.unsupported = sorted({*declined.values()})
+    report.passed = [case for case in report.passed if path_of(case) not in declined]
+    failures, report.failures = report.failures, []
+    for failure in sorted(failures, key=lambda failure: failure.case.size):
+        if failure.kind == "unsupported" and path_of(failure.case) in declined:
+            continue
+        if not is_fair_refusal(failure):
+            report.failures.append(failure)
+        elif not causes.takes_other_arguments(failure):  # a kernel need not take the last flags
+            report.left_out["refused"] += 1
 
-    balance = Counter(feature(f.case) for f in report.failures if declined(f))
-    balance.subtract(feature(case) for case in report.passed)
-    lacking = report.unsupported = sorted(+balance)
-    report.passed = [case for case in report.passed if feature(case) not in lacking]
-    report.failures = [
-        f for f in report.failures if not (declined(f) and feature(f.case) in lacking)
-    ]
 
-
-def _in_a_working_dtype(cases: list[Case], report: OpReport) -> list[Case]:
-    """Only float32 has every mixed case. If the kernel lacks it, another dtype takes its place."""
-    heirs = {c.gradient: c.dtype for c in report.passed if isinstance(c, Mixed)}
-    orphans = [c for c in cases if c.dtype == FLOAT32 and feature(c) in report.unsupported]
-    moved = [
-        replace(case, dtype=heirs[case.gradient])
-        for case in orphans
-        if isinstance(case, Mixed) and case.gradient in heirs
-    ]
-    done = {*cases}
-    return [case for case in moved if case not in done]
+def _what_is_missing(cases: list[Case], checked: list[Case]) -> str:
+    """Why the cases that ran cannot earn a pass, or ""."""
+    if not checked:
+        return "nothing was checked, since no case ran in the dtypes asked for."
+    if any(case.gradient for case in cases) and not any(case.gradient for case in checked):
+        return "No gradient was checked, since the vjp declined every dtype."
+    if any(isinstance(case, Mixed) for case in cases) and all(c.size <= SMALL for c in checked):
+        return "Only the smallest cases ran. Name the kernel's dtypes, and they get the others."
+    return ""

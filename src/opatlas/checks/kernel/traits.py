@@ -28,6 +28,8 @@ THRESHOLDS = {
 }
 _OF_RULES = {
     "negative-indices": "with negative indices",
+    "smaller-indices": "with an index that is smaller than arr",
+    "infinite-gradients": "with infinities in g",
     "duplicate-writes": "with several writes to one place",
 }
 MOST_CONDITIONS = 3
