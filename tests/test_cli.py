@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import opatlas as oa
-from opatlas.checks.kernel.loading import load_function
+from opatlas.checks.kernel.worker import load_function
 from opatlas.cli import main
 from opatlas.frameworks import BACKENDS
 from scenes import still_in

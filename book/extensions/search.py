@@ -17,13 +17,14 @@ from sphinx.application import Sphinx
 import opatlas as oa
 from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
+from pages.examples import chapter_of
 
 
 def operators(app: Sphinx) -> Iterator[dict[str, Any]]:
     documented = app.env.domains["py"].objects
     for name in dict.fromkeys([*CASES, *NAMES]):
         own = "slice" if name == "x[key]" else name
-        chapter = f"notebooks/{CASES[own].chapter}"
+        chapter = f"notebooks/{chapter_of(own)}"
         entry = documented.get(f"opatlas.{own}")
         reference = entry and f"{app.builder.get_target_uri(entry.docname)}#{entry.node_id}"
         has_chapter = chapter in app.env.titles

@@ -11,6 +11,7 @@ from opatlas.core.registry import OPERATORS
 from opatlas.markup import Html, tag
 from opatlas.pictures import svg
 from opatlas.pictures.labels import Labels
+from pages.examples import chapter_of, example_of
 from pages.lists import by_part
 
 STEP, WIDTH, HEIGHT = 16, 168, 70
@@ -30,7 +31,7 @@ def grid(port, look):
 
 def thumbnail(name):
     operator = OPERATORS[name]
-    route = oa.route(operator.function, *CASES[name].example)
+    route = oa.route(operator.function, *example_of(name))
     labels = Labels(route.inputs)
 
     def element(number, value):
@@ -71,6 +72,6 @@ def gallery():
     chapters = {}
     for name in chain.from_iterable(by_part().values()):
         if CASES[name].is_checkable:
-            chapters.setdefault(CASES[name].chapter, []).append(name)
+            chapters.setdefault(chapter_of(name), []).append(name)
     cards = list(starmap(card, chapters.items()))
     return HTML(tag("nav", cards, class_="gallery", aria_label="The operators"))

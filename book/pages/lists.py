@@ -7,6 +7,7 @@ from pathlib import Path
 from opatlas import exported
 from opatlas.cases import CASES, FAMILIES
 from opatlas.frameworks.spellings import NAMES
+from pages.examples import chapter_of
 
 ROOT = Path(__file__).parents[2]
 COLUMNS = {"NumPy, JAX": ("np", "jax"), "PyTorch": ("torch", "F"), "ONNX": ("op",)}
@@ -23,7 +24,7 @@ def by_part():
 
 def link(name):
     """From a page of book/ to the operator's chapter. Arithmetic has only the reference."""
-    chapter = f"notebooks/{CASES['slice' if name == 'x[key]' else name].chapter}.ipynb"
+    chapter = f"notebooks/{chapter_of('slice' if name == 'x[key]' else name)}.ipynb"
     return f"../{chapter}" if (ROOT / chapter).exists() else "api.md"
 
 

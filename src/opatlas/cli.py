@@ -8,7 +8,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
@@ -17,11 +17,10 @@ from opatlas.calls.libraries import LIBRARIES
 from opatlas.checks.kernel import OpReport
 from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import Case
-from opatlas.checks.kernel.cases import invalid_cases, make_cases, matching
-from opatlas.checks.kernel.loading import load_backend, load_kernel
+from opatlas.checks.kernel.cases import make_cases, matching
 from opatlas.checks.kernel.reading import checkable, read_operator, read_rules
 from opatlas.checks.kernel.run import run
-from opatlas.checks.kernel.worker import Loader, Worker
+from opatlas.checks.kernel.worker import Loader, Worker, load_backend, load_kernel
 from opatlas.checks.reading import did_you_mean, read_dtypes
 from opatlas.core.registry import Entry
 from opatlas.frameworks import BACKENDS
@@ -33,16 +32,17 @@ _EXAMPLES = """examples:
   opatlas check eye my_package.kernels:eye --dtypes float32,bfloat16
   opatlas check flip my_kernels.py:flip --library torch --device cuda --gradients
   opatlas check tile eye --backend torch --device cuda"""
+_HELP = f"""usage: opatlas check ...   check your kernel, or a framework (see opatlas check --help)
+       opatlas list        the operators, and the arguments that a kernel gets
+       opatlas --version
+
+{_EXAMPLES}"""
+_ANSWERS = {"--version": f"opatlas {__version__}", "--help": _HELP, "-h": _HELP}
 _CHECK_OPTIONS: dict[str, dict[str, Any]] = {
     "--vjp": {"metavar": "FUNCTION", "help": "the kernel's backward, named in the same way"},
     "--library": {"metavar": "NAME", "help": f"whose arrays it takes: {', '.join(LIBRARIES)}"},
     "--gradients": {"action": "store_true", "help": "also check it by that library's own backward"},
-    "--waive": {
-        "metavar": "RULES",
-        "action": "append",
-        "default": [],
-        "help": "separated by commas",
-    },
+    "--waive": {"metavar": "RULES", "action": "append", "help": "separated by commas"},
     "--dtypes": {"metavar": "NAMES", "help": "separated by commas (default: all)"},
     "--cases": {"metavar": "PATTERN", "default": "*", "help": "only ids that match; * is anything"},
     "--backend": {"metavar": "NAME", "help": f"check a framework: {', '.join(BACKENDS)}"},
@@ -68,11 +68,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     True
     """
     command, *rest = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    commands = {"check": _check, "list": _list, "--version": _version, "--help": _help, "-h": _help}
+    commands = {"check": _check, "list": _list}
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so the worker is ended
     try:
-        if command not in commands:
-            raise ValueError(f"there is no command {command!r}; {did_you_mean(command, commands)}")
+        if command in _ANSWERS:
+            _say(_ANSWERS[command])
+            return 0
+        _require_known("command", command, [*commands, *_ANSWERS])
         return commands[command](rest)
     except ValueError as error:
         _say(f"opatlas: {error}", sys.stderr)
@@ -84,18 +86,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _version(argv: list[str]) -> int:
-    _say(f"opatlas {__version__}")
-    return 0
-
-
-def _help(argv: list[str]) -> int:
-    _say(
-        "usage: opatlas check ...   check your kernel, or a framework (see opatlas check --help)\n"
-        "       opatlas list        the operators, and the arguments that a kernel gets\n"
-        f"       opatlas --version\n\n{_EXAMPLES}"
-    )
-    return 0
+def _require_known(what: str, word: str, known: Collection[str]) -> None:
+    if word not in known:
+        raise ValueError(f"there is no {what} {word!r}; {did_you_mean(word, known)}")
 
 
 def _list(argv: list[str]) -> int:
@@ -113,7 +106,7 @@ def _list(argv: list[str]) -> int:
 def _check(argv: list[str]) -> int:
     options = _read_options(argv)
     dtypes = read_dtypes(options.dtypes, "--dtypes")
-    waived = read_rules(",".join(options.waive) or [], "--waive")
+    waived = read_rules(",".join(options.waive) if options.waive else [], "--waive")
     if options.backend:
         operators, backward = _backend_operators(options), BACKENDS[options.backend].has_gradients
     else:
@@ -133,10 +126,11 @@ def _check(argv: list[str]) -> int:
         for operator, cases in plan.items():
             for worker in workers:
                 worker.prepare(operator.name)
-            invalid = invalid_cases(operator) if options.cases == "*" else []
-            try_case = _with_progress(workers, len(cases) + len(invalid))
+            try_case = _with_progress(workers, len(cases))
             may_decline = bool(options.backend) or dtypes is None
-            reports.append(run(operator, cases, try_case, may_decline, invalid, waived))
+            reports.append(
+                run(operator, cases, try_case, may_decline, waived, options.cases == "*")
+            )
             reports[-1].library = LIBRARIES[options.library].title if options.library else ""
             _show_progress("")
             if len(reports) > 1:
@@ -204,25 +198,21 @@ def _kernel_operator(options: argparse.Namespace) -> Entry:
         raise ValueError("--compiled needs a --backend")
     if options.library is None and options.device is not None:
         raise ValueError("--device needs a --library or a --backend")
-    if options.library not in (None, *LIBRARIES):
-        hint = did_you_mean(options.library, LIBRARIES)
-        raise ValueError(f"there is no library {options.library!r}; {hint}")
+    if options.library is not None:
+        _require_known("library", options.library, LIBRARIES)
     differentiates = options.library and LIBRARIES[options.library].has_gradients
     if options.gradients and not (options.vjp or differentiates):
         raise ValueError("--gradients needs a --vjp, or a --library that differentiates")
-    operator = read_operator(options.words[0], "OP") if options.words else None
+    backward = bool(options.vjp) or options.gradients
+    operator = read_operator(options.words[0], "OP", backward) if options.words else None
     if operator is None or len(options.words) != 2:
         example = f"opatlas check {operator.name if operator else 'tile'} my_kernels.py:kernel"
         raise ValueError(f"check needs one operator and one kernel, or a --backend: {example}")
-    if (options.vjp or options.gradients) and not operator.has_gradient:
-        raise ValueError(f"{operator.name} has no gradient, so there is no vjp to check")
     return operator
 
 
 def _backend_operators(options: argparse.Namespace) -> list[Entry]:
-    if options.backend not in BACKENDS:
-        hint = did_you_mean(options.backend, BACKENDS)
-        raise ValueError(f"there is no back end {options.backend!r}; {hint}")
+    _require_known("back end", options.backend, BACKENDS)
     if options.vjp or options.library or any(":" in word for word in options.words):
         raise ValueError("check takes your own functions or a --backend, not both")
     backend = BACKENDS[options.backend]

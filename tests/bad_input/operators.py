@@ -13,13 +13,14 @@ import opatlas as oa
 from opatlas.cases import CASES
 from opatlas.core.registry import OPERATORS
 from opatlas.values.nesting import leaves
+from pages.examples import example_of
 
 X = np.arange(1.0, 7.0).reshape(2, 3)
 
 
 def _valid_call(name):
     """The operator's example by name, with its defaults. An alias is tried apart."""
-    call = inspect.signature(OPERATORS[name].function).bind(*CASES[name].example)
+    call = inspect.signature(OPERATORS[name].function).bind(*example_of(name))
     call.apply_defaults()
     return {key: value for key, value in call.arguments.items() if key not in ALIASES[name]}
 

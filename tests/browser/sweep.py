@@ -7,6 +7,7 @@ import numpy as np
 import opatlas as oa
 import opatlas.cases
 from opatlas.core.registry import OPERATORS
+from rare import calls_of
 
 
 def results(function, case):
@@ -40,7 +41,7 @@ ROUNDED = ("exp", "log", "tanh", "sin", "cos")
 
 for name, entry in sorted(OPERATORS.items()):
     if entry.moves and name not in ROUNDED:
-        cases = entry.cases(np.dtype("float64"))
+        cases = calls_of(entry, np.dtype("float64"))
         show(name, [tensor for case in cases for tensor in results(entry.function, case)])
 
 show("Python's integers", [oa.to_tensor([1, 2]), oa.to_tensor(2**31), oa.ones([1], int)])

@@ -136,10 +136,12 @@ def test_at_least_93_of_100_cells_run():
 
 
 def test_operators_give_the_same_with_32_bit_indices(new_page, site):
-    sweep = Path(__file__).with_name("sweep.py")
-    expected = subprocess.check_output([sys.executable, sweep], text=True)
+    rare = (Path(__file__).parents[1] / "rare.py").read_text()  # which a browser cannot import
+    sweep = Path(__file__).with_name("sweep.py").read_text()
+    sweep = sweep.replace("from rare import calls_of", rare)
+    expected = subprocess.check_output([sys.executable, "-c", sweep], text=True)
     page = new_page()
-    page.goto(f"{site}/book/playground.html#{urlencode({'code': sweep.read_text()})}")
+    page.goto(f"{site}/book/playground.html#{urlencode({'code': sweep})}")
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.locator(".live-controls")).to_contain_text(re.compile("Done|error"), timeout=90_000)
     assert page.locator(".live-output").text_content().splitlines() == expected.splitlines()

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from browser.built import CHAPTERS, SERIOUS_VIOLATIONS
 from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
+from pages.examples import chapter_of
 
 FIRST = {
     "notebooks/repeat_interleave": [
@@ -53,7 +54,7 @@ def test_a_name_as_people_type_it_puts_its_page_first(page, site):
 def test_every_declared_name_puts_its_chapters_first(page, site):
     expected = {}
     for name in NAMES.keys() & CASES.keys():
-        if (chapter := f"notebooks/{CASES[name].chapter}") in CHAPTERS:
+        if (chapter := f"notebooks/{chapter_of(name)}") in CHAPTERS:
             for other in [name, f"paddle.{name}", *NAMES[name].split()]:
                 expected.setdefault(re.sub(r"^op\.", "onnx.", other), set()).add(chapter)
     assert len(expected) > 140

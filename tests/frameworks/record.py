@@ -137,7 +137,7 @@ def first_in_each_dtype(cases):
     first = {}
     for case in cases:
         if case.size > 2 and all(array.size for array in leaves([*case.args])):
-            first.setdefault((case.dtype, case.operator.adds(*case.args)), case.id)
+            first.setdefault((case.dtype, case.adds), case.id)
     ids = {start + end for start in first.values() for end in ("", "-hard", "-vjp", "-hard-vjp")}
     return [case for case in cases if case.id in ids]
 
@@ -209,7 +209,7 @@ def verdicts(column, report):
 def is_long_sum(case):
     """Whether thousands of terms meet in one element, which a 16-bit total cannot count."""
     sizes = [array.size for array in leaves([*case.args])]
-    is_sum = case.variant == "ones" or (not case.gradient and case.operator.adds(*case.args))
+    is_sum = case.variant == "ones" or (not case.gradient and case.adds)
     return is_sum and case.dtype.itemsize == 2 and case.size > 4096 and min(sizes) <= 2
 
 

@@ -9,6 +9,7 @@ import loops
 import opatlas as oa
 from loops import assert_same
 from opatlas.cases.base import CASES
+from rare import calls_of
 
 any_dtype = st.sampled_from(loops.ALL_DTYPES)
 
@@ -149,7 +150,7 @@ def test_size_limit(call):
 
 @pytest.mark.parametrize("dtype", ["float64", "float16", "int64", "int8", "uint8"])
 def test_arange_and_linspace_on_their_cases(dtype):
-    for start, end, step, _ in CASES["arange"].entry.cases(np.dtype(dtype)):
+    for start, end, step, _ in calls_of(CASES["arange"].entry, np.dtype(dtype)):
         number, end, numbers = *((0, start) if end is None else (start, end)), []
         while number < end if step > 0 else number > end:
             numbers.append(number)
@@ -157,7 +158,7 @@ def test_arange_and_linspace_on_their_cases(dtype):
         assert_same(
             oa.arange(numbers[0] if numbers else number, end, step, dtype), np.array(numbers, dtype)
         )
-    for start, stop, num, _ in CASES["linspace"].entry.cases(np.dtype(dtype)):
+    for start, stop, num, _ in calls_of(CASES["linspace"].entry, np.dtype(dtype)):
         numbers = [start + (stop - start) * i / max(num - 1, 1) for i in range(num)]
         assert_same(oa.linspace(start, stop, num, dtype), np.array(numbers, dtype))
 

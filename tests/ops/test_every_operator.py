@@ -12,6 +12,7 @@ from loops import assert_same
 from opatlas.core.operator import Primitive
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import DTYPES, INEXACT
+from rare import calls_of
 
 EVERY = [*OPERATORS.values(), *INNER.values()]
 # While tests are collected, the only primitives are the package's own.
@@ -91,7 +92,7 @@ OTHERS = [pytest.param(d, marks=pytest.mark.slow) for d in ("float16", "bfloat16
 @pytest.mark.parametrize("dtype", ["float64", "int32", *OTHERS])
 @every_operator
 def test_static_agrees_with_eager(operator, dtype):
-    cases = list(operator.cases(DTYPES[dtype]))
+    cases = calls_of(operator, DTYPES[dtype])
     assert cases
     for case in cases:
         eager = with_gradients(
@@ -127,7 +128,7 @@ def random_like(rng, x):
 @for_each([operator for operator in EVERY if operator.has_gradient])
 def test_gradient_agrees_with_central_differences(operator, dtype):
     rng, largest = np.random.default_rng(0), 0
-    for case in operator.cases(DTYPES[dtype]):
+    for case in calls_of(operator, DTYPES[dtype]):
         outputs, inputs = call(operator, case, oa.to_tensor)
         gs, directions = ([random_like(rng, t) for t in side] for side in (outputs, inputs))
         ahead, behind = (nudged(operator, case, directions, step) for step in (1e-6, -1e-6))
@@ -145,7 +146,7 @@ def test_gradient_agrees_with_central_differences(operator, dtype):
 @for_each([op for op in EVERY if not op.has_gradient and op.name != "detach"])
 def test_an_operator_without_a_gradient_has_no_slope(operator):
     rng = np.random.default_rng(0)
-    for case in operator.cases(DTYPES["float64"]):
+    for case in calls_of(operator, DTYPES["float64"]):
         outputs, inputs = call(operator, case, oa.to_tensor)
         moved = nudged(operator, case, [random_like(rng, x) for x in inputs], 1e-6)
         for out, after in zip(outputs, moved, strict=True):
@@ -169,7 +170,7 @@ def test_every_shape_rule_tells_the_truth(monkeypatch):
     monkeypatch.setattr(Primitive, "compute", watched)
     for operator in EVERY:
         for dtype in DTYPES.values():
-            for case in operator.cases(dtype):
+            for case in calls_of(operator, dtype):
                 call(operator, case, oa.to_tensor)
     assert len(DECLARED) > 60 and seen == DECLARED, "give the others cases, in tests/inner.py"
 

@@ -9,11 +9,13 @@ from hypothesis import strategies as st
 
 import moves
 import opatlas as oa
-import opatlas.cases
 from loops import ALL_DTYPES, assert_same, cotangent
+from opatlas.checks.kernel.reading import checkable
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.nesting import each_array, leaves
+from pages.examples import example_of
+from rare import calls_of
 from scenes import still_in
 
 NAMES = [name for name, operator in OPERATORS.items() if operator.moves and hasattr(moves, name)]
@@ -65,7 +67,7 @@ def assert_gradients(name, args):
 
 
 def cases(name, dtype):
-    found = OPERATORS[name].cases(dtype)
+    found = calls_of(OPERATORS[name], dtype)
     if name in ("reshape", "expand", "broadcast_to"):  # the equations take plain sizes
         return [(x, getattr(oa, name)(x, shape).shape) for x, shape in found]
     if name == "put_along_axis":  # test_combining.py has the rest
@@ -74,7 +76,7 @@ def cases(name, dtype):
 
 
 def test_every_operator_that_moves_elements_has_its_loop():
-    moving = {name for name, op in OPERATORS.items() if op.moves and op.kernel_cases}
+    moving = {name for name, op in checkable().items() if op.moves}
     assert moving - set(NAMES) == {"tile", "merge_ids"}  # theirs are in their own files' tests
 
 
@@ -300,5 +302,5 @@ def test_meshgrid_in_the_other_order():
 
 @pytest.mark.parametrize("name", ["where", "masked_fill", "masked_select", "scatter_nd_add"])
 def test_a_mask_or_an_index_is_drawn_as_steering(name):
-    route = oa.route(getattr(oa, name), *opatlas.cases.CASES[name].example)
+    route = oa.route(getattr(oa, name), *example_of(name))
     assert [port.name for port in route.indices] in (["condition"], ["mask"], ["index"])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import opatlas as oa
+from opatlas.cases import CASES
 from opatlas.checks.kernel import assert_case, pytest_cases, reference
 from opatlas.checks.kernel.reading import checkable
 from opatlas.values.dtypes import FLOAT64
@@ -35,20 +36,20 @@ def our_vjp(operator):
     ("name", "cause"),
     [
         (name, cause)
-        for name, operator in checkable().items()
-        for cause in [*operator.lookalikes, *operator.wrong_gradients]
+        for name in checkable()
+        for cause in [*CASES[name].mistakes, *CASES[name].wrong_gradients]
     ],
     ids=lambda text: text[:30],
 )
 def test_every_mistake_in_a_record_is_caught_and_named(name, cause):
     operator = checkable()[name]
     dtype = "int64" if name in ("split_ids", "one_hot", "shard_index") else FLOAT64
-    if cause in operator.lookalikes:
-        functions = [where_it_runs(operator.lookalikes[cause], operator.function)]
+    if cause in CASES[name].mistakes:
+        functions = [where_it_runs(CASES[name].mistakes[cause], operator.function)]
     else:
         functions = [
             operator.function,
-            where_it_runs(operator.wrong_gradients[cause], our_vjp(operator)),
+            where_it_runs(CASES[name].wrong_gradients[cause], our_vjp(operator)),
         ]
     report = oa.check_op(name, *functions, dtypes=[dtype])
     assert cause in [failure.cause for failure in report.failures]
@@ -149,7 +150,7 @@ def test_a_sum_may_not_skip_its_tiny_terms(name, dtype):
         return np.where(abs(array) < 1e-12, 0, array).astype(array.dtype)
 
     def kernel(*args):
-        return operator.function(*(each_array(flushed, args) if operator.adds(*args) else args))
+        return operator.function(*(each_array(flushed, args) if CASES[name].adds(*args) else args))
 
     report = oa.check_op(name, kernel, dtypes=dtype)
     assert report.status == "fail"

@@ -16,8 +16,8 @@ from opatlas.cases.mixing import Mix
 from opatlas.checks.kernel import assert_case, find_case, reference
 from opatlas.checks.kernel.cases import make_cases
 from opatlas.checks.kernel.mixed import REFUSALS, make, recorded
+from opatlas.checks.kernel.plan import SIZES, shape_of
 from opatlas.checks.kernel.reading import checkable
-from opatlas.checks.kernel.sizes import SIZES, shape_of
 from opatlas.values.dtypes import FLOAT32, INT64
 from opatlas.values.nesting import leaves
 from stored.case_ids import spelled

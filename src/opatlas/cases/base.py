@@ -1,4 +1,4 @@
-"""What a class of cases may hold, and how it fills in its operator's entry."""
+"""What a class of cases may hold, and how it is tied to its operator."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -44,8 +44,6 @@ class Cases:
     """Subclass it as ``class Flip(Cases, of=oa.flip)``. A call is all the arguments by position.
 
     Attributes:
-        example: One small call. The gallery draws it, and the tests put bad values into it.
-        chapter: The notebook that explains the operator, if that has another name.
         rejected: Invalid calls, each after the error that it must raise.
         mistakes: Believable wrong kernels, each under the words that name its mistake.
         wrong_gradients: Believable wrong vjps, in the same way.
@@ -54,23 +52,20 @@ class Cases:
         constants_rule: The rule to waive if a vjp takes all but its first tensor for constants.
     """
 
-    example: Arguments
-    chapter = ""
     rejected: Rejected = ()
     mistakes: Mapping[str, Callable[..., Any]] = {}
     wrong_gradients: Mapping[str, Callable[..., Any]] = {}
     is_checkable = True
     ranks: Sequence[int] = range(1, 6)
     constants_rule = ""
-    entry: Entry
+
+    def __init__(self, entry: Entry) -> None:
+        self.entry, entry.rejected = entry, self.rejected
+        entry.cases = lambda dtype: self.valid(Sample(dtype))
 
     def valid(self, x: Sample) -> Calls:
         """Small calls. The tests run them, and so does the check of a kernel."""
         raise NotImplementedError(f"{type(self).__name__} must define valid")
-
-    def rare(self, x: Sample) -> Calls:
-        """Calls that are valid, but beyond what most kernels set out to do."""
-        yield from ()
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         """Calls for a kernel in which some size is n, one of those where kernels go wrong."""
@@ -107,16 +102,7 @@ class Cases:
             entry = entry_of(function)
             if entry is None:
                 raise TypeError(f"{cls.__name__}: of must be a declared operator, got {function!r}")
-            cls()._fill_in(entry)
-
-    def _fill_in(self, entry: Entry) -> None:
-        CASES[entry.name] = self
-        self.entry, self.chapter = entry, self.chapter or entry.name
-        entry.cases = lambda dtype: [*self.valid(Sample(dtype)), *self.rare(Sample(dtype))]
-        entry.rejected, entry.adds = self.rejected, self.adds
-        entry.lookalikes, entry.wrong_gradients = self.mistakes, self.wrong_gradients
-        if self.is_checkable:
-            entry.kernel_cases = lambda dtype, rng: self.kernel(Sample(dtype), rng)
+            CASES[entry.name] = cls(entry)
 
 
 class Indexed(Cases):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Cases, Indexed, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import CASES, Calls, Cases, Indexed, Random, Sample, on_arrays, ones
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Arguments
 from opatlas.ops.embedding import embedding, one_hot
@@ -22,7 +22,6 @@ def _id_dtype(x: Sample) -> np.dtype:
 
 class OneHot(Cases, of=one_hot):
     ranks = range(2, 7)  # of the result
-    example = ints([2, 0, 1]), 3
     rejected = [
         (IndexError, (ints([3]), 3)),
         (IndexError, (ints([-1]), 3)),
@@ -42,9 +41,6 @@ class OneHot(Cases, of=one_hot):
         yield np.array([[0, 2], [1, 2]], dtype), 3
         yield np.array([], dtype), 2
 
-    def rare(self, x: Sample) -> Calls:
-        yield ints([0, 2]), -1
-
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         if x.dtype.kind in "iu" and n <= np.iinfo(x.dtype).max:
             yield np.array([n - 1, 0, n - 2], x.dtype), n
@@ -58,7 +54,6 @@ class OneHot(Cases, of=one_hot):
 
 class Embedding(Cases, of=embedding):
     ranks = range(2, 7)  # of the result
-    example = ints([1, 2, 0, 1]), x(3, 2), 0
     rejected = [
         (IndexError, (ints([3]), ones(3, 2), None)),
         (IndexError, (ints([-1]), ones(3, 2), None)),
@@ -123,7 +118,6 @@ def _shard_count(m: Mix, many: int) -> int:
 class SplitIds(Indexed, of=split_ids):
     index_position = 0
     ranks = (1,)
-    example = ints([4, 7, 2, 5, 8]), 2
     rejected = [
         (ValueError, (np.arange(3), 0)),
         (ValueError, (np.arange(3), -1)),
@@ -191,8 +185,6 @@ def _merge_by_id(ids: np.ndarray, shards: list[np.ndarray]) -> np.ndarray:
 
 class MergeIds(Indexed, of=merge_ids):
     index_position = 0
-    chapter = "split_ids"
-    example = _merging(x(4), ints([1, 0, 3, 2]), 2)
     rejected = [
         (ValueError, (np.arange(2), [])),
         (ValueError, (np.arange(2), [ones(2, 3), ones(0, 3)])),
@@ -207,12 +199,12 @@ class MergeIds(Indexed, of=merge_ids):
     }
 
     def valid(self, x: Sample) -> Calls:
-        for ids, count in SplitIds().valid(Sample(INT64)):
+        for ids, count in CASES["split_ids"].valid(Sample(INT64)):
             yield _merging(x(len(ids), 2), ids, count)
 
     def kernel(self, x: Sample, rng: Random) -> Calls:
         widths = itertools.cycle([2, 1, 3, 2, 33])
-        for (ids, count), width in zip(SplitIds().kernel(Sample(INT64), rng), widths):
+        for (ids, count), width in zip(CASES["split_ids"].kernel(Sample(INT64), rng), widths):
             yield _merging(x(len(ids), width), ids, count)
 
     def mixed(self, m: Mix) -> Arguments:
@@ -226,8 +218,6 @@ class MergeIds(Indexed, of=merge_ids):
 
 
 class ShardIndex(Cases, of=shard_index):
-    chapter = "split_ids"
-    example = ints([5, 0, 3, 2, 4, 1]), 6, 2, 1, -1
     rejected = [
         (IndexError, (ints([[6]]), 6, 2, 0, -1)),
         (IndexError, (ints([[-1]]), 6, 2, 0, -1)),
@@ -260,9 +250,6 @@ class ShardIndex(Cases, of=shard_index):
         if dtype == INT64:
             yield self.call([2**32 + 5, 5], dtype, 2**33, 2, 1)
             yield self.call([2**60 - 1, 2**60], dtype, 2**61, 2, 0)
-
-    def rare(self, x: Sample) -> Calls:
-        yield ints([3, 0]), 4, 2, 1, -1
 
     def sized(self, x: Sample, n: int, rng: Random) -> Calls:
         yield self.call(rng.integers(0, 100, n), _id_dtype(x), 100, 3, 1)

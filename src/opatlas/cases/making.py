@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones, x
+from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Arguments
 from opatlas.ops import full
@@ -26,7 +26,6 @@ def _strided_ones(rows: int, columns: int, dtype: np.dtype, step: int, count: in
 
 class Eye(Cases, of=eye):
     ranks = (2,)
-    example = 3, 4, FLOAT32
     rejected = [
         (ValueError, (-1, 2, FLOAT32)),
         (ValueError, (2, -1, FLOAT32)),
@@ -79,7 +78,6 @@ def _hard_fills(dtype: np.dtype) -> list[complex]:
 class Filled(Cases):
     """The six differ only in where the shape comes from, and whether the value is an argument."""
 
-    chapter = "ones_like"
     is_like = takes_fill = False
 
     def first(self, x: Sample, shape: Shape) -> Any:
@@ -120,8 +118,7 @@ _UINT8 = np.dtype(np.uint8)
 
 
 class Full(Filled, of=full.full):
-    chapter, takes_fill = "full", True
-    example = (2, 3), 7.0, FLOAT32
+    takes_fill = True
     rejected = [
         (ValueError, ((2,), 1, "float31")),
         (ValueError, ((2, -1), 1, FLOAT32)),
@@ -131,8 +128,7 @@ class Full(Filled, of=full.full):
 
 
 class FullLike(Filled, of=full.full_like):
-    chapter, takes_fill, is_like = "full", True, True
-    example = x(2, 3), 7.0, FLOAT32
+    takes_fill = is_like = True
     rejected = [
         (ValueError, (ones(2), 1, "float31")),
         *[(ValueError, (ones(2), fill, _UINT8)) for fill in (300, -1, math.nan)],
@@ -141,7 +137,6 @@ class FullLike(Filled, of=full.full_like):
 
 
 class Ones(Filled, of=full.ones):
-    example = (2, 3), FLOAT32
     rejected = [
         (ValueError, ((2,), "float31")),
         (ValueError, ((2, -1), FLOAT32)),
@@ -151,7 +146,6 @@ class Ones(Filled, of=full.ones):
 
 class OnesLike(Filled, of=full.ones_like):
     is_like = True
-    example = x(2, 3), FLOAT32
     rejected = [(ValueError, (ones(2), "float31"))]
     mistakes = _like_mistakes(full.ones_like)
 
@@ -167,7 +161,6 @@ class ZerosLike(OnesLike, of=full.zeros_like):
 class Progression(Cases):
     """Every number of every case is exact, so any right formula gives the same."""
 
-    chapter = "full"
     ranks = (1,)
 
     def call(self, start: float, step: float, count: int, dtype: np.dtype) -> Arguments:
@@ -198,7 +191,6 @@ class Progression(Cases):
 
 
 class Arange(Progression, of=arange):
-    example = 1, 8, 2, dtypes.INT64
     rejected = [
         (ValueError, (0, 3, 0, FLOAT32)),
         (ValueError, (0, 3, 0.5, dtypes.INT64)),
@@ -223,13 +215,8 @@ class Arange(Progression, of=arange):
         if x.dtype == dtypes.INT64:
             yield 2**53, 2**53 + 3, 1, x.dtype
 
-    def rare(self, x: Sample) -> Calls:
-        yield 3, None, 1, x.dtype
-        yield 5, 1, 1, x.dtype
-
 
 class Linspace(Progression, of=linspace):
-    example = 0, 8, 5, FLOAT32
     rejected = [
         (ValueError, (0, 1, -1, FLOAT32)),
         (TypeError, (0, 1, 2.5, FLOAT32)),

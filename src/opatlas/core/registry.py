@@ -1,6 +1,6 @@
 """Each operator's entry in the atlas. The pictures, the checks and the book read these."""
 
-from __future__ import annotations  # or naming np.random here would import it
+from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -45,12 +45,7 @@ class Entry:
     Attributes:
         cases: Given a dtype, valid arguments for ``function``.
         rejected: Invalid arguments for ``function``, each after the error that it must raise.
-        kernel_cases: Given a dtype and a seeded generator, the arguments that a kernel is checked
-            on, large and random ones included. None if the operator is not offered for checking.
-        lookalikes: Believable wrong kernels, each under the words that name its mistake.
-        wrong_gradients: Believable wrong vjps, in the same way.
         moves: The parameters of ``function`` whose elements are only copied and added.
-        adds: Given a kernel's arguments, whether the result holds sums, whose order is free.
         selects: Whether the result is 0s and 1s, best drawn by the rows that it picks in a product.
         equation: The index equation under its picture, or a function of the arguments giving it.
         decompose: The same result from simpler operators.
@@ -87,12 +82,6 @@ class Entry:
         # The operator's class in `opatlas.cases` fills these in.
         self.cases: Callable[[np.dtype], Iterable[Arguments]] = lambda dtype: ()
         self.rejected: Sequence[tuple[type[Exception], Arguments]] = ()
-        self.kernel_cases: Callable[[np.dtype, np.random.Generator], Iterable[Arguments]] | None = (
-            None
-        )
-        self.lookalikes: Mapping[str, Callable[..., Any]] = {}
-        self.wrong_gradients: Mapping[str, Callable[..., Any]] = {}
-        self.adds: Callable[..., bool] = lambda *args: False
 
     @cached_property
     def parameters(self) -> list[str]:

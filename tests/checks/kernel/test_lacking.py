@@ -50,6 +50,15 @@ def test_no_waiver_is_advised_for_a_mode_that_is_only_sometimes_wrong():
     assert not report and not report.rules
 
 
+def test_nor_for_a_mode_that_is_heeded_and_always_wrong():
+    def kernel(x, pad, mode, value):
+        out = PAD(x, pad, mode, value)
+        return out if mode == "constant" else out + np.int8(1)
+
+    report = oa.check_op("pad", kernel, dtypes="int8")
+    assert not report and "waive" not in repr(report)
+
+
 def test_declining_most_inputs_is_not_declining_a_dtype():
     def flip(x, axes):
         if not x.flags.c_contiguous:

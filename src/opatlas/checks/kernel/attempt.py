@@ -12,8 +12,7 @@ from opatlas.calls.library import Library
 from opatlas.calls.marked import Marked
 from opatlas.calls.tree import walk
 from opatlas.checks.failure import spell_error
-from opatlas.checks.kernel.case import Case
-from opatlas.checks.kernel.memory import snapshot
+from opatlas.checks.kernel.case import Case, snapshot
 from opatlas.values.dtypes import SUPPORTED
 from opatlas.values.libraries import owner_of, to_host
 from opatlas.values.messages import describe

@@ -1,4 +1,7 @@
-"""One call of a kernel or of its vjp."""
+"""One call of a kernel or of its vjp.
+
+Each input lies in a larger buffer that is full of poison, so a stray read or write shows.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -7,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.calls.layouts import LAYOUTS
+from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OVERHANG, owner_of_memory
 from opatlas.calls.tree import spell_path, walk
-from opatlas.cases import CASES
+from opatlas.cases.base import CASES, Cases
 from opatlas.checks.kernel import reference
-from opatlas.checks.kernel.memory import among_poison
 from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
 from opatlas.core.registry import OPERATORS, Entry
+from opatlas.values.dtypes import INEXACT
 from opatlas.values.nesting import leaves
 
 SMALL, LARGE = 24, 20_000  # elements in and out
@@ -43,6 +46,14 @@ class Case:
     def operator(self) -> Entry:
         return OPERATORS[self.name]
 
+    @property
+    def table(self) -> Cases:
+        return CASES[self.name]
+
+    @property
+    def adds(self) -> bool:
+        return self.table.adds(*self.args)
+
     def named(self) -> dict[str, Any]:
         cotangent = {"g": self.g} if self.gradient else {}
         return cotangent | dict(zip(self.operator.parameters, self.args))
@@ -65,7 +76,7 @@ class Case:
     @cached_property
     def rules(self) -> tuple[str, ...]:
         """The rules that decide what is right here, and that a kernel may waive."""
-        found = CASES[self.name].rests_on(*self.args)
+        found = self.table.rests_on(*self.args)
         if self.gradient:
             found["padding-row"] = False  # no framework gives that row a gradient
         if self.gradient and self.is_hard:
@@ -173,3 +184,37 @@ def in_brief(name: str, arg: Any) -> str:
     if isinstance(arg, list):
         return f"{len(arg)} {name}"
     return f"{name}{arg.shape}" if isinstance(arg, np.ndarray) else str(arg)
+
+
+# The code that a snippet quotes, so that even an axis of size 0 or 1 gets the same stride there.
+_AS_QUOTED = {
+    name: eval(f"lambda a: {layout.code.format(a='a')}")
+    for name, layout in LAYOUTS.items()
+    if layout.code
+}
+
+
+def poison(dtype: np.dtype) -> Any:
+    """No sample holds it. NaN shows even if a kernel multiplies it by zero."""
+    return np.nan if dtype in INEXACT else 123
+
+
+def among_poison(array: np.ndarray, layout: str) -> np.ndarray:
+    """A copy with poison in its gaps and after its end. Only a layout puts any before it."""
+    if not layout and array.size:
+        buffer = np.full(array.size + OVERHANG, poison(array.dtype), array.dtype)
+        buffer[: array.size] = array.ravel()
+        return buffer[: array.size].reshape(array.shape)
+    applies = layout and array.ndim and (array.size or layout in EVERYDAY)
+    view = _AS_QUOTED[layout](array) if applies else np.copy(array)
+    owner = owner_of_memory(view)
+    buffer = np.full(owner.size + OVERHANG, poison(array.dtype), array.dtype)
+    start = view.ctypes.data - owner.ctypes.data if view.size else 0
+    placed = np.ndarray(view.shape, view.dtype, buffer, start, view.strides)
+    placed[...] = view
+    return placed
+
+
+def snapshot(array: np.ndarray) -> tuple[Any, ...]:
+    """All that a kernel could change: the array's shape, its elements, and its whole buffer."""
+    return array.shape, array.strides, owner_of_memory(array).tobytes()

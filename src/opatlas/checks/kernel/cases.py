@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases import CASES
+from opatlas.cases.base import CASES, Sample
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, in_brief
 from opatlas.checks.kernel.mixed import from_id
-from opatlas.checks.kernel.plan import plan
+from opatlas.checks.kernel.plan import TINY, plan
 from opatlas.checks.kernel.reading import read_operator
-from opatlas.checks.kernel.sizes import TINY
 from opatlas.checks.reading import COMMON, read_dtypes
 from opatlas.core.registry import Entry
 from opatlas.values.dtypes import DTYPES, FLOAT32, INEXACT, INT64
@@ -88,12 +87,6 @@ def listed_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool
     return cases
 
 
-def invalid_cases(operator: Entry) -> list[Case]:
-    return [
-        Listed(operator.name, FLOAT32, args, variant="invalid") for _, args in operator.rejected
-    ]
-
-
 def find_case(name: str, case_id: str) -> Case:
     """The case with this id, whose ``arguments()`` are what the kernel was given.
 
@@ -110,8 +103,8 @@ def find_case(name: str, case_id: str) -> Case:
 
 
 def _cases_in(operator: Entry, dtype: np.dtype, thorough: bool, backward: bool) -> Iterator[Listed]:
-    assert operator.kernel_cases
-    for number, args in enumerate(operator.kernel_cases(dtype, np.random.default_rng(0))):
+    calls = CASES[operator.name].kernel(Sample(dtype), np.random.default_rng(0))
+    for number, args in enumerate(calls):
         arrays = leaves(args)
         used = [a.dtype for a in arrays] + [arg for arg in args if isinstance(arg, np.dtype)]
         if dtype not in used:
@@ -146,7 +139,7 @@ def _variants(case: Listed, number: int) -> list[Listed]:
         "strided": long_axes > 0,
         "reversed": long_axes > 0,
         # A sum of hard values depends on the order of addition, so no one answer is right.
-        "hard": any(may_change(*item) for item in arrays) and not case.operator.adds(*case.args),
+        "hard": any(may_change(*item) for item in arrays) and not case.adds,
     }
     names = [
         name

@@ -13,11 +13,9 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.compare import differ_in_bits
-from opatlas.cases import CASES
 from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.attempt import STALE_BYTE
-from opatlas.checks.kernel.case import LARGE, Case
-from opatlas.checks.kernel.memory import poison
+from opatlas.checks.kernel.case import LARGE, Case, poison
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.reference import Sums
 from opatlas.values import dtypes
@@ -66,7 +64,7 @@ def weigh(
     suspects = dict(_suspects(case, expected, got, sums))
     if case.size >= LARGE and isinstance(case, Mixed) and not case.gradient:
         # A wrong kernel can make a huge result of a large call, so it needs support to be tried.
-        unsupported = [cause for cause in case.operator.lookalikes if scores[False, cause] <= 0]
+        unsupported = [cause for cause in case.table.mistakes if scores[False, cause] <= 0]
         suspects = {cause: f for cause, f in suspects.items() if cause not in unsupported}
     evidence = {}
     for cause in sorted(suspects, key=lambda cause: -scores[case.gradient, cause]):
@@ -149,22 +147,21 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
     def each(slip: Callable[[np.ndarray], Any]) -> Callable[[], Any]:
         return lambda: [slip(array) for array in expected]
 
-    for cause, lookalike in case.operator.lookalikes.items():
+    for cause, lookalike in case.table.mistakes.items():
         if case.gradient:
             yield f"is the gradient of a kernel that {cause}", partial(_route_back, case, lookalike)
         else:
             yield cause, partial(lookalike, *case.args)
     if case.gradient:
-        right = CASES[case.name].meaning
         if case.dtype.itemsize == 2:
-            yield _RUNNING_TOTAL, partial(_route_back, case, right, narrow=True)
-        for cause, vjp in case.operator.wrong_gradients.items():
+            yield _RUNNING_TOTAL, partial(_route_back, case, case.table.meaning, narrow=True)
+        for cause, vjp in case.table.wrong_gradients.items():
             yield cause, partial(vjp, case.g, *case.args)
         means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
         yield "takes the mean of the copies; the gradient is their sum", lambda: means
         for which, step in [("last", 1), ("first", -1)]:
             cause = f"lets duplicates overwrite each other, keeping the {which}; they must be added"
-            yield cause, partial(_route_back, case, right, step)
+            yield cause, partial(_route_back, case, case.table.meaning, step)
         yield "ignores the values of g", lambda: [s.terms.astype(case.dtype) for s in sums]
         new_axes = (None,) * (leaves(case.g)[0].ndim - expected[0].ndim)
         yield "keeps the leading axes that the forward added", each(lambda a: a[new_axes])

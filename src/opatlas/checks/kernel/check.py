@@ -8,13 +8,12 @@ from opatlas.calls.marked import Marked
 from opatlas.calls.state import kept
 from opatlas.checks.kernel.attempt import attempt
 from opatlas.checks.kernel.case import Case
-from opatlas.checks.kernel.cases import invalid_cases, make_cases, matching
+from opatlas.checks.kernel.cases import make_cases, matching
 from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.reading import read_operator, read_rules
 from opatlas.checks.kernel.report import OpReport
 from opatlas.checks.kernel.run import run
 from opatlas.checks.reading import read_dtypes, require_function
-from opatlas.core.registry import Entry
 from opatlas.values.arrays import read_flag
 from opatlas.values.messages import describe
 
@@ -86,8 +85,8 @@ def pytest_cases(
     """
     import pytest
 
-    operator = read_operator(name, "pytest_cases: name")
-    cases = _read_cases("pytest_cases", operator, dtypes, gradients)
+    operator = read_operator(name, "pytest_cases: name", gradients)
+    cases = make_cases(operator, read_dtypes(dtypes, "pytest_cases: dtypes"), gradients)
     if not cases:  # pytest would skip the test, and the suite would pass
         raise ValueError(f"pytest_cases: dtypes must hold one that {name} has, got {dtypes}")
     if not isinstance(known_failures, Mapping | None):
@@ -126,34 +125,22 @@ def assert_case(case: Case, kernel: Kernel, vjp: Kernel | None = None, *, waive:
 
 
 def _check(
-    caller: str,
-    name: str,
-    kernel: Kernel,
-    vjp: Kernel | None,
-    dtypes: Any,
-    gradients: Any,
-    waive: Any,
+    caller: str, name: str, kernel: Kernel, vjp: Any, dtypes: Any, gradients: Any, waive: Any
 ) -> OpReport:
-    operator = read_operator(name, f"{caller}: name")
+    gradients = read_flag(gradients, f"{caller}: gradients")
+    operator = read_operator(name, f"{caller}: name", gradients or callable(vjp))
     require_function(kernel, f"{caller}: kernel")
     if vjp is not None:
         require_function(vjp, f"{caller}: vjp")
     waived = read_rules(waive, f"{caller}: waive")
-    if read_flag(gradients, f"{caller}: gradients") and vjp is None:
+    if gradients and vjp is None:
         if not isinstance(kernel, Marked):
             rule = 'needs a vjp, or a kernel that is marked with its library: oa.using("torch", f)'
             raise ValueError(f"{caller}: gradients {rule}, got {describe(kernel)}")
         vjp = kernel.vjp(f"{caller}: gradients")
-    cases = _read_cases(caller, operator, dtypes, gradients=vjp is not None)
+    cases = make_cases(operator, read_dtypes(dtypes, f"{caller}: dtypes"), vjp is not None)
     try_case = partial(attempt, kernel=kernel, vjp=vjp)
-    may_decline, invalid = dtypes is None, invalid_cases(operator)
     # A kernel's own workspace is not put back between cases, since a stale one is a fault to find.
-    report = kept([kernel, vjp], run, operator, cases, try_case, may_decline, invalid, waived)
+    report = kept([kernel, vjp], run, operator, cases, try_case, dtypes is None, waived, True)
     report.library = kernel.adapter.title if isinstance(kernel, Marked) else ""
     return report
-
-
-def _read_cases(caller: str, operator: Entry, dtypes: Any, gradients: bool) -> list[Case]:
-    if gradients and not operator.has_gradient:
-        raise ValueError(f"{caller}: {operator.name} has no gradient, so there is no vjp to check")
-    return make_cases(operator, read_dtypes(dtypes, f"{caller}: dtypes"), gradients)

@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.compare import differ_in_bits
-from opatlas.cases import CASES
 from opatlas.checks.failure import Failure, compare
 from opatlas.checks.kernel import causes, reference
 from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import Case, labelled
+from opatlas.checks.kernel.causes import Arrays
 from opatlas.values import dtypes
 from opatlas.values.messages import counted
-
-Arrays = Sequence[np.ndarray]
 
 
 @np.errstate(all="ignore")
@@ -39,7 +37,7 @@ def is_fair_refusal(failure: Failure) -> bool:
 def _judge_arrays(
     case: Case, got: Arrays, waived: Collection[str], scores: Counter[Any] | None
 ) -> Failure | None:
-    constants_rule = CASES[case.name].constants_rule if case.gradient else ""
+    constants_rule = case.table.constants_rule if case.gradient else ""
     judged = slice(1 if constants_rule in waived else None)
     got = got[judged]
     if case.gradient:
@@ -54,7 +52,7 @@ def _judge_arrays(
     if _same(expected, got, []):
         return None
     # Only now is it worth working out what rounding may cost.
-    adds = case.gradient or (case.dtype in dtypes.INEXACT and case.operator.adds(*case.args))
+    adds = case.gradient or (case.dtype in dtypes.INEXACT and case.adds)
     sums = reference.sums(case.operator, case.args, case.g, exact) if adds else []
     tolerances = [part.tolerance for part in sums]
 

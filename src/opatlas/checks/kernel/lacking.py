@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.case import SMALL, Case
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.report import OpReport
@@ -72,11 +73,20 @@ def stand_ins(cases: list[Case], report: OpReport, declined: dict[Path, str]) ->
                 yield twin
 
 
+def _is_heeded(rule: str, failures: list[Failure]) -> bool:
+    """Whether the wrong answers are other than those of a kernel that ignores the argument."""
+    alone = [f for f in failures if f.rules == (rule,) and f.case.dtype != bool]
+    ignores = f"ignores {FEATURES[rule]}"
+    fits = [fit for f in alone for cause, fit in f.evidence.items() if cause.startswith(ignores)]
+    return 3 * sum(fits) < len(fits)
+
+
 def withhold_waivers(report: OpReport) -> None:
     """A kernel that often gets a feature right has set out to, so no waiver of it is advised."""
     failed = Counter(rule for failure in report.failures for rule in failure.rules)
     passed = Counter(rule for case in report.passed for rule in case.rules) if failed else failed
     promised = {rule for rule in FEATURES if 4 * passed[rule] > failed[rule]}
+    promised |= {rule for rule in FEATURES if _is_heeded(rule, report.failures)}
     if "broadcast-indices" not in promised:  # then it follows PyTorch, which has smaller ones
         promised.add("smaller-indices")
     for failure in report.failures:

@@ -4,10 +4,10 @@ Its id lists them: float32-mixed(4,64,64)@1-counted-backwards-x.memory-strided i
 shape, along axis 1, with the axis counted from the back and a strided x.
 """
 
-import functools
 import math
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +15,14 @@ import numpy as np
 from opatlas.calls.layouts import LAYOUTS, lay_out
 from opatlas.cases import CASES
 from opatlas.cases.mixing import ROOM, Mix
+from opatlas.checks.failure import Failure
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.case import Case, each_slot, mode_of, slots
+from opatlas.checks.search import Shrinker
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.nesting import each_array, leaves
 from opatlas.values.samples import fractions, whole_numbers
-from opatlas.values.shapes import Shape
+from opatlas.values.shapes import Shape, with_size
 
 MEMORY = ".memory"  # ends the name of a slot's choice of layout
 INFINITE = ("g.values", "infinite")
@@ -99,7 +101,7 @@ class Mixed(Case):
             return None
 
 
-@functools.lru_cache(2)
+@lru_cache(2)
 def _replayed(case: Mixed) -> Made:
     words = dict(case.choices)
     mix = Mix(case.shape, case.axis, case.dtype, lambda name, *_: words.get(name, ""))
@@ -130,14 +132,14 @@ def make(name: str, m: Mix, gradient: bool) -> Made:
     named = dict(zip(operator.parameters, CASES[name].mixed(m)))
     is_hard = m.chosen.get("values") == "hard"
     # Adding one fraction over and over rounds the same way each time, past any fair tolerance.
-    may_repeat = m.may_repeat and not (is_hard and operator.adds(*named.values()))
+    may_repeat = m.may_repeat and not (is_hard and CASES[name].adds(*named.values()))
     indices = [name for name in named if operator.kinds[name].takes == "ids"]
     named = _laid_out(m, named, may_repeat, indices)
     args = (*named.values(),)
     out = reference.forward(operator, args)
     g = None
     if gradient:
-        cotangent = functools.partial(fractions if is_hard else whole_numbers, m.rng)
+        cotangent = partial(fractions if is_hard else whole_numbers, m.rng)
         g = out if m.is_outline else each_array(cotangent, out)
         # The planner, which makes outlines, never chooses this: `with_infinities` does.
         if not m.is_outline and m.word("g.values", "finite", "infinite") == "infinite":
@@ -177,3 +179,45 @@ def _laid_out(
         return np.require(array, requirements="C")
 
     return each_slot(change, named)
+
+
+class MixedShrinker(Shrinker[Mixed]):
+    """A simpler neighbour has fewer choices, fewer axes or smaller numbers."""
+
+    def simplify(self) -> None:
+        for choice in self.case.choices:
+            others = tuple(other for other in self.case.choices if other != choice)
+            self.fails(self._with(choices=others))
+        for axis in reversed(range(len(self.case.shape))):
+            self._remove(axis)
+        for name, value in self.case.made().mix.numbers.items():
+            self.lower(value, partial(self._with_number, name))
+        for axis, size in sorted(enumerate(self.case.shape), key=lambda item: item[1]):
+            self.lower(size, partial(self._with_size, axis))
+
+    def is_alike(self, found: Failure) -> bool:
+        cause = self.smallest.cause
+        return found.kind == self.smallest.kind and (not cause or found.evidence.get(cause, False))
+
+    def is_no_larger(self, case: Mixed) -> bool:
+        return case.size <= self.case.size
+
+    def _remove(self, axis: int) -> None:
+        """Drop an axis, or else merge it into the one before."""
+        shape, acted = self.case.shape, max(self.case.axis - (axis <= self.case.axis), 0)
+        dropped = with_size(shape, axis)
+        if not self.fails(self._with(shape=dropped, axis=acted)) and axis:
+            merged = with_size(dropped, axis - 1, shape[axis - 1] * shape[axis])
+            self.fails(self._with(shape=merged, axis=acted))
+
+    def _with_number(self, name: str, n: int) -> Mixed | None:
+        choices = dict(self.case.choices) | {name: str(n)}
+        return self._with(choices=tuple(choices.items()))
+
+    def _with_size(self, axis: int, n: int) -> Mixed | None:
+        return self._with(shape=with_size(self.case.shape, axis, n))
+
+    def _with(self, **changes: Any) -> Mixed | None:
+        """The changed case, unless it is invalid or rests on a further rule."""
+        case = None if self.is_exhausted else replace(self.case, **changes).settled()
+        return case if case and {*case.rules} <= {*self.case.rules} else None

@@ -8,16 +8,70 @@ stands apart is never chosen freely: it gets calls of its own, once the others a
 import functools
 import itertools
 import math
-import random
 from collections import Counter
 from collections.abc import Collection, Sequence
+from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
 from opatlas.cases.base import Cases
 from opatlas.cases.mixing import Mix
 from opatlas.checks.kernel.mixed import REFUSALS, Mixed, make, recorded
-from opatlas.checks.kernel.sizes import SIZES, TINY, shape_of
+from opatlas.values.shapes import Shape, with_size
+
+
+class KindOfSize(NamedTuple):
+    """Sizes at which kernels change path.
+
+    It gives the last two, with a last axis that is round or odd, and those of the other axes.
+    """
+
+    round: list[Shape]
+    odd: list[Shape]
+    batches: tuple[int, ...] = (3, 2)  # the first that fits is taken, or else 1
+    least_rank: int = 1
+
+
+MOST = 280_000  # elements
+TINY = ("tiny", "thin")
+SIZES = {
+    "tiny": KindOfSize([(3, 4)], [(3, 5), (2, 3)], batches=(2,)),
+    "thin": KindOfSize([(3, 4)], [(2, 3)], batches=(2,)),
+    "block edges": KindOfSize(
+        [(16, 32), (8, 128), (32, 16), (128, 8)], [(17, 33), (9, 129), (31, 15), (127, 9)]
+    ),
+    "blocks": KindOfSize([(64, 64)], [(63, 65)], batches=(4, 2), least_rank=3),
+    "long rows": KindOfSize([(5, 4096)], [(5, 4099)], batches=(2,), least_rank=3),
+    "wide rows": KindOfSize([(2, 8256)], [(2, 8195)], batches=(2,)),
+    "long axis": KindOfSize([(3, 32)], [(2, 17)], batches=(2,)),
+    "large frames": KindOfSize([(256, 272)], [(257, 259)], batches=(2,), least_rank=2),
+    "large": KindOfSize([(8, 8)], [(9, 9)]),
+    "tall": KindOfSize([(1, 4)], [(1, 3)], batches=(), least_rank=2),
+}
+
+
+def shape_of(size: str, rank: int, axis: int, is_round: bool, random: Random) -> Shape:
+    kind = SIZES[size]
+    tails = kind.round if is_round else kind.odd
+    shape = ((1,) * rank + tails[int(random.random() * len(tails))])[-rank:]
+    if size == "large":  # every axis is long, and together they hold more than 65,536
+        side = math.ceil(65_600 ** (1 / rank))
+        return (*[side] * (rank - 1), math.ceil(side / 8) * 8 + (not is_round))
+    if size == "tall":  # more rows than a GPU's grid has
+        return with_size(shape, 0, 65_540)
+    if size == "long axis":
+        shape = with_size(shape, axis, 1088 if is_round else 1031)
+    for place in dict.fromkeys([axis, 0, *reversed(range(rank))]):
+        # Only the first two batch axes may make it large, so that the check stays quick.
+        most = MOST if place in (axis, 0) else MOST // 4
+        fits = [n for n in kind.batches if n * math.prod(shape) <= most]
+        if shape[place] == 1 and fits:
+            shape = with_size(shape, place, fits[0])
+    if size == "thin":  # the axis is 1, or all the others are
+        return with_size(shape, axis, 1) if is_round else with_size((1,) * rank, axis, 3)
+    return shape
+
 
 Level = tuple[str, str]  # a choice's name, and a word
 Meeting = frozenset[Level]
@@ -42,7 +96,7 @@ def plan(table: Cases, dtype: np.dtype) -> list[tuple[str, Mixed]]:
 class _Planner:
     def __init__(self, table: Cases, dtype: np.dtype) -> None:
         self.table, self.dtype = table, dtype
-        self.random = random.Random(0)
+        self.random = Random(0)
         self.cases: list[tuple[str, Mixed]] = []
         self.covered: set[Meeting] = set()
         self.tried = Counter[Meeting]()

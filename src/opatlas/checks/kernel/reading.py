@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import opatlas.cases  # noqa: F401 (it fills in the operators' cases)
+from opatlas.cases import CASES
 from opatlas.checks.kernel.rules import RULES
 from opatlas.checks.reading import did_you_mean
-from opatlas.core.registry import OPERATORS, Entry
+from opatlas.core.registry import Entry
 from opatlas.frameworks.spellings import translate
 from opatlas.values.messages import brief, describe
 
@@ -16,10 +16,10 @@ _OTHERS = (
 
 
 def checkable() -> dict[str, Entry]:
-    return {name: op for name, op in sorted(OPERATORS.items()) if op.kernel_cases}
+    return {name: CASES[name].entry for name in sorted(CASES) if CASES[name].is_checkable}
 
 
-def read_operator(name: Any, argument: str) -> Entry:
+def read_operator(name: Any, argument: str, needs_gradient: bool = False) -> Entry:
     known = checkable()
     name = next((key for key, op in known.items() if op.function is name), name)
     if not isinstance(name, str):
@@ -28,6 +28,9 @@ def read_operator(name: Any, argument: str) -> Entry:
         hint = translate(name, known) or _nearest_or_any(name, known)
         rule = "must name an operator with cases"
         raise ValueError(f"{argument} {rule}, got {brief(name)}; {hint}")
+    if needs_gradient and not known[name].has_gradient:
+        caller = argument.removesuffix("name").removesuffix("OP")
+        raise ValueError(f"{caller}{name} has no gradient, so there is no vjp to check")
     return known[name]
 
 

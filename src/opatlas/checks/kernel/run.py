@@ -1,7 +1,7 @@
 """Trying the cases, in this process or another, and summing up."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterator
 from functools import cache
 from typing import Any
 
@@ -11,12 +11,12 @@ from opatlas.checks.kernel.attempt import Attempt
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, labelled
 from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.lacking import Path, declined_paths, path_of, stand_ins, withhold_waivers
-from opatlas.checks.kernel.mixed import Mixed
+from opatlas.checks.kernel.mixed import Mixed, MixedShrinker
 from opatlas.checks.kernel.report import SHOWN, OpReport
-from opatlas.checks.kernel.shrink import MixedShrinker
 from opatlas.checks.kernel.traits import Traits, shared, traits_of
 from opatlas.checks.search import Search
 from opatlas.core.registry import Entry
+from opatlas.values.dtypes import FLOAT32
 
 MAX_DEATHS = 3  # each crash costs a new process, and each stall a whole timeout
 DEATHS = ("crashed", "stalled")
@@ -28,8 +28,8 @@ def run(
     cases: list[Case],
     try_case: Callable[[Case], Attempt],
     may_decline: bool = True,
-    invalid: Iterable[Case] = (),
     waived: Collection[str] = (),
+    tries_invalid: bool = False,
 ) -> OpReport:
     report = OpReport(operator.name, [], [], waived=[*waived])
     search = _KernelSearch(report, try_case)
@@ -44,21 +44,22 @@ def run(
     withhold_waivers(report)
     if not (report.failures or report.incomplete):
         report.incomplete = _what_is_missing(cases, report.passed)
-    for case in invalid if report.passed and not report.incomplete else ():
-        outcome = try_case(case)
-        if outcome.kind not in ("raised", "unsupported"):
-            died = f", which {outcome.detail}" if outcome.kind in DEATHS else ""
-            report.accepted.append(case.call() + _wrong_dtypes(case) + died)
+    if tries_invalid and report.passed and not report.incomplete:
+        report.accepted = [*_accepted(operator, try_case)]
     return report
 
 
-def _wrong_dtypes(case: Case) -> str:
-    """A call in brief shows only shapes, so one with invalid dtypes would look valid."""
-    is_mistyped = any(
-        args is case.args for error, args in case.operator.rejected if error is TypeError
-    )
-    found = ", ".join(f"{name} in {a.dtype}" for name, a in labelled(case.named().items()).items())
-    return f" with {found}" if is_mistyped and found else ""
+def _accepted(operator: Entry, try_case: Callable[[Case], Attempt]) -> Iterator[str]:
+    """The invalid calls that the kernel does not refuse."""
+    for error, args in operator.rejected:
+        outcome = try_case(case := Listed(operator.name, FLOAT32, args, variant="invalid"))
+        if outcome.kind in ("raised", "unsupported"):
+            continue
+        words = case.call()
+        # A call in brief shows only shapes, so one with invalid dtypes would look valid.
+        if error is TypeError and (arrays := labelled(case.named().items())):
+            words += " with " + ", ".join(f"{name} in {a.dtype}" for name, a in arrays.items())
+        yield f"{words}, which {outcome.detail}" if outcome.kind in DEATHS else words
 
 
 class _KernelSearch(Search[Case]):

@@ -14,18 +14,6 @@ from opatlas.values.shapes import Shape
 # A trait's key is a phrase with a place for its values. A number may also be a threshold.
 Traits = dict[str, Any]
 RANK = "at rank {}"
-# Each with the value from which it says something. Among equals, the earlier is preferred.
-THRESHOLDS = {
-    "with a last axis of {:,} or more": 4,
-    "with an axis of {:,} or more": 4,
-    "with a first axis of {:,} or more": 4,
-    "with {:,} or more along the axis": 4,
-    "with {:,} indices or more": 5,
-    "with {:,} parts or more": 3,
-    "with {:,} elements or more in the last two axes": 25,
-    "with {:,} elements or more": 13,
-    "with a result of {:,} elements or more": 13,
-}
 _OF_RULES = {
     "negative-indices": "with negative indices",
     "smaller-indices": "with an index that is smaller than arr",
@@ -39,22 +27,24 @@ def traits_of(case: Case) -> Traits:
     named = dict(zip(case.operator.parameters, case.args))
     moved = [named[name] for name in case.operator.moves if name in named]
     indices = [a for name, a in named.items() if name not in case.operator.moves and _is_index(a)]
-    shape = _main_shape(leaves(moved) or leaves(case.args), case)
+    shape = (leaves(moved) or leaves(case.args) or [case.expected()])[0].shape
     axes = named.get("axis", named.get("axes"))
     axes = [axes] if isinstance(axes, int) else [*(axes or ())]
     lists = [arg for arg in moved if isinstance(arg, list)]
     layouts = {*case.layouts.values()}
+    inputs = sum(array.size for array in leaves(case.args))
+    # Among equals, the earlier trait is preferred.
     traits: Traits = {
         RANK: len(shape),
-        "with a last axis of {:,} or more": shape[-1] if shape else 0,
-        "with an axis of {:,} or more": max(shape, default=0),
-        "with a first axis of {:,} or more": shape[0] if shape else 0,
-        "with {:,} or more along the axis": (*shape, 0)[axes[0]] if axes else 0,
-        "with {:,} indices or more": indices[0].size if indices else 0,
-        "with {:,} parts or more": len(lists[0]) if lists else 0,
-        "with {:,} elements or more in the last two axes": math.prod(shape[-2:]),
-        "with {:,} elements or more": math.prod(shape),
-        "with a result of {:,} elements or more": case.size - sum(map(np.size, leaves(case.args))),
+        "with a last axis of {:,} or more": _from(4, shape[-1] if shape else 0),
+        "with an axis of {:,} or more": _from(4, max(shape, default=0)),
+        "with a first axis of {:,} or more": _from(4, shape[0] if shape else 0),
+        "with {:,} or more along the axis": _from(4, (*shape, 0)[axes[0]] if axes else 0),
+        "with {:,} indices or more": _from(5, indices[0].size if indices else 0),
+        "with {:,} parts or more": _from(3, len(lists[0]) if lists else 0),
+        "with {:,} elements or more in the last two axes": _from(25, math.prod(shape[-2:])),
+        "with {:,} elements or more": _from(13, math.prod(shape)),
+        "with a result of {:,} elements or more": _from(13, case.size - inputs),
         "in {}": case.dtype.name,
         "with {} indices": indices[0].dtype.name if indices else None,
     }
@@ -75,9 +65,9 @@ def traits_of(case: Case) -> Traits:
     return traits | {phrase: True for phrase, holds in facts.items() if holds}
 
 
-def _main_shape(arrays: list[np.ndarray], case: Case) -> Shape:
-    """With no tensor to take it from, the shape is that of the result."""
-    return arrays[0].shape if arrays else case.expected().shape
+def _from(least: int, count: int) -> int:
+    """A count that is too small to say anything is taken for 0."""
+    return count if count >= least else 0
 
 
 def _facts_of_axes(shape: Shape, axes: list[int]) -> dict[str, Any]:
@@ -132,8 +122,8 @@ def _conditions(failing: Sequence[Traits]) -> Iterator[tuple[str, str, Any]]:
             yield f"at rank {low} and above", phrase, range(low, 99)
             ranks = f"{low} to {high}" if high > low else low
             yield f"at rank {ranks}", phrase, range(low, high + 1)
-        elif phrase in THRESHOLDS:
-            if (low := min(values)) >= THRESHOLDS[phrase]:
+        elif " or more" in phrase:
+            if low := min(values):
                 yield phrase.format(low), phrase, range(low, 2**62)
         elif all(values) and len(found := sorted({*values})) <= 3:
             yield phrase.format(" or ".join(map(str, found))), phrase, found
