@@ -133,11 +133,11 @@ def shared_out(cases, small_step, large_step):
 
 
 def first_in_each_dtype(cases):
-    """The smallest call that is not trivial, and the smallest that adds, with their gradients."""
+    """In each mode, the smallest call that is not trivial or that adds, with its gradient."""
     first = {}
     for case in cases:
         if case.size > 2 and all(array.size for array in leaves([*case.args])):
-            first.setdefault((case.dtype, case.adds), case.id)
+            first.setdefault((case.dtype, case.mode, case.adds), case.id)
     ids = {start + end for start in first.values() for end in ("", "-hard", "-vjp", "-hard-vjp")}
     return [case for case in cases if case.id in ids]
 

@@ -66,7 +66,7 @@ def test_a_scatter_that_is_wrong_above_rank_4_for_a_smaller_index_fails():
 
 
 def test_and_so_it_does_if_it_must_be_told_not_to_broadcast():
-    case = find_case("put_along_axis", "int8-mixed(2,2,2,3,5)@4-form-unbroadcast")
+    case = find_case("put_along_axis", "int8-mixed(2,2,2,3,5)@4-form-flagged")
     with pytest.raises(AssertionError, match="should be"):
         assert_case(case, oa.using("torch", told_not_to_broadcast))
 

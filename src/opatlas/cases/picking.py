@@ -255,13 +255,13 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         full, line = (with_size(shape, m.axis, count) for shape in (m.shape, (1,) * m.rank))
         forms: dict[str, tuple[Shape, Shape]] = {"full": (full, full), "scalar": (full, ())}
         if m.rank > 1:
-            forms |= {"line": (line, full), "smaller": (full, full), "unbroadcast": (full, full)}
-        places, values = m.choose("form", forms, optional=["smaller", "unbroadcast"])
+            forms |= {"line": (line, full), "smaller": (full, full), "flagged": (full, full)}
+        places, values = m.choose("form", forms, optional=["smaller", "flagged"])
         shape, flags, every = m.shape, [], range(m.rank)
         if m.chosen.get("form") == "smaller":  # as torch.scatter takes them
             shape = _larger_than_the_index(m)
             values = m.choose("values_shape", {"same": full, "larger": _around(full, every)})
-        elif m.chosen.get("form") == "unbroadcast":  # the same, for a kernel that must be told so
+        elif m.chosen.get("form") == "flagged":  # the same, for a kernel that must be told so
             shape, flags = _around(m.shape, every), [True, False]
         arr, updates = m.data(shape, values, summed=adds)
         indices = (m.index if adds else m.writes)(places, m.length, m.axis)

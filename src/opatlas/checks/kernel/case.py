@@ -132,6 +132,10 @@ class Listed(Case):
     variant: str = ""
     g: Any = None
     id: str = ""
+    out: Any = None  # the result, if it is known already
+
+    def expected(self) -> Any:
+        return super().expected() if self.out is None else self.out
 
     @property
     def layouts(self) -> dict[str, str]:

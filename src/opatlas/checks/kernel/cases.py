@@ -16,7 +16,7 @@ from opatlas.cases.base import CASES, Sample
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, in_brief
 from opatlas.checks.kernel.mixed import from_id
-from opatlas.checks.kernel.plan import TINY, plan
+from opatlas.checks.kernel.plan import NEWER, TINY, plan
 from opatlas.checks.kernel.reading import read_operator
 from opatlas.checks.reading import COMMON, read_dtypes
 from opatlas.core.registry import Entry
@@ -60,7 +60,8 @@ def _mixed_cases(operator: Entry, dtypes: list[np.dtype], are_shared: bool) -> l
         if is_due and case.gradient and not case.may_refuse:
             backward.append(case.with_infinities())
         seen[size] += 1
-        for dtype in [lead, next(turns)] if are_shared and size not in TINY else dtypes:
+        is_costly = size not in TINY or any(word in NEWER for _, word in case.choices)
+        for dtype in [lead, next(turns)] if are_shared and is_costly else dtypes:
             cases.append(replace(forward, dtype=dtype))
             if dtype in INEXACT:
                 cases += [replace(each, dtype=dtype) for each in backward]
@@ -113,7 +114,7 @@ def _cases_in(operator: Entry, dtype: np.dtype, thorough: bool, backward: bool) 
         size = sum(a.size for a in arrays + leaves(out))
         if size > SMALL and not thorough:
             continue
-        case = Listed(operator.name, dtype, args, size)
+        case = Listed(operator.name, dtype, args, size, out=out if size < LARGE else None)
         variants = _variants(case, number) if size < LARGE and any(a.size for a in arrays) else []
         yield from [case, *(v for v in variants if thorough or v.variant == "hard")]
         if backward:
@@ -152,7 +153,8 @@ def _variants(case: Listed, number: int) -> list[Listed]:
     def harden(name: str, arg: Any) -> Any:
         return each_array(lambda a: hard_values(a, number) if may_change(name, a) else a, arg)
 
-    args = (
-        {"hard": tuple(harden(*item) for item in case.named().items())} if "hard" in names else {}
-    )
-    return [replace(case, variant=name, args=args.get(name, case.args)) for name in names]
+    variants = {name: replace(case, variant=name) for name in names}
+    if "hard" in variants:
+        args = tuple(harden(*item) for item in case.named().items())
+        variants["hard"] = replace(case, variant="hard", args=args, out=None)
+    return [*variants.values()]

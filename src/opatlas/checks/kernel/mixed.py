@@ -174,7 +174,7 @@ def _laid_out(
         chosen[slot] = m.choose(slot + MEMORY, options, apart=apart)
 
     def change(slot: str, array: np.ndarray) -> np.ndarray:
-        if chosen[slot] in LAYOUTS and LAYOUTS[chosen[slot]].repeats:
+        if chosen[slot] in LAYOUTS and LAYOUTS[chosen[slot]].repeats and array.size:
             array = lay_out(array, chosen[slot])
         return np.require(array, requirements="C")
 

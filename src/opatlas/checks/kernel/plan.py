@@ -75,6 +75,8 @@ def shape_of(size: str, rank: int, axis: int, is_round: bool, random: Random) ->
 
 Level = tuple[str, str]  # a choice's name, and a word
 Meeting = frozenset[Level]
+# Planned last, or they would change the earlier cases, whose ids stand in users' known failures.
+NEWER = ("smaller", "flagged")
 PATIENCE = 15  # calls in a row that add nothing, after which a kind of size is done
 
 
@@ -84,12 +86,15 @@ def plan(table: Cases, dtype: np.dtype) -> list[tuple[str, Mixed]]:
     planner = _Planner(table, dtype)
     for size in SIZES:
         planner.cover(size, ())
-    for level in [*planner.apart]:
-        for size in SIZES:
+    done: list[Level] = []
+    for is_newer in (False, True):
+        levels = [level for level in planner.apart if (level[1] in NEWER) == is_newer]
+        for level, size in itertools.product(levels, SIZES):
             planner.cover(size, (level,))
-    for first, second in itertools.combinations([*planner.apart], 2):
-        if first[0] != second[0]:
-            planner.cover(TINY[0], (first, second))
+        done += levels
+        for first, second in itertools.combinations(done, 2):
+            if first[0] != second[0] and (second[1] in NEWER) == is_newer:
+                planner.cover(TINY[0], (first, second))
     return planner.cases
 
 
@@ -105,12 +110,14 @@ class _Planner:
     def cover(self, size: str, wanted: tuple[Level, ...]) -> None:
         places = [(rank, axis) for rank in self.table.ranks for axis in range(rank)]
         places = [(rank, axis) for rank, axis in places if rank >= SIZES[size].least_rank]
-        idle = 0
+        idle, patience = 0, PATIENCE * (1 + (size in TINY) + len(wanted))
+        if any(word in NEWER for _, word in wanted):
+            patience = PATIENCE
         for rank, axis in itertools.cycle(sorted(places, key=lambda _: self.random.random())):
             idle = 0 if self._adds_a_pair(size, rank, axis, wanted) else idle + 1
             # The tiny calls have already paired what is wanted with the other choices.
             is_done = len(wanted) > (size in TINY) and not idle
-            if is_done or idle > PATIENCE * (1 + (size in TINY) + len(wanted)):
+            if is_done or idle > patience:
                 return
 
     def _adds_a_pair(self, size: str, rank: int, axis: int, wanted: tuple[Level, ...]) -> bool:
