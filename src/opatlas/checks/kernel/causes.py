@@ -147,6 +147,9 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
     def each(slip: Callable[[np.ndarray], Any]) -> Callable[[], Any]:
         return lambda: [slip(array) for array in expected]
 
+    if case.gradient:  # of suspects that fit equally well, the first is blamed
+        for cause, vjp in case.table.wrong_gradients.items():
+            yield cause, partial(vjp, case.g, *case.args)
     for cause, lookalike in case.table.mistakes.items():
         if case.gradient:
             yield f"is the gradient of a kernel that {cause}", partial(_route_back, case, lookalike)
@@ -155,8 +158,6 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
     if case.gradient:
         if case.dtype.itemsize == 2:
             yield _RUNNING_TOTAL, partial(_route_back, case, case.table.meaning, narrow=True)
-        for cause, vjp in case.table.wrong_gradients.items():
-            yield cause, partial(vjp, case.g, *case.args)
         means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
         yield "takes the mean of the copies; the gradient is their sum", lambda: means
         for which, step in [("last", 1), ("first", -1)]:
