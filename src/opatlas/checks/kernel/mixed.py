@@ -141,12 +141,13 @@ def make(name: str, m: Mix, gradient: bool) -> Made:
     if gradient:
         cotangent = partial(fractions if is_hard else whole_numbers, m.rng)
         g = out if m.is_outline else each_array(cotangent, out)
-        # The planner, which makes outlines, never chooses this: `with_infinities` does.
-        if not m.is_outline and m.word("g.values", "finite", "infinite") == "infinite":
-            for part in leaves(g):
-                lots = m.rng.integers(0, 8, part.shape, np.int8)
-                part[lots < 3], part[lots == 0] = np.inf, np.nan
-        g = _laid_out(m, {"g": g}, not is_hard, [])["g"]
+        # `with_infinities` chooses this, and never the planner, which makes the outlines.
+        may_be_infinite = not (m.is_outline or m.may_refuse)
+        is_infinite = may_be_infinite and m.choose("g.values", {"finite": False, "infinite": True})
+        for part in leaves(g) if is_infinite else []:
+            lots = m.rng.integers(0, 8, part.shape, np.int8)
+            part[lots < 3], part[lots == 0] = np.inf, np.nan
+        g = _laid_out(m, {"g": g}, not (is_hard or is_infinite), [])["g"]
     return Made(args, out, g, sum(array.size for array in leaves([args, out])), m)
 
 
