@@ -5,6 +5,7 @@ import sys
 import time
 
 from opatlas.calls import undo
+from opatlas.values.messages import counted
 
 QUIET, EVERY = 5.0, 0.5  # seconds before the first line, and between lines
 WIDTH = 79
@@ -26,7 +27,9 @@ class Progress:
         is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         if is_watched and os.environ.get("OPATLAS_PROGRESS") != "0":
             self._is_shown = True
-            self._write(f"Still checking: {self._count:,} {noun} in {now - self._start:.0f} s")
+            self._write(
+                f"Still checking: {counted(self._count, noun)} in {now - self._start:.0f} s"
+            )
 
     def _wipe(self) -> None:
         if self._is_shown:

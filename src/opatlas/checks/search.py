@@ -28,7 +28,7 @@ class Search(Generic[C]):
     def _run(self, cases: Iterable[C]) -> None:
         progress = Progress()
         for case in cases:
-            progress.step("cases")
+            progress.step("case")
             if failure := self.examine(case):
                 self.failures.append(failure)
             if self.is_over():

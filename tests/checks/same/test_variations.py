@@ -409,7 +409,7 @@ def test_a_long_check_shows_its_progress_and_wipes_it(monkeypatch):
     monkeypatch.setattr(progress, "QUIET", 0)
     oa.assert_same(np.sin, np.sin, [(R(3),)])
     *shown, last, end = terminal.getvalue().split("\r")
-    assert "Still checking: 1 cases" in "".join(shown) and not (last + end).strip()
+    assert "Still checking: 1 case" in "".join(shown) and not (last + end).strip()
 
 
 def test_the_gradient_check_tries_a_flag_both_ways():

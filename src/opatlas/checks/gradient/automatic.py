@@ -123,7 +123,7 @@ class Automatic(Passes):
         return Request(dict(zip(self.wanted, xs)), self.wanted, least, may_reuse_forward=True)
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
-        self.progress.step("calls")
+        self.progress.step("call")
         outcome = self.subject.run(self._request(xs))
         results = flatten(outcome.found, f"{self.inputs.caller}: the result")
         if all(isinstance(y, np.ndarray | np.generic | float) for y in results.values()):

@@ -15,8 +15,7 @@ import numpy as np
 from opatlas.calls.compare import differ_in_bits
 from opatlas.checks.failure import Failure
 from opatlas.checks.kernel.attempt import STALE_BYTE
-from opatlas.checks.kernel.case import LARGE, Case
-from opatlas.checks.kernel.memory import poison
+from opatlas.checks.kernel.case import LARGE, Case, poison
 from opatlas.checks.kernel.mixed import Mixed
 from opatlas.checks.kernel.reference import Sums
 from opatlas.values import dtypes
@@ -32,6 +31,7 @@ _OFFSET = "reads from the start of its input's buffer, and ignores the offset; a
 _CONTIGUOUS = "takes its input to be contiguous; a contiguous copy passes"
 _OF_LAYOUT = (_CONTIGUOUS, _OFFSET)
 _RUNNING_TOTAL = "keeps a running total in 16 bits, which stops growing; add in float32"
+_TIMES_ZERO = "multiplies g by 0 where it should leave it out, which turns an infinity into NaN"
 _SLIPS: dict[str, Callable[[np.ndarray], Any]] = {
     "has its axes swapped": lambda a: a.T,
     "writes down the columns; the order is along the rows": lambda a: a.T.reshape(a.shape),
@@ -59,10 +59,12 @@ def weigh(
     ``scores`` is kept from one failure to the next, to save asking about what is settled.
     ``same`` compares two results, and minds the sign of a zero unless ``signed`` is False.
     """
+    if "infinite-gradients" in case.rules and same(expected, _but_for_nan(expected, got)):
+        return {_TIMES_ZERO: True}
     suspects = dict(_suspects(case, expected, got, sums))
     if case.size >= LARGE and isinstance(case, Mixed) and not case.gradient:
         # A wrong kernel can make a huge result of a large call, so it needs support to be tried.
-        unsupported = [cause for cause in case.operator.lookalikes if scores[False, cause] <= 0]
+        unsupported = [cause for cause in case.table.mistakes if scores[False, cause] <= 0]
         suspects = {cause: f for cause, f in suspects.items() if cause not in unsupported}
     evidence = {}
     for cause in sorted(suspects, key=lambda cause: -scores[case.gradient, cause]):
@@ -106,9 +108,14 @@ def of_calling(failure: Failure, unmarked: str) -> dict[str, bool]:
         return {f"runs on JAX with 64-bit types off; {mark} turns them on": True}
     if re.search(r"^raised (TypeError|AttributeError|ValueError|Assert).*(ndarray|numpy)", message):
         return {f"does not take NumPy arrays; name its library, as in {mark}": True}
-    if re.search(r"^raised TypeError.*(positional argument|takes \w+ |missing \w+ )", message):
+    if takes_other_arguments(failure):
         return {f"must take the arguments ({', '.join(failure.case.named())})": True}
     return {}
+
+
+def takes_other_arguments(failure: Failure) -> bool:
+    words = r"^raised TypeError.*(positional argument|takes \w+ |missing \w+ )"
+    return bool(re.search(words, failure.message))
 
 
 def blame(failures: list[Failure], passed: list[Case]) -> None:
@@ -140,21 +147,22 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
     def each(slip: Callable[[np.ndarray], Any]) -> Callable[[], Any]:
         return lambda: [slip(array) for array in expected]
 
-    for cause, lookalike in case.operator.lookalikes.items():
+    if case.gradient:  # of suspects that fit equally well, the first is blamed
+        for cause, vjp in case.table.wrong_gradients.items():
+            yield cause, partial(vjp, case.g, *case.args)
+    for cause, lookalike in case.table.mistakes.items():
         if case.gradient:
             yield f"is the gradient of a kernel that {cause}", partial(_route_back, case, lookalike)
         else:
             yield cause, partial(lookalike, *case.args)
     if case.gradient:
         if case.dtype.itemsize == 2:
-            yield _RUNNING_TOTAL, partial(_route_back, case, case.operator.function, narrow=True)
-        for cause, vjp in case.operator.wrong_gradients.items():
-            yield cause, partial(vjp, case.g, *case.args)
+            yield _RUNNING_TOTAL, partial(_route_back, case, case.table.meaning, narrow=True)
         means = [(a / np.maximum(s.terms, 1)).astype(a.dtype) for a, s in zip(expected, sums)]
         yield "takes the mean of the copies; the gradient is their sum", lambda: means
         for which, step in [("last", 1), ("first", -1)]:
             cause = f"lets duplicates overwrite each other, keeping the {which}; they must be added"
-            yield cause, partial(_route_back, case, case.operator.function, step)
+            yield cause, partial(_route_back, case, case.table.meaning, step)
         yield "ignores the values of g", lambda: [s.terms.astype(case.dtype) for s in sums]
         new_axes = (None,) * (leaves(case.g)[0].ndim - expected[0].ndim)
         yield "keeps the leading axes that the forward added", each(lambda a: a[new_axes])
@@ -171,6 +179,11 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
             f"passes the values through {name}",
             partial(_through, name, expected, got, bool(sums)),
         )
+
+
+def _but_for_nan(expected: Arrays, got: Arrays) -> list[np.ndarray]:
+    """What the kernel gave, with the right value for each NaN."""
+    return [np.where(b != b, a, b) if a.shape == b.shape else b for a, b in zip(expected, got)]
 
 
 def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.ndarray]:
