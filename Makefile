@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 FRAMEWORKS_BIN := $(VENV)-frameworks/bin
 FRAMEWORKS_READY := $(VENV)-frameworks/.installed
+MODELS_BIN := $(VENV)-models/bin
+MODELS_READY := $(VENV)-models/.installed
 # One pytest process for each core, up to 4. JOBS=0 runs the tests in pytest's own process.
 JOBS ?= logical
 PARALLEL := --numprocesses=$(JOBS) --maxprocesses=4
@@ -16,7 +18,7 @@ export OPATLAS_PROGRESS := 0
 # Hundreds of short processes start here, and each would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test test-browser test-slow test-thorough test-install test-frameworks record lists readme-picture bench lab lint outputs requirements clean
+.PHONY: book test test-browser test-slow test-thorough test-install test-frameworks test-models record lists readme-picture bench bench-models lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: $(READY)
@@ -47,6 +49,10 @@ test-install: $(READY)
 test-frameworks: $(FRAMEWORKS_READY)
 	$(FRAMEWORKS_BIN)/pytest tests/frameworks
 
+# Ports of pretrained models, which it downloads, and the recipes that need more packages.
+test-models: $(MODELS_READY)
+	$(MODELS_BIN)/pytest tests/models
+
 # Run the frameworks again, and store what they did for the book. Then run `make outputs`.
 record: $(FRAMEWORKS_READY)
 	PYTHONPATH=tests:book GLOG_minloglevel=2 $(FRAMEWORKS_BIN)/python tests/frameworks/record.py $(OPERATORS)
@@ -62,9 +68,12 @@ readme-picture: $(READY)
 	$(BIN)/python book/pages/readme_picture.py
 
 # All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
-BENCHMARKS ?= $(filter-out benchmarks/_%,$(sort $(wildcard benchmarks/*.py)))
+BENCHMARKS ?= $(filter-out benchmarks/_% %_model.py,$(sort $(wildcard benchmarks/*.py)))
 bench: $(FRAMEWORKS_READY) book
 	set -e; for script in $(BENCHMARKS); do PYTHONPATH=tests $(FRAMEWORKS_BIN)/python $$script; done
+
+bench-models: $(MODELS_READY)
+	$(MODELS_BIN)/python benchmarks/check_same_model.py
 
 # It serves the whole project, since the chapters link to pages in book/.
 lab: $(READY)
@@ -101,4 +110,9 @@ $(READY): requirements.txt pyproject.toml
 $(FRAMEWORKS_READY): requirements-frameworks.txt pyproject.toml
 	test -d $(VENV)-frameworks || $(PYTHON) -m venv $(VENV)-frameworks
 	$(FRAMEWORKS_BIN)/pip install --quiet -r requirements-frameworks.txt -e .
+	touch $@
+
+$(MODELS_READY): requirements-models.txt requirements-frameworks.txt pyproject.toml
+	test -d $(VENV)-models || $(PYTHON) -m venv $(VENV)-models
+	$(MODELS_BIN)/pip install --quiet -r requirements-models.txt -e .
 	touch $@

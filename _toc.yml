@@ -66,7 +66,9 @@ parts:
     chapters:
       - file: notebooks/draw_any_function
       - file: notebooks/check_a_port
+      - file: notebooks/port_a_model
       - file: notebooks/test_your_own_kernel
+      - file: book/recipes
   - caption: Porting
     chapters:
       - file: book/names

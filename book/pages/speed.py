@@ -122,6 +122,9 @@ def _real_code_targets():
     yield _target("… seconds for a (2, 768) norm", norms, 3)
     ports = [row["seconds"]["check_same"] for row in FIGURES["check_same"]]
     yield _target("check_same: seconds for a small PyTorch function", ports, 5)
+    times, memories = zip(*map(_model_costs, FIGURES["check_same model"]))
+    yield _target("… distilgpt2: time over one pass of both sides", times, 100)
+    yield _target("… memory over the two models'", memories, 6)
     kernels = FIGURES["check_op"]
     taken = [row["seconds"]["check_op"] for row in kernels]
     yield _target("check_op: seconds for one operator", taken, 10)
@@ -240,6 +243,19 @@ def port_times():
     ]
     header = ["Function", "Cases", "check_same, s", "Over the loop's time"]
     return HTML(_table(header, rows, "The time of a port check"))
+
+
+def _model_costs(row):
+    return ratio(row, "check_same"), row["peak bytes"] / row["bytes"]
+
+
+def model_times():
+    rows = [
+        [row["case"], *row["seconds"].values(), *_model_costs(row)]
+        for row in FIGURES["check_same model"]
+    ]
+    header = ["Model", "Both passes, s", "check_same, s", "Ratio", "Memory over the models'"]
+    return HTML(_table(header, rows, "The cost of checking a whole model"))
 
 
 def live_times():

@@ -122,7 +122,7 @@ def test_a_copy_passes_with_keywords_and_a_cache_and_names_what_was_never_passed
 def test_the_first_layer_that_differs_is_named(model, layer):
     report = oa.check_same(model, spoiled(model, layer), batch())
     assert report.layer == layer, report
-    assert "<svg" in report._repr_html_() and "counterpart" in repr(report)
+    assert "<svg" in report._repr_html_() and "allowed" in repr(report)
     assert not any(each._forward_hooks for each in model.modules())
 
 
@@ -340,3 +340,89 @@ def test_taps_in_mlx(is_backward):
         steps(torch, torch.square), oa.using("mlx", steps(mx, wrong)), [(torch.randn(9),)]
     )
     assert report.layer == "b"
+
+
+def test_a_large_vocabulary_does_not_widen_the_allowance():
+    scores = np.random.default_rng(0).normal(-70, 3, (5, 50_000)).astype("float32")
+    wrong = scores.copy()
+    wrong[:, 40_000] += 0.1
+    ids = [(np.array([3, 1, 4]),)]
+    for other in (wrong, scores + np.float32(0.005)):
+        assert oa.check_same(scores.__getitem__, other.__getitem__, ids).status == "fail"
+    oa.assert_same(scores.__getitem__, np.nextafter(scores, 0).__getitem__, ids)
+
+
+def test_a_slip_that_only_a_gradient_shows_is_blamed_on_its_own_layer():
+    class Block(nn.Sequential):
+        def forward(self, x):
+            return x + 1e-4 * super().forward(x)
+
+    torch.manual_seed(0)
+    model = nn.Sequential(*(Block(nn.Linear(8, 8), nn.GELU(), nn.Linear(8, 8)) for _ in range(2)))
+    port = copy.deepcopy(model)
+    port[0][1].approximate = "tanh"
+    report = oa.check_same(model, port, [(torch.randn(5, 8),)])
+    assert ".grad" in report.failure.message and report.layer == "0.1"
+
+
+def test_a_wrong_backward_is_located_where_the_port_has_no_layer():
+    class Port(nn.Module):
+        def __init__(self, model):
+            super().__init__()
+            self.a, self.b = copy.deepcopy(model[0]), copy.deepcopy(model[2])
+
+        def forward(self, x):
+            h = self.a(x)
+            return self.b(h.relu().detach() + (h - h.detach()))
+
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(6, 6), nn.ReLU(inplace=True), nn.Linear(6, 2))
+    assert oa.check_same(model, Port(model), [(torch.randn(5, 6),)]).layer == "1"
+
+
+def tapped(model, names, scale=1.0, turn=False):
+    """The first attention in plain code, with taps of some of these names."""
+    attention = model.blocks[0].attention
+
+    def tap(name, x):
+        return oa.tap(name, x) if name in names else x
+
+    def port(x, mask):
+        x = tap("norm", nn.functional.layer_norm(x, [WIDTH], *model.blocks[0].norm.parameters()))
+        q, k, v = (tap(name, linear(getattr(attention, name), x)) for name in "qkv")
+        mixed = tap("mixed", (q @ k.mT * scale / 4).softmax(-1) @ v)
+        weight = attention.out.weight.T if turn else attention.out.weight
+        return tap("out", nn.functional.linear(mixed, weight, attention.out.bias))
+
+    def linear(layer, x):
+        return nn.functional.linear(x, layer.weight, layer.bias)
+
+    def reference(x, mask):
+        return attention(model.blocks[0].norm(x), torch.ones(2, 6))
+
+    return oa.check_same(reference, port, [(torch.randn(2, 6, WIDTH), None)], gradients=False)
+
+
+def test_a_tap_may_stand_for_a_layers_input_and_its_absence_is_told(model):
+    names = ["norm", "q", "k", "v", "mixed", "out"]
+    assert "after v and before out" in repr(tapped(model, names, scale=1.02))
+    assert tapped(model, names, turn=True).layer == "out"
+    names.remove("mixed")
+    assert "Its input has no counterpart" in repr(tapped(model, names, scale=1.02))
+
+
+def test_taps_that_have_gone_far_wrong_are_paired_by_their_order():
+    def steps(names, middle):
+        a, b, c = names
+        return lambda x: oa.tap(c, np.sin(oa.tap(b, middle(oa.tap(a, 2 * x)))))
+
+    report = oa.check_same(steps("abc", np.cos), steps("xyz", np.exp), [(np.arange(9.0),)])
+    assert report.layer == "b" and [row.counterpart for row in report.layers] == [*"xyz"]
+
+
+def test_where_is_not_suggested_when_only_the_padding_agrees():
+    inputs = [(torch.randn(2, 6, 4), batch(padded=True)[0]["attention_mask"])]
+    report = oa.check_same(
+        lambda x, mask: x.sin() * mask[..., None], lambda x, mask: x * mask[..., None], inputs
+    )
+    assert report.status == "fail" and "where=" not in repr(report)

@@ -19,6 +19,7 @@ from opatlas.values.dtypes import FLOAT32
 NUDGES = 12  # one in four breaks a tie the other way, and 16 bits tie often
 CANCELLED = 1e-5  # of the largest gradient
 COARSE_RUNS = 4
+LEAST_REACH, WIDEST = 128, 1024  # the most positions, and terms, in an axis that no argument has
 SKEW = 64  # beside a small weight, a backward that undoes the forward loses so much more
 PARTING, NEARER = 1e-4, 8  # a tie is parted by that share, and the gap must fall so many times
 GROSS, FEW = 100, 1000  # so gross an excess, among so few 32-bit numbers, is no near-tie
@@ -151,9 +152,12 @@ class Comparison(Answers):
             gaps = np.where(np.isinf(expected), 0, gaps)
         if trial.variant == "zeros":  # they are ties too, so only a division by zero counts
             gaps = np.where(np.isinf(gaps), gaps, 0)
-        longest = max(1, trial.given.longest_axis, *expected.shape)
-        terms = max(longest, trial.given.size / expected.size)
-        rounding = Rounding(expected, gaps, terms, trial.is_degenerate, self.sides.leeway.eps)
+        counts = [leaf for leaf in trial.given.leaves.values() if type(leaf) is int]
+        reach = max(LEAST_REACH, trial.given.longest_axis, *counts)
+        widest = min(max((1, *expected.shape)), max(reach, WIDEST))
+        terms = max(widest, trial.given.longest_axis, trial.given.size / expected.size)
+        coarse = self.sides.leeway.eps
+        rounding = Rounding(expected, gaps, terms, trial.is_degenerate, coarse, reach)
         if trial.variant in FILLS:
             rounding.floor *= SKEW
         # The gradient of a bias before a softmax or a norm is only what rounding leaves of others.
@@ -161,8 +165,7 @@ class Comparison(Answers):
             name.startswith("parameter")
             and np.max(rounding.scale) < CANCELLED * self._largest_gradient
         ):
-            eps = max(eps_of(expected.dtype), self.sides.leeway.eps)
-            rounding.floor += eps * self._largest_gradient
+            rounding.floor += max(eps_of(expected.dtype), coarse) * self._largest_gradient
         if name in self._moved:
             rounding.exact = self._pool.holds(expected)
         return rounding

@@ -16,6 +16,7 @@ from opatlas.checks.examples.given import Values
 from opatlas.checks.same.parts import Part
 
 CLOSE = 1e-3  # of the largest value: two results this close need look for no better match
+CORNER = 64  # elements along each axis, by which most parts are told apart
 
 
 class Link(NamedTuple):
@@ -39,7 +40,7 @@ class Counterparts:
         for side, parts in enumerate((ours, theirs), 1):
             for part in parts:
                 groups = alike.setdefault(_fingerprint(part), [])
-                group = next((group for group in groups if _possible_links(group[0], part)), None)
+                group = next((group for group in groups if self._links(group[0], part)), None)
                 if group is None:
                     groups.append(group := (part, [], []))
                 group[side].append(part)  # type: ignore[union-attr]
@@ -115,9 +116,10 @@ def _is_an_omission(link: Link, our_live: list[Part], is_read: Callable[[Part], 
 
 def _fingerprint(part: Part) -> tuple[Any, ...]:
     """The same for a matrix and its transpose, and quick to find."""
-    values = part.likeness
-    extremes = np.array([values.real.min(), values.real.max()]).tobytes()
-    return part.is_trainable, values.dtype, tuple(sorted(values.squeeze().shape)), extremes
+    values = np.atleast_1d(part.values.squeeze())
+    corner = part.rounded(values[(slice(CORNER),) * values.ndim])
+    extremes = np.array([corner.real.min(), corner.real.max()]).tobytes()
+    return part.is_trainable, corner.dtype, tuple(sorted(values.shape)), extremes
 
 
 def _possible_links(ours: Part, theirs: Part) -> list[Link]:

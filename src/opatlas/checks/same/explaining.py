@@ -17,6 +17,7 @@ from opatlas.values.dtypes import FLOATS
 from opatlas.values.messages import some_of
 
 FEWEST = 6  # wrong elements, for a pattern among them to be no accident
+LISTED = 4  # names of results that differ, and of those that agree
 STEADY = 1e-2  # how nearly constant an offset or a factor must be
 COARSE = {"tf32": (1e-5, 2e-3), "bfloat16": (2e-3, 5e-2)}  # errors, as shares of the largest value
 NO_TAPS = 'To find the first layer that differs, name values in plain code: h = oa.tap("name", h).'
@@ -79,13 +80,10 @@ def _of_errors(comparison: Comparison) -> list[str]:
     elif not comparison.sides.leeway.precision and not comparison.g:
         remarks += _of_size(expected, got, wrong[name])
     if len(comparison.expected) > 1:
-        right = [
-            name.removeprefix("parameter ") for name in comparison.expected if name not in wrong
-        ]
-        differing = [name.removeprefix("parameter ") for name in wrong]
-        remarks.append(
-            f"These differ: {some_of(differing)}. These agree: {some_of(right) or 'none'}."
-        )
+        short = {name: name.removeprefix("parameter ") for name in comparison.expected}
+        differing = some_of([short[name] for name in wrong], LISTED)
+        right = some_of([short[name] for name in short if name not in wrong], LISTED)
+        remarks.append(f"These differ: {differing}. These agree: {right or 'none'}.")
     return remarks
 
 
@@ -106,9 +104,10 @@ def masks_over(given: Given, wrong: np.ndarray) -> list[tuple[str, np.ndarray, n
 
 
 def _look(given: Given, expected: np.ndarray, got: np.ndarray, wrong: np.ndarray) -> str:
-    for test, _, _ in masks_over(given, wrong):
-        remedy = f"If they do not matter, pass a function where= that returns {test}."
-        return f"Only masked places differ. {remedy}"
+    for test, _, counted in masks_over(given, wrong):
+        if not is_constant(expected[counted]):  # or it is the padding alone that agrees
+            remedy = f"If they do not matter, pass a function where= that returns {test}."
+            return f"Only masked places differ. {remedy}"
     if wrong.sum() < FEWEST or expected.dtype not in FLOATS:
         return ""
     a, b = expected[wrong].astype(float), got[wrong].astype(float)
@@ -151,7 +150,8 @@ def _of_parts(sides: Sides, given: Given) -> list[str]:
         return []
     their_names = {part.inner_name for part in theirs}
     changed = [part.name for part in ours if part.inner_name in their_names]
-    lone = [part.name for part in ours if part.inner_name not in their_names]
+    weights = [part for part in ours if part.values.dtype in FLOATS]  # and not counts of steps
+    lone = [part.name for part in weights if part.inner_name not in their_names]
     remarks = []
     if changed:
         remarks.append(

@@ -1,7 +1,7 @@
 """Pairing the values at two models' layers, by what they are and not by their names."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +30,12 @@ class Layer(NamedTuple):
 
     @property
     def differs(self) -> bool:
-        return self.error is not None and self.allowance is not None and self.error > self.allowance
+        return self.excess > 1
+
+    @property
+    def excess(self) -> float:
+        """The error as a multiple of the allowance."""
+        return self.error / self.allowance if self.error and self.allowance else 0.0
 
 
 class Seen:
@@ -47,6 +52,7 @@ class Seen:
         )
         self._noise = [(run, step) for first, run, step in measured if first is comparison.expected]
         self._eps = sides.leeway.eps
+        self._our_samples = {mark: _sample(array) for mark, array in self.ours.items()}
         self._samples: dict[tuple[Mark, tuple[int, ...]], np.ndarray] = {}
 
     def fitting(self, ours: Mark) -> list[Mark]:
@@ -55,12 +61,11 @@ class Seen:
 
     def apart(self, ours: Mark, theirs: Mark) -> float:
         """Their distance, as a share of our value's size, from a sample."""
-        array = self.ours[ours]
-        a = _sample(array)
+        array, a = self.ours[ours], self._our_samples[ours]
         if (theirs, array.shape) not in self._samples:
             self._samples[theirs, array.shape] = _sample(self._theirs_like(theirs, array))
-        gap = np.linalg.norm(np.nan_to_num(distance(a, self._samples[theirs, array.shape])))
-        return float(gap / (np.linalg.norm(np.nan_to_num(a, posinf=0, neginf=0)) or 1))
+        gap = np.linalg.norm(distance(a, self._samples[theirs, array.shape]))
+        return float(gap / (np.linalg.norm(a[np.isfinite(a)]) or 1))
 
     def row(self, ours: Mark, theirs: Mark) -> Layer:
         array = self.ours[ours]
@@ -116,20 +121,40 @@ def agreeing_rows(run: Seen) -> tuple[dict[Mark, Layer], dict[Mark, list[Mark]]]
 def differing_rows(run: Seen, equals: dict[Mark, list[Mark]]) -> dict[Mark, Layer]:
     """The candidate's other values, each beside its namesake, its nearest or the next in line."""
     taken = {theirs for found in equals.values() for theirs in found}
-    free = {ours: run.fitting(ours) for ours in run.ours if ours not in equals}
+    free = {ours: set(run.fitting(ours)) for ours in run.ours if ours not in equals}
+    in_step, next_in_line = _in_step(run, equals), _next_in_line(run, equals)
     rows: dict[Mark, Layer] = {}
-    places = {mark: k for k, mark in enumerate(run.theirs)}
     for theirs in (mark for mark in run.theirs if mark not in taken):
-        able = [
-            m for m in free if m not in rows and m.is_input == theirs.is_input and theirs in free[m]
-        ]
-        namesakes = [ours for ours in able if ours.layer == theirs.layer]
-        related = [ours for ours in able if run.apart(ours, theirs) < RELATED]
-        related.sort(key=lambda ours: run.apart(ours, theirs))
-        # What follows the same agreeing value on both sides may be the same layer, gone far wrong.
-        before = list(run.theirs)[places[theirs] - 1] if places[theirs] else None
-        following = [b for a, b in zip(run.ours, list(run.ours)[1:]) if before in equals.get(a, ())]
-        next_in_line = [ours for ours in following if ours in able and before and before.is_input]
-        for ours in (namesakes or related or next_in_line)[:1]:
+        apart = {m: run.apart(m, theirs) for m in free if m not in rows and theirs in free[m]}
+        alike = [ours for ours in apart if ours.is_input == theirs.is_input]
+        namesakes = [m for m in alike if m.layer == theirs.layer or in_step.get(m) == theirs]
+        related = [ours for ours in apart if apart[ours] < RELATED]
+        related.sort(key=lambda ours: (apart[ours], ours not in alike))
+        # A layer that has gone far wrong is like nothing, and is known only by its place or name.
+        guesses = [m for m in alike if (m, theirs) in next_in_line or _ends_in(m, theirs)]
+        for ours in (namesakes or related or guesses)[:1]:
             rows[ours] = run.row(ours, theirs)
     return rows
+
+
+def _in_step(run: Seen, equals: dict[Mark, list[Mark]]) -> dict[Mark, Mark]:
+    """Pairs by order, if the sides have the same run of shapes and no agreement says otherwise."""
+    if [a.shape for a in run.ours.values()] != [a.shape for a in run.theirs.values()]:
+        return {}
+    pairs = dict(zip(run.ours, run.theirs))
+    return pairs if all(pairs[ours] in found for ours, found in equals.items()) else {}
+
+
+def _next_in_line(run: Seen, equals: dict[Mark, list[Mark]]) -> set[tuple[Mark, Mark]]:
+    """What follows the same agreeing input on both sides."""
+    after = {before: mark for before, mark in pairwise(run.theirs) if before.is_input}
+    return {
+        (ours, after[theirs])
+        for before, ours in pairwise(run.ours)
+        for theirs in equals.get(before, ())
+        if theirs in after
+    }
+
+
+def _ends_in(ours: Mark, theirs: Mark) -> bool:
+    return ours.layer.endswith(f".{theirs.layer}") and not theirs.layer.isdigit()

@@ -3,10 +3,15 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from opatlas.calls.taps import Mark
 from opatlas.checks.same.layers import Layer, Seen, agreeing_rows, differing_rows
 from opatlas.checks.same.sides import Sides
 from opatlas.checks.same.trial import Trial
+
+SLIGHT = 1e-2  # of the largest value: so small an error is a slip, and not another way to compute
+CLEAR = 2  # times its allowance
 
 
 class Located(NamedTuple):
@@ -21,13 +26,19 @@ def locate(sides: Sides, trial: Trial, parameter: str) -> Located | None:
     if not (forward.ours and forward.theirs):
         return None
     rows, equals = agreeing_rows(forward)
-    if trial.gradient:
-        return _in_the_backward(Seen(sides, trial), list(forward.ours), equals, parameter)
     rows |= differing_rows(forward, equals)
-    return _in_the_forward(list(forward.ours), rows)
+    slips = {
+        mark
+        for mark, row in rows.items()
+        if row.excess > CLEAR and row.error < SLIGHT * np.abs(forward.ours[mark]).max()
+    }
+    # A slip in the forward may be lost in the result's rounding, and show only in a gradient.
+    if trial.gradient and not slips:
+        return _in_the_backward(Seen(sides, trial), list(forward.ours), equals, parameter)
+    return _in_the_forward(list(forward.ours), rows, slips)
 
 
-def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer]) -> Located:
+def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer], slips: set[Mark]) -> Located:
     outputs = [mark for mark in marks if not mark.is_input]
     layers = [rows.get(mark, Layer(mark.layer)) for mark in outputs]
     agreeing = [mark for mark in outputs if mark in rows and not rows[mark].differs]
@@ -37,7 +48,12 @@ def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer]) -> Located:
         later = agreeing[sum(marks.index(m) < marks.index(mark) for m in agreeing) :]
         return any(mark.layer.startswith(f"{block.layer}.") for block in later)
 
-    first = next((m for m in marks if m in rows and rows[m].differs and not is_made_good(m)), None)
+    differing = [mark for mark in marks if mark in rows and rows[mark].differs]
+    lasting = [mark for mark in differing if not is_made_good(mark)]
+    # A slip is plainest where it is made. By the end of its block, larger values may hide it.
+    least = rows[lasting[0]].excess if lasting else 0
+    plainer = [mark for mark in slips if rows[mark].excess > least]
+    first = min(lasting + plainer, key=marks.index, default=None)
     end = marks.index(first) if first else len(marks)
     last = next((mark for mark in reversed(agreeing) if marks.index(mark) < end), None)
     start = marks.index(last) + 1 if last else 0
@@ -58,7 +74,10 @@ def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer]) -> Located:
         owner = first.caller or "the model itself"
         words = f"The first difference is in {owner}, {after} and before {first.layer}."
         return Located(layers, first.caller or first.layer, words)
-    return Located(layers, first.layer, f"The first layer that differs is {first.layer}.")
+    words = f"The first layer that differs is {first.layer}."
+    if any(mark.layer == first.layer and mark not in rows for mark in marks[start:end]):
+        words += f" Its input has no counterpart, so the fault may be anywhere {after}."
+    return Located(layers, first.layer, words)
 
 
 def _in_the_backward(
@@ -67,9 +86,14 @@ def _in_the_backward(
     """A layer's backward is wrong if it is given the right gradient, and hands on another."""
     rows: dict[Mark, Layer] = {}
     for ours in filter(run.ours.__contains__, equals):
-        alike = [m for m in equals[ours] if m in run.theirs and m.is_input == ours.is_input]
-        if alike:
-            rows[ours] = run.row(ours, min(alike, key=lambda theirs: run.apart(ours, theirs)))
+        found = [theirs for theirs in equals[ours] if theirs in run.theirs]
+        found.sort(key=lambda theirs: (run.apart(ours, theirs), theirs.is_input != ours.is_input))
+        for theirs in found:
+            row = run.row(ours, theirs)
+            # An input's gradient counts one use of a value, and an output's counts all.
+            if theirs.is_input == ours.is_input or not row.differs:
+                rows[ours] = row
+                break
     outputs = [mark for mark in marks if not mark.is_input]
     layers = [rows.get(mark, Layer(mark.layer)) for mark in reversed(outputs)]
     is_right = {mark: not row.differs for mark, row in rows.items()}
@@ -78,7 +102,8 @@ def _in_the_backward(
         if mark.is_input:
             inputs[mark.layer] = mark
         elif is_right.get(mark) and not is_right.get(inputs.get(mark.layer, mark), True):
-            return Located(layers, mark.layer, f"The backward first differs in {mark.layer}.")
+            words = f"The backward of {mark.layer} gets a right gradient, and hands on a wrong one."
+            return Located(layers, mark.layer, words)
     wrong = [k for k, mark in enumerate(outputs) if not is_right.get(mark, True)]
     if not wrong and parameter:
         owner = parameter.rpartition(".")[0]

@@ -32,7 +32,7 @@ class Part:
         """What it is called among the results of a call."""
         if not self.is_trainable:
             return f"new buffer {self.name}"
-        return f"parameter {self.name}.grad" + (", folded," if self.is_large else "")
+        return f"parameter {self.name}.grad" + (" (folded)" if self.is_large else "")
 
     @property
     def is_large(self) -> bool:
@@ -41,8 +41,11 @@ class Part:
     @property
     def likeness(self) -> np.ndarray:
         """The values by which its counterpart is found."""
-        is_rounded = self.coarse is not None and self.values.dtype in FLOATS
-        return self.values.astype(self.coarse, copy=False) if is_rounded else self.values
+        return self.rounded(self.values)
+
+    def rounded(self, values: np.ndarray) -> np.ndarray:
+        is_rounded = self.coarse is not None and values.dtype in FLOATS
+        return values.astype(self.coarse, copy=False) if is_rounded else values
 
     @property
     def result_shape(self) -> tuple[int, ...]:

@@ -34,7 +34,8 @@ class Rounding:
 
     Noise is pooled over the array, since a port rounds in other places than the reference does.
     That hides the small elements, such as a leaky ReLU's, so those are judged as a crowd too.
-    `terms` is about how many numbers an element may be the sum of.
+    `terms` is about how many numbers an element may be the sum of. Past `reach`, the last of
+    several axes holds features, such as a score for each word, and not positions.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Rounding:
         terms: float,
         is_degenerate: bool,
         least_eps: float = 0,
+        reach: float = math.inf,
     ) -> None:
         self.expected, self.gaps = expected, gaps
         self.exact = np.zeros((), bool)  # the elements that are only moved
@@ -61,7 +63,10 @@ class Rounding:
         self.own_noise = eps / 2 * sizes
         self.is_crowd = expected.size >= ENOUGH and not is_degenerate and eps > least_eps
         # An error in an angle grows with the position, as in a table of rotary embeddings.
-        growth = 4 + math.sqrt(terms) + sum(np.indices(sizes.shape, sparse=True))
+        positions = list(np.indices(sizes.shape, sparse=True))
+        if len(positions) > 1:
+            positions[-1] = np.minimum(positions[-1], reach)
+        growth = 4 + math.sqrt(terms) + sum(positions)
         typical = math.sqrt(np.square(np.where(self.is_mask, 0, sizes)).mean())
         self.floor = SPARE_ULPS * min(eps, eps_of(FLOAT32)) * typical * growth
         self.floor += float(float_limits(expected.dtype).tiny) if eps else WHOLE_SLACK

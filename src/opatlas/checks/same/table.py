@@ -6,7 +6,8 @@ from opatlas.checks.same.layers import Layer
 from opatlas.markup import STATUS_COLOURS, Html, tag
 
 MOST_ROWS, ROWS_BEFORE = 16, 8
-WIDTH, HEIGHT, LEFT, BOTTOM, TOP = 360, 170, 52, 22, 24  # of the plot, and its margins
+WIDTH, HEIGHT, LEFT, BOTTOM, TOP = 320, 170, 56, 24, 26  # of the plot, and its margins
+LEAST, MOST = 1e-2, 1e16  # multiples of the allowance, at which errors of 0 and infinity are drawn
 
 
 def as_table(layers: list[Layer]) -> str:
@@ -15,27 +16,30 @@ def as_table(layers: list[Layer]) -> str:
     first = next((k for k, layer in enumerate(paired) if layer.differs), len(paired))
     start = max(min(first - ROWS_BEFORE, len(paired) - MOST_ROWS), 0)
     shown = paired[start : start + MOST_ROWS]
-    rows = [("layer", "counterpart", "error", "allowed", "")]
+    rows = [[" ", "layer", "error", "allowed", "counterpart"]]
     for layer in shown:
-        numbers = f"{layer.error:.1e}", f"{layer.allowance:.1e}"
-        rows.append(
-            (layer.name, str(layer.counterpart), *numbers, "differs" if layer.differs else "")
-        )
+        numbers = [f"{n:.1e}" if n else "0" for n in (layer.error, layer.allowance)]
+        sign = "✗" if layer.differs else "✓"
+        rows.append([sign, layer.name, *numbers, str(layer.counterpart)])
+    if all(layer.counterpart == layer.name for layer in shown):
+        rows = [row[:-1] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     if len(shown) < len(layers):
-        lines.append(
-            f"report.layers has all {len(layers)}; {len(layers) - len(paired)} have no counterpart."
-        )
+        lines.append(f"report.layers has all {len(layers)} layers.")
+    if len(paired) < len(layers):
+        lines[-1] += f" Without a counterpart: {len(layers) - len(paired)}."
     return "\n".join(lines)
 
 
 def as_plot(layers: list[Layer], first: str | None) -> Html:
-    paired = [layer for layer in layers if layer.error is not None and layer.allowance]
+    paired = [layer for layer in layers if layer.counterpart is not None]
     if len(paired) < 2:
         return Html()
-    powers = [_power(layer) for layer in paired]
-    low, high = math.floor(min(*powers, -1)), math.ceil(max(*powers, 1))
+    powers = [math.log10(min(max(layer.excess, LEAST), MOST)) for layer in paired]
+    high = math.ceil(max(*powers, 1))
+    low = min(*powers, -high / 5)
+    radius = 3.5 if len(paired) < 30 else 1.8
 
     def x(k: int) -> float:
         return round(LEFT + 8 + k * (WIDTH - LEFT - 16) / (len(paired) - 1), 1)
@@ -44,41 +48,29 @@ def as_plot(layers: list[Layer], first: str | None) -> Html:
         return round(TOP + (high - power) / (high - low) * (HEIGHT - TOP - BOTTOM), 1)
 
     def text(words: str, x: float, y: float, anchor: str) -> Html:
-        return tag("text", words, x=x, y=y, text_anchor=anchor, fill="currentColor", font_size=11)
+        return tag("text", words, x=x, y=y, text_anchor=anchor, fill="currentColor", font_size=12)
 
     points = " ".join(f"{x(k)},{y(power)}" for k, power in enumerate(powers))
     parts = [
-        text("error, as a multiple of the allowance", 0, 11, "start"),
-        *(text(f"{10.0**power:g}", LEFT - 4, y(power) + 4, "end") for power in (low, 0, high)),
+        text("Each layer's error, as a multiple of its allowance", 0, 12, "start"),
+        text(f"{10**high:,} ×" if high < 5 else f"1e{high} ×", LEFT - 4, y(high) + 4, "end"),
+        text("allowed", LEFT - 4, y(0) + 4, "end"),
+        tag("path", d=f"M{LEFT} {TOP}V{HEIGHT - BOTTOM}", stroke="currentColor", opacity=0.35),
         tag("path", d=f"M{LEFT} {y(0)}H{WIDTH}", stroke="currentColor", stroke_dasharray="4 3"),
         tag("polyline", points=points, fill="none", stroke="currentColor", opacity=0.35),
     ]
     for k, (layer, power) in enumerate(zip(paired, powers)):
         colour = STATUS_COLOURS["fail" if layer.differs else "pass"]
-        parts.append(
-            tag("circle", tag("title", layer.name), cx=x(k), cy=y(power), r=3, fill=colour)
-        )
-    jump = next((k for k, layer in enumerate(paired) if layer.differs), None)
-    if jump is not None:
-        anchor = ("start", "middle", "end")[3 * jump // len(paired)]
-        parts.append(
-            tag(
-                "path",
-                d=f"M{x(jump)} {y(powers[jump]) + 5}V{HEIGHT - 15}",
-                stroke=STATUS_COLOURS["fail"],
-            )
-        )
-        parts.append(text(paired[jump].name, x(jump), HEIGHT - 3, anchor))
-    label = (
-        f"Each layer's error against its allowance. The first that differs is {first or 'none'}."
-    )
-    style = "width:100%;max-width:30em;display:block"
-    return tag(
-        "svg", parts, viewBox=f"0 0 {WIDTH} {HEIGHT}", role="img", aria_label=label, style=style
-    )
-
-
-def _power(layer: Layer) -> float:
-    """Of ten. An error of zero sits at the bottom, and one of infinity at the top."""
-    assert layer.error is not None and layer.allowance
-    return math.log10(min(max(layer.error / layer.allowance, 1e-2), 1e5))
+        title = tag("title", layer.name)
+        parts.append(tag("circle", title, cx=x(k), cy=y(power), r=radius, fill=colour))
+    differing = [k for k, layer in enumerate(paired) if layer.differs]
+    named = [k for k, row in enumerate(paired) if row.name == first and {k, k + 1} & {*differing}]
+    for k in (named or differing)[:1]:
+        anchor = ("start", "middle", "end")[3 * k // len(paired)]
+        pointer = f"M{x(k)} {y(powers[k])}V{HEIGHT - 16}"
+        parts.append(tag("path", d=pointer, stroke=STATUS_COLOURS["fail"]))
+        parts.append(text(paired[k].name, x(k), HEIGHT - 4, anchor))
+    label = f"Each layer's error against its allowance. The first to differ is {first or 'none'}."
+    style = "width:100%;max-width:26em;display:block;margin:.8em 0"
+    box = f"0 0 {WIDTH} {HEIGHT}"
+    return tag("svg", parts, viewBox=box, role="img", aria_label=label, style=style)
