@@ -250,6 +250,11 @@ RIGHT = {
         lambda x, p: np.bincount(p, x, 5).astype("f"),
         (R(5), np.arange(5)),
     ),
+    "order in a list": (
+        lambda x, p: x[np.argsort(p)],
+        lambda x, p: np.bincount(p, x, 3).astype("f"),
+        (R(3), [2, 0, 1]),
+    ),
     "sorted offsets": (lambda x, o: np.sort(o) * x, lambda x, o: o * x, (R(5), np.arange(5))),
     "segments": (
         lambda x, segment: np.sort(segment) * x,
@@ -287,7 +292,8 @@ def test_a_mask_is_known_at_sizes_where_it_looks_like_a_number():
     def inputs(b, t):
         return np.zeros((b, t)), (np.arange(b * t).reshape(b, t) % 3 < 2) * 1.0
 
-    oa.assert_same(lambda x, k: x * k, lambda x, k: np.where(k == 0, 0, x), inputs)
+    report = oa.assert_same(lambda x, k: x * k, lambda x, k: np.where(k == 0, 0, x), inputs)
+    assert "Tried only as what your example is: k as a mask." in repr(report)
 
 
 def test_a_failure_under_a_variation_is_shrunk_and_says_how_to_hold_it_fixed():

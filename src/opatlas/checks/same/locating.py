@@ -10,8 +10,8 @@ from opatlas.checks.same.layers import Layer, Seen, agreeing_rows, differing_row
 from opatlas.checks.same.sides import Sides
 from opatlas.checks.same.trial import Trial
 
-SLIGHT = 1e-2  # of the largest value: so small an error is a slip, and not another way to compute
-CLEAR = 2  # times its allowance
+SLIGHT = 1e-2  # of a layer's largest value
+CLEAR, NEAR = 2, 16  # times its allowance
 
 
 class Located(NamedTuple):
@@ -27,15 +27,17 @@ def locate(sides: Sides, trial: Trial, parameter: str) -> Located | None:
         return None
     rows, equals = agreeing_rows(forward)
     rows |= differing_rows(forward, equals)
-    slips = {
-        mark
-        for mark, row in rows.items()
-        if row.excess > CLEAR and row.error < SLIGHT * np.abs(forward.ours[mark]).max()
-    }
+    slips = {mark for mark, row in rows.items() if _is_a_slip(row, forward.ours[mark])}
     # A slip in the forward may be lost in the result's rounding, and show only in a gradient.
     if trial.gradient and not slips:
         return _in_the_backward(Seen(sides, trial), list(forward.ours), equals, parameter)
     return _in_the_forward(list(forward.ours), rows, slips)
+
+
+def _is_a_slip(row: Layer, values: np.ndarray) -> bool:
+    """A clear error but a small one. A large one may be only another way to the same result."""
+    is_small = row.excess < NEAR or row.error < SLIGHT * np.abs(values).max()
+    return row.excess > CLEAR and is_small
 
 
 def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer], slips: set[Mark]) -> Located:
@@ -50,10 +52,10 @@ def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer], slips: set[Mark]
 
     differing = [mark for mark in marks if mark in rows and rows[mark].differs]
     lasting = [mark for mark in differing if not is_made_good(mark)]
-    # A slip is plainest where it is made. By the end of its block, larger values may hide it.
-    least = rows[lasting[0]].excess if lasting else 0
-    plainer = [mark for mark in slips if rows[mark].excess > least]
-    first = min(lasting + plainer, key=marks.index, default=None)
+    # By the end of its block, larger values may hide a slip. It counts unless a fault dwarfs it.
+    least = rows[lasting[0]].excess / NEAR if lasting else 0
+    hidden = [mark for mark in slips if rows[mark].excess > least]
+    first = min(lasting + hidden, key=marks.index, default=None)
     end = marks.index(first) if first else len(marks)
     last = next((mark for mark in reversed(agreeing) if marks.index(mark) < end), None)
     start = marks.index(last) + 1 if last else 0

@@ -34,8 +34,8 @@ class Rounding:
 
     Noise is pooled over the array, since a port rounds in other places than the reference does.
     That hides the small elements, such as a leaky ReLU's, so those are judged as a crowd too.
-    `terms` is about how many numbers an element may be the sum of. Past `reach`, the last of
-    several axes holds features, such as a score for each word, and not positions.
+    `terms` is about how many numbers an element may be the sum of. A last axis that is longer
+    than `reach` holds features, such as a score for each word, and not positions.
     """
 
     def __init__(
@@ -63,10 +63,9 @@ class Rounding:
         self.own_noise = eps / 2 * sizes
         self.is_crowd = expected.size >= ENOUGH and not is_degenerate and eps > least_eps
         # An error in an angle grows with the position, as in a table of rotary embeddings.
-        positions = list(np.indices(sizes.shape, sparse=True))
-        if len(positions) > 1:
-            positions[-1] = np.minimum(positions[-1], reach)
-        growth = 4 + math.sqrt(terms) + sum(positions)
+        positions = np.indices(sizes.shape, sparse=True)
+        has_features = sizes.ndim > 1 and sizes.shape[-1] > reach
+        growth = 4 + math.sqrt(terms) + sum(positions[:-1] if has_features else positions)
         typical = math.sqrt(np.square(np.where(self.is_mask, 0, sizes)).mean())
         self.floor = SPARE_ULPS * min(eps, eps_of(FLOAT32)) * typical * growth
         self.floor += float(float_limits(expected.dtype).tiny) if eps else WHOLE_SLACK
