@@ -377,7 +377,17 @@ def test_a_wrong_backward_is_located_where_the_port_has_no_layer():
 
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(6, 6), nn.ReLU(inplace=True), nn.Linear(6, 2))
-    assert oa.check_same(model, Port(model), [(torch.randn(5, 6),)]).layer == "1"
+    pair = nn.Sequential(model), nn.Sequential(Port(model))
+    assert oa.check_same(*pair, [(torch.randn(5, 6),)]).layer == "0.1"
+
+
+def test_a_faint_difference_in_a_parameters_gradient_is_blamed_on_no_layer():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(6, 6), nn.Tanh(), nn.Linear(6, 2))
+    port = copy.deepcopy(model)
+    port[0].weight.register_hook(lambda g: g * 1.00005)
+    report = oa.check_same(model, port, [(torch.randn(5, 6),)])
+    assert report.layer is None and "too faint" in repr(report)
 
 
 def tapped(model, names, scale=1.0, turn=False):

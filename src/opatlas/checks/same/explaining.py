@@ -40,11 +40,8 @@ def explain(sides: Sides, failure: Failure) -> Explanation:
         comparison = Comparison(sides, trial, trial.values())
         comparison.finding()
         remarks += _of_errors(comparison) + _of_parts(sides, trial.given)
-    wrong = (
-        failure.message.partition(".grad")[0] if failure.message.startswith("parameter ") else ""
-    )
     try:
-        located = locate(sides, trial, wrong.removeprefix("parameter "))
+        located = locate(sides, failure)
     except Exception:  # a compiled model may refuse to be watched in any way
         return Explanation(None, tuple(remarks))
     has_layers = any("." in part.inner_name for part in sides.reference.all_parts[trial.given])

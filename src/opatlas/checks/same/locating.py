@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from opatlas.calls.taps import Mark
+from opatlas.checks.failure import Failure
 from opatlas.checks.same.layers import Layer, Seen, agreeing_rows, differing_rows
 from opatlas.checks.same.sides import Sides
-from opatlas.checks.same.trial import Trial
 
 SLIGHT = 1e-2  # of a layer's largest value
+FAINT = 1e-4  # of the wrong element: rounding in all the layers may add up to nearly as much
 CLEAR, NEAR = 2, 16  # times its allowance
 
 
@@ -20,8 +21,9 @@ class Located(NamedTuple):
     words: str
 
 
-def locate(sides: Sides, trial: Trial, parameter: str) -> Located | None:
-    """None if one side has no layers. `parameter` names one whose gradient is wrong, if any."""
+def locate(sides: Sides, failure: Failure) -> Located | None:
+    """None if one side has no layers."""
+    trial = failure.case.trial
     forward = Seen(sides, replace(trial, gradient=False))
     if not (forward.ours and forward.theirs):
         return None
@@ -30,7 +32,7 @@ def locate(sides: Sides, trial: Trial, parameter: str) -> Located | None:
     slips = {mark for mark, row in rows.items() if _is_a_slip(row, forward.ours[mark])}
     # A slip in the forward may be lost in the result's rounding, and show only in a gradient.
     if trial.gradient and not slips:
-        return _in_the_backward(Seen(sides, trial), list(forward.ours), equals, parameter)
+        return _in_the_backward(Seen(sides, trial), list(forward.ours), equals, failure)
     return _in_the_forward(list(forward.ours), rows, slips)
 
 
@@ -83,7 +85,7 @@ def _in_the_forward(marks: list[Mark], rows: dict[Mark, Layer], slips: set[Mark]
 
 
 def _in_the_backward(
-    run: Seen, marks: list[Mark], equals: dict[Mark, list[Mark]], parameter: str
+    run: Seen, marks: list[Mark], equals: dict[Mark, list[Mark]], failure: Failure
 ) -> Located:
     """A layer's backward is wrong if it is given the right gradient, and hands on another."""
     rows: dict[Mark, Layer] = {}
@@ -99,25 +101,32 @@ def _in_the_backward(
     outputs = [mark for mark in marks if not mark.is_input]
     layers = [rows.get(mark, Layer(mark.layer)) for mark in reversed(outputs)]
     is_right = {mark: not row.differs for mark, row in rows.items()}
+    wrong = [k for k, mark in enumerate(outputs) if not is_right.get(mark, True)]
+    start = wrong[-1] + 1 if wrong else 0
+    right = next((mark.layer for mark in outputs[start:] if mark in rows), None)
+    culprit = _first_to_spoil(marks, is_right)
+    is_narrower = wrong and right and right.startswith(f"{culprit}.")
+    if culprit and not is_narrower:
+        words = f"The backward of {culprit} gets a right gradient, and hands on a wrong one."
+        return Located(layers, culprit, words)
+    if not wrong and failure.index and np.isclose(failure.got, failure.expected, FAINT, 0):
+        return Located(layers, None, "The difference is too faint to be traced to one layer.")
+    if not wrong and failure.message.startswith("parameter "):
+        parameter = failure.message.removeprefix("parameter ").partition(".grad")[0]
+        owner = parameter.rpartition(".")[0]
+        name = max((m.layer for m in outputs if owner.endswith(m.layer)), key=len, default=None)
+        words = f"Every layer is given the right gradient, so look at how {parameter} gets its own."
+        return Located(layers, name, words)
+    before = outputs[start - 1].layer if wrong else "the input"
+    words = f"Going back, the gradient is right at {right or 'the result'}, and wrong at {before}."
+    return Located(layers, right, words)
+
+
+def _first_to_spoil(marks: list[Mark], is_right: dict[Mark, bool]) -> str | None:
     inputs: dict[str, Mark] = {}
     for mark in marks:
         if mark.is_input:
             inputs[mark.layer] = mark
         elif is_right.get(mark) and not is_right.get(inputs.get(mark.layer, mark), True):
-            words = f"The backward of {mark.layer} gets a right gradient, and hands on a wrong one."
-            return Located(layers, mark.layer, words)
-    wrong = [k for k, mark in enumerate(outputs) if not is_right.get(mark, True)]
-    if not wrong and parameter:
-        owner = parameter.rpartition(".")[0]
-        name = max((m.layer for m in outputs if owner.endswith(m.layer)), key=len, default=None)
-        return Located(
-            layers,
-            name,
-            f"Every layer is given the right gradient, so look at how {parameter} gets its own.",
-        )
-    start = wrong[-1] + 1 if wrong else 0
-    right = next((mark.layer for mark in outputs[start:] if mark in rows), None)
-    before = f"and wrong at {outputs[start - 1].layer}" if wrong else "and wrong at the input"
-    return Located(
-        layers, right, f"Going back, the gradient is right at {right or 'the result'}, {before}."
-    )
+            return mark.layer
+    return None
