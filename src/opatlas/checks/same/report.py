@@ -150,7 +150,8 @@ class SameReport(Report):
     def _as_html(self) -> list[Html]:
         headline, *rest = super()._as_html()
         details = self._details()
-        shown = [tag("pre", details, style="overflow-x:auto", tabindex=0)] if details else []
+        style = "overflow-x:auto;font-size:min(.85em,3vw)"  # so that a table fits a phone
+        shown = [tag("pre", details, style=style, tabindex=0)] if details else []
         return [headline, as_plot(self.layers, self.layer), *shown, *rest]
 
     def _shown(self) -> list[tuple[Failure, str]]:

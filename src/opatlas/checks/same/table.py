@@ -6,7 +6,7 @@ from opatlas.checks.same.layers import Layer
 from opatlas.markup import STATUS_COLOURS, Html, tag
 
 MOST_ROWS, ROWS_BEFORE = 16, 8
-WIDTH, HEIGHT, LEFT, BOTTOM, TOP = 320, 170, 56, 24, 26  # of the plot, and its margins
+WIDTH, HEIGHT, LEFT, BOTTOM, TOP = 320, 170, 56, 24, 30  # of the plot, and its margins
 LEAST, MOST = 1e-2, 1e16  # multiples of the allowance, at which errors of 0 and infinity are drawn
 
 
