@@ -121,12 +121,8 @@ def _look(given: Given, expected: np.ndarray, got: np.ndarray, wrong: np.ndarray
 
 def _of_size(expected: np.ndarray, got: np.ndarray, wrong: np.ndarray) -> list[str]:
     """Rounding leans neither way, and is unlike from one element to the next."""
-    if (
-        expected.dtype.itemsize < 4
-        or expected.dtype not in FLOATS
-        or wrong.mean() < 0.5
-        or wrong.size < FEWEST**2
-    ):
+    is_fine = expected.dtype in FLOATS and expected.dtype.itemsize >= 4
+    if not is_fine or wrong.mean() < 0.5 or wrong.size < FEWEST**2:
         return []
     errors = (got - expected).ravel()[np.argsort(expected, axis=None)]
     share = distance(expected, got).max() / np.abs(expected).max()
@@ -151,9 +147,8 @@ def _of_parts(sides: Sides, given: Given) -> list[str]:
     lone = [part.name for part in weights if part.inner_name not in their_names]
     remarks = []
     if changed:
-        remarks.append(
-            f"These have other values in the candidate: {some_of(changed)}. Were they copied?"
-        )
+        names = some_of(changed)
+        remarks.append(f"These have other values in the candidate: {names}. Were they copied?")
     if lone:
         remarks.append(f"Nothing in the candidate has the values of: {some_of(lone)}.")
     return remarks
