@@ -137,12 +137,14 @@ def _live_ratios():
 
 def targets():
     importing = 1e3 * FIGURES["import"][0]["seconds"]["opatlas"]
+    drawing = [seconds for row in FIGURES["pictures"] for seconds in row["seconds"].values()]
     rows = [
         *_operator_targets(),
         *_checker_targets(),
         *_real_code_targets(),
         _target("Ten times the input: growth in time", growth("seconds"), 15),
         _target("… growth in memory", growth("peak bytes"), 12),
+        _target("A picture of up to 300 cells: seconds", drawing, 1),
         _target("import opatlas: ms after NumPy's import", [importing], 100),
         _target("A live page's first picture: time over bare Pyodide's", _live_ratios(), 1.5),
     ]
@@ -256,6 +258,11 @@ def model_times():
     ]
     header = ["Model", "Both passes, s", "check_same, s", "Ratio", "Memory over the models'"]
     return HTML(_table(header, rows, "The cost of checking a whole model"))
+
+
+def picture_times():
+    rows = [[row["case"], *row["seconds"].values()] for row in FIGURES["pictures"]]
+    return HTML(_table(["Function", "show, s", "show_grad, s"], rows, "The times of pictures"))
 
 
 def live_times():

@@ -20,6 +20,7 @@ from opatlas.eager.modes import no_grad as no_grad
 from opatlas.exported import *  # noqa: F403
 from opatlas.ops.bfloat16 import bfloat16_from_bits as bfloat16_from_bits
 from opatlas.ops.bfloat16 import bfloat16_to_bits as bfloat16_to_bits
+from opatlas.ops.einsum import einsum as einsum
 from opatlas.ops.selected_rows import SelectedRows as SelectedRows
 from opatlas.values.dtypes import DTYPES as _DTYPES
 
@@ -51,6 +52,7 @@ if _typing.TYPE_CHECKING:
     from opatlas.pictures.show import show_steps as show_steps
     from opatlas.pictures.tape import show_tape as show_tape
     from opatlas.routing.route import route as route
+    from opatlas.routing.slopes import slopes as slopes
 else:
     # Each is imported on first use, since together they take longer than all the rest.
     _LAZY = {
@@ -64,6 +66,7 @@ else:
         "route": "routing.route",
         "args": "calls.arguments",
         "tap": "calls.taps",
+        "slopes": "routing.slopes",
         "using": "calls.marked",
     }
 
@@ -79,7 +82,7 @@ else:
 
     __all__ = sorted(
         {"IntArray", "SelectedRows", "Tensor", "to_tensor", "grad", "no_grad"}
-        | {"cast", "clone", "expand_as", "matmul", "numel", "shape"}
+        | {"cast", "clone", "einsum", "expand_as", "matmul", "numel", "shape"}
         | {"bfloat16_from_bits", "bfloat16_to_bits", *_exported.__all__}
         | _LAZY.keys() - {"checks"}
     )

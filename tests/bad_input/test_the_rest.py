@@ -68,6 +68,7 @@ GRADIENT = {"f": oa.sin, "inputs": np.ones(1), "vjp": None, "order": 1, "seed": 
 KERNEL = {"name": "tile", "kernel": np.tile, "vjp": None, "dtypes": []}
 KERNEL |= {"gradients": False, "waive": ()}
 PORT = {"reference": first, "candidate": first, "inputs": [(X,)], "dtypes": "float32", "seed": 0}
+PORT |= {"gradients": True, "where": None, "precision": None}
 
 # name: (a valid call, what makes it if not the function of that name)
 REST = {
@@ -79,8 +80,15 @@ REST = {
     "cast": ({"x": X, "dtype": "int8"}, None),
     **dict.fromkeys(["clone", "numel", "shape"], ({"x": X}, None)),
     "expand_as": ({"x": X, "y": X}, None),
+    "einsum": (
+        {"equation": "ij->j", "operands": X},
+        lambda equation, operands: oa.einsum(equation, operands),
+    ),
     "matmul": ({"x": X, "y": X, "transpose_x": False, "transpose_y": True}, None),
-    **{name: (ROUTED, routed(getattr(oa, name))) for name in ("route", "show", "show_grad")},
+    **{
+        name: (ROUTED, routed(getattr(oa, name)))
+        for name in ("route", "slopes", "show", "show_grad")
+    },
     "show_difference": (
         {"functions": [first, first], "args": X[:0], "kwargs": 1},
         routed(oa.show_difference, "functions"),
@@ -115,6 +123,8 @@ INSIDE = {
     "Tensor": ("Tensor", "to_tensor", oa.Tensor),
     "stop_gradient": ("Tensor", "stop_gradient", set_stop_gradient),
     "Tensor.clear_gradient": ("clear_grad", "set_to_zero", oa.ones([1]).clear_gradient),
+    "args": ("args", "", lambda value: oa.args(value, keyword=value)),
+    "tap": ("tap", "name", lambda value: oa.tap(value, value)),
     "x[key]": ("index", "key|axis", lambda value: LEAF[value]),
     "x[0, key]": ("index", "key|axis", lambda value: LEAF[0, value]),
     "x[start:]": ("index", "key", lambda value: LEAF[value:]),
@@ -187,7 +197,7 @@ def test_everything_public_is_covered():
 
 def labels(caller, place):
     """Where calls are slow, or many share one reader, each place gets a seeded share of values."""
-    if THOROUGH or not re.search("route|show|_op|_same|_grad$|Explorer|sign", caller):
+    if THOROUGH or not re.search("route|slopes|show|_op|_same|_grad$|Explorer|sign", caller):
         return VALUES
     return ["object", *random.Random(caller + place).sample([*VALUES], len(VALUES) // 5)]
 
