@@ -4,42 +4,18 @@
 """
 
 import ast
-import contextlib
-import hashlib
-import io
-import json
+import builtins
 import re
 import tomllib
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import pytest
 
-NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+from chapters import evaluate, opened, source, tags
+from opatlas.exercises.blame import NO_RETURN, UNFIT
+
 ANSWERS = tomllib.loads(Path(__file__).with_name("answers.toml").read_text(encoding="utf-8"))
 LAZY_EVERYWHERE = ["None", "0", "True", "[]", "lambda *args: None", "lambda *args: args[0]"]
-
-
-def source(cell):
-    return "".join(cell["source"])
-
-
-def tags(cell):
-    return cell["metadata"].get("tags", [])
-
-
-def evaluate(code, names):
-    """Run it as a cell, and return the value of its last line."""
-    tree = ast.parse(code)
-    last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else ast.Constant(None)
-    exec(compile(tree, "<cell>", "exec"), names)
-    return eval(compile(ast.fix_missing_locations(ast.Expression(last)), "<cell>", "eval"), names)
-
-
-def print_figure():
-    plt.gcf().canvas.draw()
-    print(hashlib.sha256(plt.gcf().canvas.buffer_rgba()).hexdigest())
-    plt.close()
 
 
 def assigned(cell):
@@ -53,35 +29,14 @@ def assigned(cell):
     return found
 
 
-class Chapter:
-    """A chapter after Run All."""
-
-    def __init__(self, name):
-        self.name, self.names = name, {"__name__": "__main__"}
-        self.cells = json.loads((NOTEBOOKS / f"{name}.ipynb").read_text(encoding="utf-8"))["cells"]
-        self.code = {k: cell for k, cell in enumerate(self.cells) if cell["cell_type"] == "code"}
-        self.solutions = [k for k in self.code if "solution" in tags(self.cells[k])]
-        self.outputs = {k: self.run(k) for k in self.code}
-
-    def run(self, k):
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            value = evaluate(source(self.cells[k]), self.names)
-        return printed.getvalue(), repr(value), getattr(value, "_repr_html_", lambda: None)()
-
-    def check(self, number, code):
-        return self.names[f"exercise_{number}"].check(evaluate(code, dict(self.names)))
-
-
 # This one runs the whole kernel check in most cells, and for each answer.
 SLOW = {"test_your_own_kernel": pytest.param("test_your_own_kernel", marks=pytest.mark.slow)}
 
 
 @pytest.fixture(scope="module", params=[SLOW.get(name, name) for name in sorted(ANSWERS)])
 def chapter(request):
-    with pytest.MonkeyPatch.context() as patch:
-        plt.switch_backend("agg")
-        patch.setattr(plt, "show", print_figure)
-        yield Chapter(request.param)
+    with opened(request.param) as chapter:
+        yield chapter
 
 
 def test_a_cell_run_again_gives_the_same_output(chapter):
@@ -128,5 +83,29 @@ def test_right_answers_are_accepted_after_wrong_ones_were_refused(chapter):
             # A believable answer runs, and is refused for what it gives.
             assert said.startswith("✗ Not yet"), (number, code)
             assert not re.match(r"✗ Not yet: (\w+Error|do it without)", said), (number, code, said)
+            assert UNFIT not in said, (number, code)
         for code in answers["right"]:
             assert repr(chapter.check(number, code)) == "✓ Right.", (number, code)
+
+
+def test_the_marking_owes_nothing_to_the_names_of_its_chapter(chapter):
+    [cell] = [cell for cell in chapter.code.values() if "marking" in tags(cell)]
+    changeable = [name for name in [*chapter.names, *vars(builtins)] if not name.startswith("__")]
+    spoilt = dict.fromkeys(changeable, "changed by the reader")
+    evaluate(source(cell), spoilt)
+    for number in range(1, len(chapter.solutions) + 1):
+        assert spoilt[f"exercise_{number}"].check(chapter.answer(chapter.solution(number))), number
+
+
+def test_a_slip_in_a_function_is_named_and_the_marker_never_shows_its_own_error(chapter):
+    for number, k in enumerate(chapter.solutions, 1):
+        for odd in ["'text'", "{}", "lambda *args: {}", "lambda *args: object()"]:
+            said = chapter.check(number, odd).message
+            assert not re.match(r"✗ Not yet: \w+Error", said), (number, odd, said)
+        if not source(chapter.cells[k - 2]).startswith("def "):
+            continue
+        head = re.search(r"def solution.*", chapter.solution(number))[0]
+        said = chapter.check(number, f"{head}\n    pass\nsolution").message
+        assert NO_RETURN in said, (number, said)
+        said = chapter.check(number, f"{head}\n    k = 0\n    return 1 / k\nsolution").message
+        assert "ZeroDivisionError" in said and "In solution, line 3" in said, (number, said)

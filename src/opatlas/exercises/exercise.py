@@ -1,11 +1,13 @@
 """The ways to judge an answer."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from opatlas.exercises.blame import NO_RETURN, UNFIT, Calls, in_the_answer, watched
 from opatlas.exercises.source import is_blank, names_used
 from opatlas.exercises.trials import Function, try_function
 from opatlas.exercises.verdict import (
@@ -62,7 +64,8 @@ class Exercise:
         ``inputs`` returns the arguments. Its parameters are sizes, which are chosen from 1 up, and
         ``rng``, if it wants a seeded generator. Arrays of float64 zeros are filled with numbers
         that all differ. With ``via``, it is ``via(result, *arguments)`` that must agree, so that a
-        question may have many right answers. It and the reference may return a dict of results.
+        question may have many right answers. It and the reference may return a dict of results,
+        and it may return a sentence on what is wrong.
 
         >>> Exercise.match(np.flip, lambda n: np.zeros(n)).check(lambda x: np.roll(x, 1))
         ✗ Not yet: 2 of 3 elements differ.
@@ -77,12 +80,20 @@ class Exercise:
         return cls(judge, without=without)
 
     def check(self, answer: Any) -> Verdict:
-        """Judge an answer. It never raises for one, and ``...`` is an answer still to come."""
+        """Judge an answer. It never raises for one, and ``...`` is an answer still to come.
+
+        An error in the answer is shown with its line. One in the judge is not shown, and is kept
+        as the verdict's ``error``.
+        """
         if answer is None:  # a check might take it to mean "use your own"
             return not_yet("the answer is None.")
         if used := names_used(answer).intersection(self._without):
             return not_yet(f"do it without {' or '.join(sorted(used))}.")
-        return _ask(self._judge, answer)
+        if is_blank(answer):
+            return UNANSWERED
+        calls = Calls()
+        verdict = _ask(self._judge, watched(answer, calls), _blame)
+        return verdict if verdict else _with_its_cause(verdict, calls)
 
 
 def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -> Verdict:
@@ -106,17 +117,29 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
         fault = difference(wanted, read_numbers(got, "the answer"))
         return not_yet(*fault) if fault else RIGHT
 
-    return _ask(judge, answer)
+    return UNANSWERED if is_blank(answer) else _ask(judge, answer, spell_error)
 
 
 @np.errstate(all="ignore")
-def _ask(judge: Function, answer: Any) -> Verdict:
-    if is_blank(answer):
-        return UNANSWERED
+def _ask(judge: Function, answer: Any, explain: Callable[[Exception], str]) -> Verdict:
     try:
         return _as_verdict(judge(answer))
     except Exception as error:
-        return not_yet(spell_error(error))
+        return replace(not_yet(explain(error)), error=error)
+
+
+def _blame(error: Exception) -> str:
+    return in_the_answer(error) or f"the answer {UNFIT}"
+
+
+def _with_its_cause(verdict: Verdict, calls: Calls) -> Verdict:
+    """A judge may stumble on what the answer did, and a check's report gives no line."""
+    if calls.returned_none:
+        return not_yet(NO_RETURN)
+    # A kernel must refuse some calls, so an error counts only if the report tells of it.
+    if calls.error and not verdict.error and str(calls.error)[:40] in repr(verdict):
+        return not_yet(_blame(calls.error), report=verdict.report)
+    return verdict
 
 
 def _as_verdict(found: Any) -> Verdict:

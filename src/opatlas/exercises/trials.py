@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from opatlas.calls.subject import parameter_names
+from opatlas.exercises.blame import NO_RETURN, UNFIT, in_the_answer
 from opatlas.exercises.verdict import (
     RIGHT,
     TOLERANCE,
@@ -15,7 +17,6 @@ from opatlas.exercises.verdict import (
     difference,
     not_yet,
     read_numbers,
-    spell_error,
 )
 from opatlas.pictures.picture import Picture
 from opatlas.values.dtypes import FLOAT64
@@ -31,6 +32,8 @@ Fault = tuple[str, Picture | None]
 SMALL = {1: 9, 2: 5, 3: 4}
 SMALL_TRIALS = 100  # at least
 LARGE_TRIALS = 16
+# A threshold, or a large number in place of infinity, shows only on values far from 1.
+SCALES = [2.0**-10, 2.0**34] * 4
 
 
 def try_function(
@@ -40,26 +43,31 @@ def try_function(
         return not_yet(f"the answer should be a function, and is {describe(answer)}.")
     for args in _draw_arguments(inputs):
         wanted = reference(*_copy(args))
+        raised = None
         try:
             result = answer(*_copy(args))
             if result is ...:
                 return UNANSWERED
             fault = _judge(wanted, result, via, args)
         except Exception as error:
-            fault = spell_error(error), None
+            raised = error
+            fault = in_the_answer(error) or f"what the function returns {UNFIT}", None
         if fault:
             named = [f"{name} = {_spell(arg)}" for name, arg in zip(_names(answer, args), args)]
             words = [fault[0], "The smallest input that showed it:", *named]
-            return not_yet("\n".join(words), fault[1])
+            return replace(not_yet("\n".join(words), fault[1]), error=raised)
     return RIGHT
 
 
 def _judge(wanted: Any, result: Any, via: Function | None, args: Arguments) -> Fault | None:
     if result is None:
-        return "the function returns None. Is a return missing?", None
+        return NO_RETURN, None
     if via is None:
         return _compare(wanted, result)
-    fault = _compare(wanted, via(result, *_copy(args)))
+    got = via(result, *_copy(args))
+    if isinstance(got, str):
+        return got, None
+    fault = _compare(wanted, got)
     return fault and (f"the function returns {_spell(result)}, and with that {fault[0]}", fault[1])
 
 
@@ -82,16 +90,17 @@ def _draw_arguments(inputs: Function) -> list[Arguments]:
     rounds = max(2, -(-SMALL_TRIALS // len(small)))
     large = rng.integers(1, 3 * top, (LARGE_TRIALS, len(names))).tolist()
 
-    def draw(sizes: Any, is_plain: bool) -> Arguments:
+    def draw(sizes: Any, is_plain: bool, scale: float = 1) -> Arguments:
         args = inputs(**dict(zip(names, sizes)), **({"rng": rng} if "rng" in parameters else {}))
-        return _filled(args if isinstance(args, tuple) else (args,), rng, is_plain)
+        return _filled(args if isinstance(args, tuple) else (args,), rng, is_plain, scale)
 
     drawn = [draw(sizes, k == 0) for sizes in sorted(small, key=sum) for k in range(rounds)]
     drawn += [draw(sizes, False) for sizes in large]
-    return sorted(drawn, key=lambda args: sum(array.size for array in leaves(args)))
+    drawn.sort(key=lambda args: sum(array.size for array in leaves(args)))
+    return drawn + [draw([3] * len(names), False, scale) for scale in SCALES]
 
 
-def _filled(args: Arguments, rng: np.random.Generator, is_plain: bool) -> Arguments:
+def _filled(args: Arguments, rng: np.random.Generator, is_plain: bool, scale: float) -> Arguments:
     """Numbers that all differ. Plain ones are easy to read, and the others catch more."""
 
     def is_zeros(array: np.ndarray) -> bool:
@@ -99,7 +108,7 @@ def _filled(args: Arguments, rng: np.random.Generator, is_plain: bool) -> Argume
 
     count = sum(array.size for array in leaves(args) if is_zeros(array))
     pool = np.arange(1.0, count + 1) if is_plain else np.arange(-count - 8, count + 9) * 0.75
-    numbers = iter(pool if is_plain else rng.permutation(pool))
+    numbers = iter(pool if is_plain else rng.permutation(pool) * scale)
 
     def fill(arg: Any) -> Any:
         if not isinstance(arg, np.ndarray):

@@ -23,6 +23,7 @@ class Verdict:
     message: str
     picture: Picture | None = None
     report: Any = None  # of check_grad, check_same or check_op
+    error: Exception | None = None  # what was raised, for the author of the exercise
 
     def __bool__(self) -> bool:
         return self.is_right
