@@ -1,6 +1,7 @@
 """Each everyday call is run as the book prints it, and must give what opatlas gives."""
 
 import ast
+import itertools
 
 import numpy as np
 import pytest
@@ -71,7 +72,9 @@ SPECIAL = {
     "put_along_axis(arr, indices, values, 1, broadcast=False)": dict(
         indices=PLACES[:1], values=-x(1, 2)
     ),
-    'put_along_axis(arr, indices, values, 1, "add")': dict(indices=tensor([[2, 2], [1, 3]])),
+    'put_along_axis(arr, indices, values, 1, "add", broadcast=False)': dict(
+        indices=tensor([[2, 2], [1, 3]])
+    ),
     'put_along_axis(arr, indices, values, 0, "amax")': dict(
         arr=x(4), indices=tensor([1, 1, 3]), values=tensor([9, 7, 3], "float32")
     ),
@@ -133,3 +136,36 @@ def test_an_everyday_call(name, use, library, tried):
             floats = [tensor for tensor in xs if not tensor.stop_gradient]
             gradients = oa.grad(expected, floats, [*map(oa.to_tensor, g)])
             assert_all_equal(name, backend.run(theirs, arrays, g), gradients)
+
+
+def thinner(values):
+    """The same values with an axis cut to size 1, in one array or in two. Frameworks differ most
+    in what they broadcast."""
+    arrays = [key for key, value in values.items() if isinstance(value, np.ndarray)]
+    for keys in [*itertools.combinations(arrays, 1), *itertools.combinations(arrays, 2)]:
+        for axis in range(min(values[key].ndim for key in keys)):
+            if any(values[key].shape[axis] > 1 for key in keys):
+                yield values | {key: values[key].take([0], axis) for key in keys}
+
+
+# The table says which shapes these lines are for, and a thinner array has another.
+STATED_SHAPES = {"unfold(x, k, s)", "gather_nd(x, index)", "masked_select(x, mask)"}
+
+
+@pytest.mark.parametrize("library", TITLES)
+def test_on_other_shapes_a_line_agrees_or_one_of_the_two_refuses(library):
+    backend, compared = probes.backend(TITLES[library]), 0
+    for name, use in [(name, use) for name in EVERYDAY for use in EVERYDAY[name]]:
+        if use.call in STATED_SHAPES:
+            continue
+        for values in thinner(VALUES[name][0] | SPECIAL.get(use.call, {})):
+            arrays = leaves([*values.values()])
+            try:
+                ours = as_typed(use.call, dict(vars(oa)), values)(*map(oa.to_tensor, arrays))
+                theirs = as_typed(use.lines[library], backend.scope, values)
+                found = backend.run(theirs, [array.copy() for array in arrays], None)
+            except Exception:
+                continue
+            assert_all_equal(name, listed(found), listed(ours))
+            compared += 1
+    assert compared > 100

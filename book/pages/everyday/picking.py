@@ -11,11 +11,13 @@ everyday(
     torch="x[index[:, 0], index[:, 1]]",
     onnx="op.GatherND(x, index)",
 )
+_BROADCAST = "shape = [*arr.shape]\nshape[axis] = indices.shape[axis]\n"
 everyday(
     "take_along_axis(arr, indices, axis)",
+    "where an axis of size 1 is broadcast",
     numpy="xp.take_along_axis(arr, indices, axis)",
     torch="torch.take_along_dim(arr, indices, axis)",
-    onnx="op.GatherElements(arr, indices, axis=axis)  # does not broadcast",
+    onnx=_BROADCAST + "op.GatherElements(arr, op.Expand(indices, shape), axis=axis)",
 )
 everyday(
     "take_along_axis(arr, indices, 1, broadcast=False)",
@@ -23,14 +25,6 @@ everyday(
     numpy="xp.take_along_axis(arr[:len(indices)], indices, 1)",
     torch="torch.gather(arr, 1, indices)",
     onnx="op.GatherElements(arr, indices, axis=1)",
-)
-everyday(
-    "put_along_axis(arr, indices, values, axis)",
-    "overwriting",
-    numpy="numpy.put_along_axis(arr, indices, values, axis)  # in place",
-    torch="torch.scatter(arr, axis, indices, values)  # does not broadcast",
-    jax="jax.numpy.put_along_axis(arr, indices, values, axis, inplace=False)",
-    onnx="op.ScatterElements(arr, indices, values, axis=axis)  # does not broadcast",
 )
 everyday(
     "put_along_axis(arr, indices, values, 1, broadcast=False)",
@@ -42,12 +36,21 @@ everyday(
     onnx="op.ScatterElements(arr, indices, values, axis=1)",
 )
 everyday(
-    'put_along_axis(arr, indices, values, 1, "add")',
-    "adding, along the rows of a matrix",
-    numpy="""rows = numpy.arange(len(arr))[:, None]
+    "put_along_axis(arr, indices, values, axis)",
+    "overwriting, where an axis of size 1 is broadcast",
+    numpy="numpy.put_along_axis(arr, indices, values, axis)  # in place",
+    torch=_BROADCAST + "arr.scatter(axis, indices.expand(shape), values.expand(shape))",
+    jax="jax.numpy.put_along_axis(arr, indices, values, axis, inplace=False)",
+    onnx=_BROADCAST
+    + "op.ScatterElements(arr, op.Expand(indices, shape), op.Expand(values, shape), axis=axis)",
+)
+everyday(
+    'put_along_axis(arr, indices, values, 1, "add", broadcast=False)',
+    "in a matrix, adding to only as many rows as indices has",
+    numpy="""rows = numpy.arange(len(indices))[:, None]
         numpy.add.at(arr, (rows, indices), values)  # in place""",
     torch="torch.scatter_add(arr, 1, indices, values)",
-    jax="""rows = jax.numpy.arange(len(arr))[:, None]
+    jax="""rows = jax.numpy.arange(len(indices))[:, None]
         arr.at[rows, indices].add(values)""",
     onnx='op.ScatterElements(arr, indices, values, axis=1, reduction="add")',
 )
