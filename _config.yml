@@ -39,7 +39,7 @@ sphinx:
     html_theme: opatlas
     html_static_path: [book/_static]
     html_css_files: [porting.css]
-    html_js_files: [frame.js, fit.js, download.js, porting.js]
+    html_js_files: [frame.js, fit.js, download.js, names.js, porting.js]
     myst_update_mathjax: false  # fit.js sets MathJax up
     copybutton_selector: ":not(.output) > div.highlight > pre"
     copybutton_exclude: ".gp, .go"

@@ -1,52 +1,17 @@
-// The search page. book/extensions/search.py writes INDEX.
+// The search page. book/extensions/search.py writes INDEX, and names.js finds the operators.
 
-// Whose names a prefix asks for. jax.numpy has NumPy's, and opatlas has Paddle's.
-const LIBRARIES = {
-  numpy: /^(np|numpy|jnp|jax|lax|ndarray)$/,
-  torch: /^(torch|pytorch|aten|nn|f|tensor)$/,
-  onnx: /^(onnx|op|ai|onnxruntime)$/,
-  paddle: /^(paddle|paddlepaddle|oa|opatlas)$/,
-};
-const OWNERS = { np: "NumPy", jax: "JAX", torch: "PyTorch", F: "PyTorch", op: "ONNX" };
+const TITLES = { numpy: "NumPy", jax: "JAX", torch: "PyTorch", onnx: "ONNX", paddle: "Paddle", tensorflow: "TensorFlow" };
 
-const libraryOf = (prefix = "") => Object.keys(LIBRARIES).find((name) => LIBRARIES[name].test(prefix.toLowerCase()));
-
-/** The operators that `query` names, best first. It may be written as a call, or as "numpy repeat". */
-function findOperators(query) {
-  const path = query.replace(/\(.*/, "").match(/\w+/g) ?? [];
-  const asked = libraryOf(path[0]);
-  const last = path.pop()?.toLowerCase().replace(/(?<!_)_$/, ""); // in place, as in scatter_
-  if (path.length && !asked && /\w\s+\w/.test(query.replace(/\(.*/, ""))) return []; // a phrase
-  const typed = new Set(query.match(/\w+/g));
-
-  const found = INDEX.operators.flatMap((operator) => {
-    const isOwn = operator.name.toLowerCase() === last;
-    const names = operator.others
-      .map((other) => other.split("."))
-      .filter((parts) => parts.at(-1).toLowerCase() === last && (!asked || libraryOf(parts[0]) === asked));
-    if (!isOwn && !names.length) return [];
-    // GatherElements is not gather, and Tensor.repeat is not repeat: what was typed exactly counts.
-    const exactness = Math.max(0, ...names.map((parts) => parts.filter((part) => typed.has(part)).length));
-    const rank = asked ? 8 * Boolean(names.length) + 2 * exactness + isOwn : 8 * isOwn + exactness;
-    // Where the name is the same, it needs no translating, unless a prefix asked for it.
-    return { operator, names, rank, others: asked ? names : names.filter((parts) => parts.at(-1) !== operator.name) };
-  });
-  // With a prefix, opatlas's own name is a last resort: torch.gather is not gather.
-  const meant = asked && found.some(({ names }) => names.length) ? found.filter(({ names }) => names.length) : found;
-  const hasOwnChapter = ({ operator }) => operator.url.endsWith(`/${operator.name}.html`);
-  return meant.sort((a, b) => b.rank - a.rank || hasOwnChapter(b) - hasOwnChapter(a));
+function operatorResult({ operator, alias }) {
+  const { owner, parts } = Names.read(alias);
+  const theirs = parts.slice(1).join(".").replace("nn.functional", "F").replace(/^at\./, "at[…].");
+  const ours = make("code", operator.name);
+  const lead = alias ? [`${TITLES[owner]}’s `, make("code", theirs), " is nearest to ", ours, " here. "] : [ours, ": "];
+  return result(operator.url, operator.title, [...lead, operator.summary], "operator");
 }
 
-function operatorResult({ operator, others }) {
-  const said = others.flatMap(([prefix, ...rest]) => [
-    `${OWNERS[prefix] ?? prefix}’s `,
-    make("code", (prefix === "F" ? [prefix, ...rest] : rest).join(".")),
-    " is nearest to ",
-    make("code", operator.name),
-    " here. ",
-  ]);
-  const lead = said.length ? said : [make("code", operator.name), ": "];
-  return result(operator.url, operator.title, [...lead, operator.summary], "operator");
+function topicResult({ url, title, about }) {
+  return result(url, title[0].toUpperCase() + title.slice(1), [`${about}, see this page.`], "operator");
 }
 
 /** A pattern for each word that matters. It finds the word's other endings too. */
@@ -111,15 +76,17 @@ function result(href, title, context, className = "") {
 }
 
 function search(query) {
-  // The book has none of TensorFlow's names, so each leads to the sentence that says so.
-  const isTensorFlow = /^\s*(tf|tensorflow)\b/i.test(query);
-  const operators = isTensorFlow ? [] : findOperators(query);
+  const { found, missing, topics } = Names.match(query, INDEX.operators);
+  const operators = found.filter(({ isPartial }) => !isPartial);
+  // The book has few of TensorFlow's names, so the others lead to the sentence that says so.
+  const isTensorFlow = !operators.length && missing.some(({ owner }) => owner === "tensorflow");
   const words = patterns(isTensorFlow ? "tensorflow" : (operators[0]?.operator.name ?? query));
-  const isShown = (url) => operators.some(({ operator }) => operator.url === url);
+  const isShown = (url) => [...operators.map(({ operator }) => operator), ...topics].some((shown) => shown.url === url);
   const places = findPlaces(words).filter(({ page, place }) => !isShown(page.url) && !isShown(`${page.url}#${place.anchor}`));
   const saysSo = ({ place }) => place.prose.some((passage) => /TensorFlow[^.]* not covered/.test(passage));
   if (isTensorFlow) places.sort((a, b) => saysSo(b) - saysSo(a));
-  const results = [...operators.map(operatorResult), ...places.map((place) => placeResult(place, words))];
+  const named = [...operators.map(operatorResult), ...topics.map(topicResult)];
+  const results = [...named, ...places.map((place) => placeResult(place, words))];
   document.querySelector("#search-results").replaceChildren(...results);
   const none = "Nothing in the book has all of these words. Try fewer, or the operator’s name alone.";
   const some = results.length === 1 ? "1 result" : `${results.length} results`;

@@ -17,6 +17,7 @@ from sphinx.application import Sphinx
 import opatlas as oa
 from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
+from pages.aliases import aliases
 
 
 def operators(app: Sphinx) -> Iterator[dict[str, Any]]:
@@ -29,9 +30,7 @@ def operators(app: Sphinx) -> Iterator[dict[str, Any]]:
         has_chapter = chapter in app.env.titles
         if has_chapter or entry:
             summary = (inspect.getdoc(getattr(oa, own, None)) or "").partition("\n\n")[0]
-            yield {
-                "name": name,
-                "others": NAMES.get(name, "").split(),
+            yield aliases(name) | {
                 "url": app.builder.get_target_uri(chapter) if has_chapter else reference,
                 "title": app.env.titles[chapter].astext() if has_chapter else name,
                 "summary": " ".join(re.sub(r":\w+:(?=`)|`", "", summary).split()),
@@ -80,10 +79,7 @@ def page(app: Sphinx, name: str) -> dict[str, Any]:
 
 def _write(app: Sphinx) -> Iterator[tuple[str, dict[str, str], str]]:
     pages = [page(app, name) for name in app.env.collect_relations()]
-    # In the book's order, so that a name with two meanings leads first to the simpler one.
-    urls = [page["url"] for page in pages]
-    in_order = sorted(operators(app), key=lambda found: urls.index(found["url"].partition("#")[0]))
-    index = json.dumps({"operators": in_order, "pages": pages}, separators=(",", ":"))
+    index = json.dumps({"operators": list(operators(app)), "pages": pages}, separators=(",", ":"))
     # A script, since a page that is opened as a file may not fetch.
     (app.outdir / "searchindex.js").write_text(f"const INDEX = {index};\n", encoding="utf-8")
     yield (

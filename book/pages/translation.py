@@ -1,9 +1,12 @@
 """translation.md: a table of every operator's everyday calls. _static/porting.js filters it."""
 
+import json
+
 from IPython.display import HTML
 
 from opatlas.frameworks.spellings import NAMES, SAME_AS, TITLES
 from opatlas.markup import Html, safe, tag
+from pages.aliases import aliases
 from pages.comparison import SILENT, code_block, comparison
 from pages.everyday import uses
 from pages.lists import link
@@ -11,15 +14,6 @@ from pages.recorded import load
 
 RECORDED = load()["operators"]
 COLUMNS = {library: title.removesuffix(" Runtime") for library, title in TITLES.items()}
-IN_FULL = {"np": "numpy", "F": "torch.nn.functional"}
-
-
-def _names(name):
-    """All that the operator is called, with full module names."""
-    others = [other.partition(".") for other in NAMES[name].split()]
-    names = [f"{IN_FULL.get(module, module)}.{rest}" for module, _, rest in others]
-    in_jax = [f"jax.{n}" for n in names if n.startswith("numpy.") and ".lib." not in n]
-    return [name, f"paddle.{name}", *names, *in_jax]
 
 
 def _page(name):
@@ -57,7 +51,7 @@ def _operator(name):
         more = tag("tr", discussion, id=f"more-{name}", class_="more", hidden=True)
     first, *others = uses(name)
     rows = [_row(first, title, opener), *map(_row, others)]
-    return tag("tbody", rows, more, id=f"op-{name}", data_names=" ".join(_names(name)))
+    return tag("tbody", rows, more, id=f"op-{name}", data_aliases=json.dumps(aliases(name)))
 
 
 def _filters():
@@ -66,11 +60,15 @@ def _filters():
         type="search",
         placeholder="torch.gather, x.repeat(2, 1), …",
         autocapitalize="off",
+        autocomplete="off",
         spellcheck="false",
     )
-    chapter = tag("a", "the chapter on SAME padding", href="../notebooks/same_padding.html")
     boxes = [
-        tag("label", tag("input", type="checkbox", value=library, checked=True), title)
+        tag(
+            "label",
+            tag("input", type="checkbox", value=library, checked=True, autocomplete="off"),
+            title,
+        )
         for library, title in COLUMNS.items()
     ]
     return tag(
@@ -78,9 +76,7 @@ def _filters():
         tag("label", "Find by any name", words, class_="words"),
         tag("fieldset", tag("legend", "Show"), boxes),
         tag("p", role="status"),
-        tag(
-            "p", "For TensorFlow’s padding of a convolution, see ", chapter, ".", class_="elsewhere"
-        ),
+        tag("p", class_="elsewhere"),
         class_="filters needs-script",
     )
 
