@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import shutil
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from sphinx.application import Sphinx
 from extensions import package, runtime
 
 FOLDER = "_static/live"
+MODULES = "playground.zip"
 SCRIPTS = ["start.js", "chapter.js", "playground.js", "worker.js"]
 # The modules are renamed, since not every host knows that .mjs is JavaScript.
 PYODIDE_SCRIPTS = {"pyodide.mjs": "pyodide.js", "pyodide.asm.mjs": "pyodide.asm.js"}
@@ -24,24 +26,36 @@ def publish(site: Path, npm: str) -> None:
     folder.mkdir(parents=True)
     for name, new_name in PYODIDE_SCRIPTS.items():
         shutil.copy(pyodide / name, folder / new_name)
-    [numpy] = packages.glob("*.whl")
-    for path in [*(pyodide / name for name in PYODIDE_DATA), numpy]:
+    wheels = sorted(packages.glob("*.whl"))
+    for path in [*(pyodide / name for name in PYODIDE_DATA), *wheels]:
         shutil.copy(path, folder)
+    _zip_modules(folder / MODULES)
+    archives = [*(path.name for path in wheels), MODULES]
     (folder / "licences.txt").write_text(_licences(modules), encoding="utf-8")
 
     wheel = site / package.WHEEL
-    data = [*(folder / name for name in [*PYODIDE_DATA, numpy.name]), wheel]
-    sources = [path for path in sorted(runtime.SOURCES.iterdir()) if path.is_file()]
+    data = [*(folder / name for name in [*PYODIDE_DATA, *archives]), wheel]
+    sources = [path for path in runtime.files_in(runtime.SOURCES) if path.suffix != ".pyc"]
     version = runtime.digest([wheel, *sources])[:10]  # so that no browser mixes two builds
     downloads = [*data, *(folder / name for name in PYODIDE_SCRIPTS.values())]
     compressed = sum(len(gzip.compress(path.read_bytes(), 1)) for path in downloads)
     constants = {
         "VERSION": version,
-        "WHEELS": [numpy.name, f"../../{wheel.name}?v={version}"],
+        "WHEELS": [
+            *(path.name for path in wheels),
+            f"../../{wheel.name}?v={version}",
+            f"{MODULES}?v={version}",
+        ],
         "DOWNLOAD_BYTES": sum(path.stat().st_size for path in data),
         "DOWNLOAD_MB": round(compressed / 1e6),
     }
     _bundle(modules, folder, constants)
+
+
+def _zip_modules(target: Path) -> None:
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(runtime.SOURCES.rglob("*.py")):
+            archive.write(path, path.relative_to(runtime.SOURCES.parent))
 
 
 def _bundle(modules: Path, folder: Path, constants: dict[str, Any]) -> None:
@@ -53,7 +67,7 @@ def _bundle(modules: Path, folder: Path, constants: dict[str, Any]) -> None:
 
 
 def _licences(modules: Path) -> str:
-    """The bundles lose the notices of what is in them. NumPy's wheel holds its own."""
+    """The bundles lose the notices of what is in them. Each wheel holds its own."""
     notices = ["Pyodide is under the MPL 2.0. Its source: https://github.com/pyodide/pyodide"]
     for path in sorted([*modules.glob("*/LICENSE"), *modules.glob("@*/*/LICENSE")]):
         name = path.parent.relative_to(modules).as_posix()

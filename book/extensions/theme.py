@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,9 @@ THEME = Path(__file__).parents[1] / "theme"
 COLOURS = [PALETTE[k] for k in (7, 0, 1, 2, 4, 5, 6)]
 # What Sphinx and MyST-NB add to every page, for a look and a search that this book does not use.
 UNUSED = ("pygments.css", "mystnb.", "doctools.js", "sphinx_highlight.js")
+# The five chapters that the front page gives to learners.
+SHORT_PATH = ["tile", "reshape", "gather", "how_backward_works", "lookalikes"]
+NEXT_ON_PATH = dict(pairwise(f"notebooks/{name}" for name in SHORT_PATH))
 
 
 @dataclass
@@ -103,6 +106,10 @@ def _add_to_page(
     context["parts"] = parts(app.env, name)
     context["part"] = part = next((part for part in context["parts"] if part.is_current), None)
     context["colour"] = part.colour if part else PALETTE[0]
+    pages = {page.name: page for each in context["parts"] for page in each.pages}
+    following = pages.get(NEXT_ON_PATH.get(name))
+    is_next_anyway = following and app.builder.relations[name][2] == following.name
+    context["next_on_path"] = None if is_next_anyway else following
     below = doctree.next_node(nodes.section).children if doctree else []
     context["sections"] = [
         (node["ids"][0], node[0].astext()) for node in below if isinstance(node, nodes.section)

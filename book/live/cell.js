@@ -11,6 +11,9 @@ export class Cell {
   #note = element("p", { className: "live-note", role: "status" });
   #status = element("span");
   #runButton = button("Run", () => (this.#isBusy ? this.#session.stop() : this.run()));
+  #resetButton = button("Reset this cell", () => this.showPublished());
+  #isUnfinished = false;
+  #aboveRun; // the code of the cells above, when this one last ran
   #sourceShown; // the code that the visible output belongs to
   #sourceRun; // the code that this life of Python has run
 
@@ -28,12 +31,12 @@ export class Cell {
       label: `Code of ${name}`,
       onRun: () => this.run(),
       onChange: () => {
-        this.#showStatus();
+        for (const cell of session.cells) cell.#showStatus();
         onEdit(this);
       },
     });
     code.replaceChildren(this.editor.element);
-    input.append(element("div", { className: "live-controls" }, this.#runButton, this.#status));
+    input.append(element("div", { className: "live-controls" }, this.#runButton, this.#status, this.#resetButton));
 
     this.#stored = box.querySelector(".cell_output");
     (input.closest(".tag_hide-input > details") ?? input).after(this.#note, this.#area);
@@ -49,7 +52,25 @@ export class Cell {
   }
 
   get hasRun() {
-    return this.editor.source === this.#sourceRun;
+    return this.editor.source === this.#sourceRun && this.#aboveRun === this.#above;
+  }
+
+  /** The code that this cell may depend on. Nothing depends on an answer to an exercise. */
+  get #above() {
+    const above = this.#session.cells.slice(0, Math.max(this.#session.cells.indexOf(this), 0));
+    const isAnAnswer = (cell) => /exercise_\d+\.check\(\w+\)$/.test(cell.published);
+    return JSON.stringify(above.filter((cell) => !isAnAnswer(cell)).map((cell) => cell.editor.source));
+  }
+
+  /** It was stopped, or the page was left while it ran. It runs again only if the reader asks. */
+  get isUnfinished() {
+    return this.#isUnfinished;
+  }
+
+  set isUnfinished(value) {
+    this.#isUnfinished = value;
+    this.#session.onUnfinished(this, value);
+    if (value) this.say("This cell did not finish. It will not run again until you press its Run.");
   }
 
   get #isBusy() {
@@ -61,17 +82,21 @@ export class Cell {
   }
 
   /** Run in `python`, and say whether that raised an error. */
-  async execute(python, method) {
-    const source = this.editor.source;
+  async execute(python) {
+    const [source, above] = [this.editor.source, this.#above];
+    this.#isUnfinished = false;
+    // A reader may leave an endless loop by reloading the page.
+    this.#session.onUnfinished(this, this.#session.cells.some((cell) => cell.isEdited));
     this.setState("running");
     this.say();
     // The old output stays until there is a new one, so that the page does not jump.
     let isCleared = false;
     const clearOnce = () => {
       if (!isCleared) this.#showOutput(source, false);
+      this.#aboveRun = above;
       isCleared = true;
     };
-    const { raised, needs } = await python.ask([method, source, this.name], (output) => {
+    const { raised, needs } = await python.ask(this.#session.request(this), (output) => {
       clearOnce();
       const shown = appendOutput(this.#area, output);
       if (output.kind === "explorer") {
@@ -79,6 +104,7 @@ export class Cell {
       }
     });
     clearOnce();
+    this.isUnfinished = false;
     this.#sourceRun = source;
     if (needs) this.#explainNeed(needs, source);
     this.setState(needs ? "kept" : raised ? "raised" : "ran");
@@ -101,6 +127,12 @@ export class Cell {
     if (this.#stored) this.#stored.hidden = !isStored;
   }
 
+  /** Its output no longer belongs to its code, as when the playground's library has changed. */
+  markStale() {
+    this.#sourceShown = undefined;
+    this.#showStatus();
+  }
+
   hideOutput() {
     this.#showOutput(undefined, false);
     this.#showStatus();
@@ -115,12 +147,15 @@ export class Cell {
     this.#sourceRun = undefined;
     if (this.box.dataset.state === "running") {
       this.#sourceShown = undefined;
-      this.say("This cell did not finish.");
+      this.isUnfinished = true;
     }
     this.setState("idle");
   }
 
   showPublished() {
+    if (this.#isBusy) this.#session.stop();
+    this.isUnfinished = false;
+    this.#aboveRun = undefined;
     this.editor.source = this.published;
     this.#showOutput(this.published, true);
     this.say();
@@ -135,9 +170,12 @@ export class Cell {
 
   #showStatus() {
     const isStale = this.editor.source !== this.#sourceShown;
-    this.box.classList.toggle("live-stale", isStale);
+    const isBehind = this.#aboveRun !== undefined && this.#aboveRun !== this.#above;
+    this.box.classList.toggle("live-stale", isStale || isBehind);
+    this.#resetButton.hidden = !this.isEdited;
     const words = { waiting: "Waiting…", running: "Running…", ran: "Done", raised: "Raised an error" };
     const state = this.box.dataset.state;
-    this.#status.textContent = isStale && !this.#isBusy ? "Not run as it now stands" : (words[state] ?? "");
+    const warning = isStale ? "Not run as it now stands" : isBehind && "A cell above has changed";
+    this.#status.textContent = (!this.#isBusy && warning) || (words[state] ?? "");
   }
 }

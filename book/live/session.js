@@ -4,7 +4,7 @@ import { Python, Stopped } from "./python.js";
 /** A page's cells, the Python that runs them in turn, and the bar that says what it is doing. */
 export class Session {
   cells = [];
-  #method;
+  onUnfinished = () => {};
   #python;
   #queue = Promise.resolve();
   #jobs = 0;
@@ -12,9 +12,9 @@ export class Session {
   #progress = element("progress", { ariaLabel: "Download of Python", hidden: true });
   #stopButton = button("Stop", () => this.stop());
 
-  /** `method` is the Kernel's method that runs a cell. */
-  constructor(method, ...buttons) {
-    this.#method = method;
+  /** `request(cell)` is what to ask of the Kernel, to run that cell. */
+  constructor(request, ...buttons) {
+    this.request = request;
     this.#stopButton.disabled = true;
     const controls = element("span", {}, this.#stopButton, ...buttons);
     this.bar = element("div", { className: "live-bar" }, this.#status, this.#progress, controls);
@@ -28,22 +28,23 @@ export class Session {
     return this.#enqueue(() => {});
   }
 
-  /** Run these cells, each after those above it that have not run. A solution runs only if asked. */
+  /** Run these cells, each after those above it that have not run. A solution runs only if asked,
+   * and so does a cell that did not finish. */
   run(wanted) {
     for (const cell of wanted) cell.setState("waiting");
     return this.#enqueue(async (python) => {
       const last = wanted.at(-1);
-      let firstToRaise;
+      let firstToRaise, firstSkipped;
       for (const cell of this.cells.slice(0, this.cells.indexOf(last) + 1)) {
-        if (wanted.includes(cell) || !(cell.hasRun || cell.isSolution)) {
-          const raised = await cell.execute(python, this.#method);
+        if (!wanted.includes(cell) && cell.isUnfinished) firstSkipped ??= cell;
+        else if (wanted.includes(cell) || !(cell.hasRun || cell.isSolution)) {
+          const raised = await cell.execute(python);
           if (raised) firstToRaise ??= cell;
         }
       }
-      if (firstToRaise && firstToRaise !== last) {
-        const goThere = () => firstToRaise.box.scrollIntoView({ block: "center" });
-        return ["An earlier cell raised an error. ", button("Show it", goThere)];
-      }
+      const show = (cell) => button("Show it", () => cell.box.scrollIntoView({ block: "center" }));
+      if (firstSkipped) return [`Skipped ${firstSkipped.name}, which did not finish before. `, show(firstSkipped)];
+      if (firstToRaise && firstToRaise !== last) return ["An earlier cell raised an error. ", show(firstToRaise)];
     });
   }
 
@@ -58,8 +59,10 @@ export class Session {
   }
 
   stop() {
+    const running = this.cells.find((cell) => cell.box.dataset.state === "running");
     this.end();
-    this.say("Stopped. Python has forgotten its values, so the cells will run again when needed.");
+    const others = this.cells.length > 1 ? " The other cells will run again when needed." : "";
+    this.say(`Stopped${running ? ` ${running.name}` : ""}.${others}`);
   }
 
   end() {

@@ -1,7 +1,6 @@
 // Pyodide, off the page's main thread. It answers the requests of python.js one at a time.
-// The build defines DOWNLOAD_BYTES and WHEELS.
+// The build defines DOWNLOAD_BYTES and WHEELS, the last of which holds the playground's own modules.
 import kernelSource from "./kernel.py";
-import playgroundSource from "./playground.py";
 
 const address = (name) => new URL(name, import.meta.url).href;
 
@@ -39,11 +38,12 @@ async function startKernel() {
     import(address("pyodide.asm.js")),
   ]);
   const pyodide = await loadPyodide({ indexURL: address("."), createPyodideModule });
+  const modules = wheels.pop();
   for (const wheel of wheels) pyodide.unpackArchive(await wheel, "wheel");
+  pyodide.unpackArchive(await modules, "zip");
   self.fetch = plainFetch;
 
   pyodide.FS.writeFile("kernel.py", kernelSource);
-  pyodide.FS.writeFile("playground.py", playgroundSource);
   return pyodide.pyimport("kernel").Kernel((output) => postMessage({ output: JSON.parse(output) }));
 }
 

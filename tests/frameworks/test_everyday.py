@@ -155,7 +155,8 @@ STATED_SHAPES = {"unfold(x, k, s)", "gather_nd(x, index)", "masked_select(x, mas
 @pytest.mark.parametrize("library", TITLES)
 def test_on_other_shapes_a_line_agrees_or_one_of_the_two_refuses(library):
     backend, compared = probes.backend(TITLES[library]), 0
-    for name, use in [(name, use) for name in EVERYDAY for use in EVERYDAY[name]]:
+    calls = [(name, use) for name in EVERYDAY for use in EVERYDAY[name]]
+    for name, use in calls:
         if use.call in STATED_SHAPES:
             continue
         for values in thinner(VALUES[name][0] | SPECIAL.get(use.call, {})):

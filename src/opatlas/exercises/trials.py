@@ -97,7 +97,7 @@ def _draw_arguments(inputs: Function) -> list[Arguments]:
     drawn = [draw(sizes, k == 0) for sizes in sorted(small, key=sum) for k in range(rounds)]
     drawn += [draw(sizes, False) for sizes in large]
     drawn.sort(key=lambda args: sum(array.size for array in leaves(args)))
-    return drawn + [draw([3] * len(names), False, scale) for scale in SCALES]
+    return drawn + [draw(sizes, False, scale) for sizes, scale in zip(large, SCALES)]
 
 
 def _filled(args: Arguments, rng: np.random.Generator, is_plain: bool, scale: float) -> Arguments:
