@@ -14,7 +14,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 # Hundreds of short processes start here, and each would compile the package and the tests again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: book test test-browser test-slow test-thorough test-install test-frameworks record lists readme-picture bench lab lint outputs requirements clean
+.PHONY: book test test-browser test-firefox test-links test-slow test-thorough test-install test-frameworks record lists readme-picture bench lab lint outputs requirements clean
 
 # --all, since an incremental build misses changes in src/.
 book: $(READY)
@@ -28,6 +28,13 @@ test: $(READY)
 test-browser: book $(VENV)/node_modules/axe-core
 	$(BIN)/pytest tests/browser $(PARALLEL)
 
+# These two need more than .ci/run has: firefox and geckodriver on the PATH, and the internet.
+test-firefox: book
+	$(BIN)/pytest tests/outside/test_firefox.py
+
+test-links: book
+	$(BIN)/pytest tests/outside/test_links.py
+
 $(VENV)/node_modules/axe-core: | $(READY)
 	npm install --silent --no-save --prefix $(VENV) axe-core@4.14.1
 
@@ -35,7 +42,7 @@ $(VENV)/node_modules/axe-core: | $(READY)
 test-slow: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests -m slow --dist loadfile $(PARALLEL)
 
-# The kernel check on thousands of faulty kernels.
+# The kernel check on thousands of faulty kernels, and the exercises on thousands of wrong answers.
 test-thorough: $(READY)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest tests/thorough $(PARALLEL)
 

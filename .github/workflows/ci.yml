@@ -69,6 +69,20 @@ jobs:
         with:
           path: _build/html
 
+  # Publishing does not wait for this, since another site may be down. The runner has Firefox.
+  outside:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: PATH="$PATH:$GECKOWEBDRIVER" make --keep-going test-firefox test-links
+
   deploy:
     if: github.ref == 'refs/heads/main'
     needs: [test, frameworks, book]

@@ -26,7 +26,7 @@ def _paddle() -> ModuleType:
     def random(make: Callable[..., Tensor]) -> Callable[..., oa.Tensor]:
         return lambda shape, dtype="float32": make(shape).value.astype(dtype)
 
-    paddle, nn = ModuleType("paddle"), ModuleType("paddle.nn")
+    paddle, nn = ModuleType("like_paddle"), ModuleType("like_paddle.nn")
     vars(nn).update(functional=oa)
     vars(paddle).update(nn=nn, randn=random(making.randn), rand=random(making.rand))
     vars(paddle).update(seed=making.manual_seed, __getattr__=lambda name: getattr(oa, name))

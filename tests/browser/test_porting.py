@@ -53,7 +53,7 @@ def test_the_table_finds_an_operator_by_any_name(new_page, site):
         words.fill(typed)
         assert operators(page)[0] == first, typed
 
-    for typed, said in {"tf.gather": "TensorFlow is not covered", "<b>x": "“<b>x”"}.items():
+    for typed, said in {"tf.nn.top_k": "TensorFlow is not covered", "<b>x": "“<b>x”"}.items():
         words.fill(typed)
         expect(page.get_by_role("status")).to_contain_text(said)
         assert not operators(page)
@@ -73,6 +73,17 @@ def test_the_table_finds_an_operator_by_any_name(new_page, site):
     expect(page.locator(f"{SHOWN} tr", has_text="for torch.gather")).to_contain_text("gather(arr")
     page.locator(SHOWN).get_by_role("link").click()
     expect(page).to_have_url(f"{site}/notebooks/take_along_axis.html")
+
+
+def test_after_a_link_and_back_the_box_and_the_rows_agree(new_page, site):
+    page = new_page()
+    page.goto(f"{site}/book/translation.html")
+    page.get_by_label("Find by any name").fill("torch.gather")
+    page.locator(SHOWN).get_by_role("link").click()
+    page.wait_for_url("**/take_along_axis.html")
+    page.go_back()
+    expect(page.get_by_label("Find by any name")).to_have_value("torch.gather")
+    assert operators(page) == ["take_along_axis"]
 
 
 def test_the_table_works_by_keyboard(new_page, site):

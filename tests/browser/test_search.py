@@ -81,7 +81,7 @@ def test_an_excerpt_is_prose_and_fits_a_phone(new_page, site):
     expect(first).to_contain_text("repeat_interleave")
 
 
-@pytest.mark.parametrize("query", ["tensorflow", "tf.gather_nd"])
+@pytest.mark.parametrize("query", ["tensorflow", "tf.nn.top_k"])
 def test_tensorflow_is_said_not_to_be_covered(page, site, query):
     page.set_viewport_size({"width": 1280, "height": 800})
     page.goto(f"{site}/book/glossary.html")
@@ -95,3 +95,34 @@ def test_an_odd_query_finds_nothing_and_says_so(page, site, query):
     page.goto(f"{site}/search.html?{urlencode({'q': query})}")
     expect(page.get_by_role("searchbox")).to_have_value(query)
     expect(page.get_by_role("status")).to_contain_text("Nothing in the book")
+
+
+# What is typed, the operator that the table puts first, and the page that the search does.
+IN_BOTH = [
+    ("paddle.index_add", "scatter_nd_add", "notebooks/gather_nd"),
+    ("tf.gather_nd", "gather_nd", "notebooks/gather_nd"),
+    ("nn.PixelShuffle", "pixel_shuffle", "notebooks/pixel_shuffle"),
+    ("numpy repeat", "repeat_interleave", "notebooks/repeat_interleave"),
+    ("y = torch.gather(x, 1, idx)", "take_along_axis", "notebooks/take_along_axis"),
+    ("x.scatter_(1, i, v)", "put_along_axis", "notebooks/put_along_axis"),
+    ("x.at[i].add(v)", "scatter_nd_add", "notebooks/gather_nd"),
+    ("x = x.at[rows[0], 1].set(v)", "scatter", "notebooks/scatter"),
+    ("k = k.repeat(2, 1)", "tile", "notebooks/tile"),
+    ("k.repeat(2, axis=0)", "repeat_interleave", "notebooks/repeat_interleave"),
+    ("autograd.Function", None, "book/gradient-checker"),
+    ("gradcheck", None, "book/gradient-checker"),
+]
+
+
+def test_the_search_and_the_table_find_the_same(page, site):
+    found = pages_found(page, site, [typed for typed, _, _ in IN_BOTH])
+    page.goto(f"{site}/book/translation.html")
+    for typed, operator, address in IN_BOTH:
+        assert found[typed][:1] == [address], typed
+        page.get_by_label("Find by any name").fill(typed)
+        if operator:
+            first = page.locator(".translation tbody:visible").first
+            assert first.get_attribute("id") == f"op-{operator}", typed
+        else:
+            link = page.locator(".elsewhere a").evaluate("link => link.href")
+            assert link == f"{site}/{address}.html"

@@ -48,7 +48,7 @@ def observe(chapter, number):
             if event == "call" and isinstance(held, int | float):
                 sizes[name].add(held)
             if event == "call" and isinstance(held, np.ndarray | oa.Tensor):
-                for axis, size in enumerate(held.shape):
+                for axis, size in enumerate(held.shape[:4]):
                     sizes[f"{name}.shape[{axis}]"].add(size)
 
     @functools.wraps(solution)

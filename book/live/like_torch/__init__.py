@@ -61,7 +61,7 @@ def _module(name: str, spellings: Spellings) -> ModuleType:
     def refuse(absent: str) -> None:
         raise missing(f"{name}.{absent}")
 
-    module = ModuleType(name)
+    module = ModuleType(f"like_{name}")  # opatlas knows the real one by its name
     vars(module).update(spellings, __getattr__=refuse)
     return module
 
