@@ -36,6 +36,8 @@ class Jax(Library):
 
     def device_of(self, tensor: Any) -> Any:
         """None leaves JAX free to move an array to whatever it meets."""
+        if isinstance(tensor, self.jax.core.Tracer):
+            return None
         return tensor.device if tensor.committed and len(tensor.devices()) == 1 else None
 
     def from_host(self, array: np.ndarray) -> Any:
@@ -43,6 +45,9 @@ class Jax(Library):
 
     def view_of(self, array: np.ndarray) -> Any:
         return self.from_host(array.copy())  # JAX has no strides, and counts on no one writing
+
+    def as_users_get_it(self, array: np.ndarray) -> np.ndarray:
+        return array.astype(self.jax.dtypes.canonicalize_dtype(array.dtype), copy=False)
 
     def copy_of(self, tensor: Any, least: np.dtype | None = None) -> Any:
         return tensor.copy()  # a jitted function deletes an argument that is donated to it
@@ -77,6 +82,18 @@ class Jax(Library):
             lambda xs: flags.extend(isinstance(y, self.jax.core.Tracer) for y in f(xs)), xs
         )
         return flags
+
+    def watched(self, tensor: Any, note: Callable[[Any], None]) -> Any:
+        def backward(_: None, gradient: Any) -> tuple[Any]:
+            note(gradient)
+            return (gradient,)
+
+        identity = self.jax.custom_vjp(lambda x: x)
+        identity.defvjp(lambda x: (x, None), backward)
+        return identity(tensor)
+
+    def uncompiled(self) -> AbstractContextManager:
+        return self.jax.disable_jit()
 
     @staticmethod
     def in_our_convention(gradient: Any) -> Any:

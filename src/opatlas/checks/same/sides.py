@@ -2,17 +2,22 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from opatlas.calls.compare import has_changed
+from opatlas.calls.libraries import adapter_of
+from opatlas.calls.tree import Path
+from opatlas.checks.examples.given import Given, Values, is_on_cpu
 from opatlas.checks.failure import spell_error
 from opatlas.checks.same.counterparts import Counterparts
+from opatlas.checks.same.leeway import Leeway, Misfit
+from opatlas.checks.same.moving import move_fresh
 from opatlas.checks.same.parts import Part
 from opatlas.checks.same.side import Side
-from opatlas.checks.same.trial import Given, Trial, Values
-from opatlas.values.dtypes import INEXACT, cast, widest
+from opatlas.checks.same.trial import Trial
+from opatlas.values.dtypes import FLOATS, INEXACT, cast, widest
 from opatlas.values.messages import some_of
 
 REDRAWS = 4  # a small mask of dropout may come out the same by chance
@@ -31,13 +36,51 @@ class Sides:
     notes: dict[str, str]
     anchor: Trial | None = None
     counterparts: dict[Given, Counterparts] = field(default_factory=dict)
+    doubt: str = ""  # why there can be no pass
+    _parts_seen: set[Path] = field(default_factory=set)
     _copies_at_anchor: dict[bool, set[str]] = field(default_factory=dict)
+
+    @property
+    def leeway(self) -> Leeway:
+        return self.reference.leeway
+
+    @property
+    def both(self) -> tuple[Side, Side]:
+        return self.reference, self.candidate
 
     def meet(self, given: Given) -> None:
         self.reference.meet(given)
         self.candidate.meet(given)
         parts = self.reference.parts[given], self.candidate.parts[given]
         self.counterparts[given] = Counterparts(*parts)
+        coarse = self.leeway.dtype
+        ours, theirs = ({p.values.dtype for p in each} & {*FLOATS} for each in parts)
+        if coarse is not None and coarse in theirs - ours:
+            self.candidate.works_in = coarse
+        libraries = list(map(adapter_of, given.tensors.values()))
+        for side in self.both:
+            libraries += [
+                side.adapter,
+                *(held.library for held in side.subjects[given].state.held.values()),
+            ]
+        given.is_on_cpu = all(map(is_on_cpu, libraries))
+
+    def move_fresh_parts(self, trial: Trial) -> None:
+        ours, theirs = (side.all_parts[trial.given] for side in self.both)
+        if self._parts_seen.issuperset(part.path for part in ours):
+            return
+        self._parts_seen.update(part.path for part in ours)
+        moves = self.reference.moves, self.candidate.moves
+        is_read = partial(self.is_read, trial, trial.values())
+        if stuck := move_fresh((ours, theirs), moves, is_read):
+            self.doubt_fresh(stuck)
+
+    def doubt_fresh(self, parts: list[Part]) -> None:
+        self.doubt = self.doubt or (
+            f"All zeros or all ones in the reference's {some_of([part.name for part in parts])}: a "
+            "port that left that out would pass, and no counterpart was found to change with it. "
+            "Fill it with random numbers before you copy the weights."
+        )
 
     def note(self, words: str, topic: str = "") -> None:
         self.notes.setdefault(topic or words, words)
@@ -50,6 +93,10 @@ class Sides:
     def expected(self, trial: Trial, values: Values, g: Values | None = None) -> Values:
         try:
             return self.reference.run(trial, values, g)
+        except Misfit:
+            if trial.given.variation or trial.variant:
+                raise Refused("where does not fit") from None
+            raise
         except Exception as error:
             raise Refused(f"the reference {spell_error(error)}") from error
 
@@ -83,7 +130,7 @@ class Sides:
 
     def is_read(self, trial: Trial, values: Values, part: Part) -> bool:
         """Whether its side's results change when a parameter does."""
-        is_ours = part in self.reference.parts[trial.given]
+        is_ours = part in self.reference.all_parts[trial.given]
         side, trial = self.reference if is_ours else self.candidate, replace(trial, gradient=False)
         shift = np.random.default_rng(0).uniform(0.5, 1, part.values.shape)
         other = cast(np.asarray(part.values + shift), part.values.dtype)
@@ -95,6 +142,8 @@ class Sides:
 
     def moved(self, trial: Trial) -> set[str]:
         """The results that are only moved. At some sizes even a mean is a copy, so ask twice."""
+        if self.leeway.precision:
+            return set()
         if trial.gradient not in self._copies_at_anchor:
             anchor = replace(self.anchor or trial, gradient=trial.gradient)
             self._copies_at_anchor[trial.gradient] = self._copies(anchor)
@@ -129,9 +178,8 @@ class Pool:
 
     def __init__(self, values: Values) -> None:
         sizes = [_sizes(array).ravel() for array in values.values() if array.dtype in INEXACT]
-        self.sorted = np.sort(
-            np.concatenate([[np.nan], *sizes])
-        )  # NaN comes last, and is unlike all
+        sizes.append(np.array([np.nan]))  # it comes last, and is unlike all
+        self.sorted = np.sort(np.concatenate(sizes))
 
     def holds(self, array: np.ndarray) -> np.ndarray:
         sizes = _sizes(array)
