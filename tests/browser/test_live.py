@@ -208,7 +208,7 @@ def test_the_playground_draws_an_expression_and_shares_it(new_page, site, width)
     friend, workers = new_page(width), []
     friend.on("worker", workers.append)
     friend.goto(page.evaluate("navigator.clipboard.readText()"), wait_until="networkidle")
-    assert friend.locator(".cm-line").all_text_contents() == code.splitlines()
+    expect(friend.locator(".cm-line")).to_have_text(code.splitlines(), **SLOW)
     expect(friend.locator(".live-note")).to_contain_text("has not run")
     expect(friend.locator(".opatlas:visible")).to_have_count(0)
     assert not workers
