@@ -218,6 +218,14 @@ def _is_paddles_grad(rest: Args) -> bool:
 
 
 # Orders of arguments that Paddle takes beside the declared one. Each gives the call that is meant.
+def _extreme(function: Function, args: Args, kwargs: Keywords) -> Written:
+    """With `dim`, PyTorch also gives the positions, and two rows would unpack as that pair."""
+    if "dim" in kwargs:
+        remedy = "use axis for the values, and argmax for the positions"
+        raise TypeError(f"{function.__name__}: dim is not offered, as in Paddle; {remedy}")
+    return function, args, kwargs
+
+
 FORMS: dict[str, Callable[..., Written]] = {
     **dict.fromkeys(["ones", "zeros"], _spread_sizes(0)),
     **dict.fromkeys(["reshape", "expand"], _spread_sizes(1)),
@@ -226,6 +234,7 @@ FORMS: dict[str, Callable[..., Written]] = {
     "index_select": _index_select,
     "gather": _gather,
     "scatter": _scatter,
+    **dict.fromkeys(["max", "min"], _extreme),
     "sum": _named_from(2, "keepdim dtype", lambda rest: type(rest[0]) is bool),
     "pad": _named_from(4, "data_format", lambda rest: True),
     "to_tensor": _named_from(2, "place stop_gradient", _starts_with_a_place),
