@@ -22,9 +22,10 @@ THEME = Path(__file__).parents[1] / "theme"
 COLOURS = [PALETTE[k] for k in (7, 0, 1, 2, 4, 5, 6)]
 # What Sphinx and MyST-NB add to every page, for a look and a search that this book does not use.
 UNUSED = ("pygments.css", "mystnb.", "doctools.js", "sphinx_highlight.js")
-# The five chapters that the front page gives to learners.
-SHORT_PATH = ["tile", "reshape", "gather", "how_backward_works", "lookalikes"]
-NEXT_ON_PATH = dict(pairwise(f"notebooks/{name}" for name in SHORT_PATH))
+# The chapters that the front page gives to learners.
+PATH = ["tile", "reshape", "gather", "how_backward_works", "lookalikes", "bias", "matmul", "max"]
+PATH += ["softmax", "layer_norm", "convolution", "attention"]
+NEXT_ON_PATH = dict(pairwise(f"notebooks/{name}" for name in PATH))
 
 
 @dataclass

@@ -91,6 +91,10 @@ def test_a_chapter_is_opened_run_saved_and_opened_again(new_page, lab, tmp_path)
     expect(picture.locator(".caption")).to_contain_text("x[1, 1] goes to out[1, 1]")
     picture.get_by_role("button", name="Step").click()
     expect(picture.locator(".waiting")).to_have_count(30)
+    picture.locator(".save summary").click()
+    with page.expect_download() as download:
+        picture.get_by_role("button", name="PNG").click()
+    assert download.value.path().read_bytes().startswith(b"\x89PNG")
 
     view = page.locator(".widget-html-content")
     repeats.fill("[3, 2]")

@@ -158,12 +158,15 @@ def test_the_bar_does_not_cover_the_buttons_of_a_tall_picture(new_page, site, wi
     assert bar["y"] + bar["height"] < pause["y"] < 500 - pause["height"]
 
 
-def test_the_short_path_can_be_followed_to_its_end(page, site):
-    page.goto(f"{site}/notebooks/tile.html")
-    for chapter in ["reshape", "gather", "how_backward_works", "lookalikes"]:
+def test_the_path_for_learners_can_be_followed_to_its_end(page, site):
+    page.goto(f"{site}/book/index.html")
+    links = page.locator("#where-to-start dd").first.locator("a")
+    first, *others = links.evaluate_all("links => links.map(link => link.href)")
+    page.goto(first)
+    for address in others:
         page.locator("footer [rel=next]").first.click()
-        page.wait_for_url(f"**/{chapter}.html")
-    expect(page.locator("article")).to_contain_text("This is the end of the short path")
+        page.wait_for_url(address)
+    expect(page.locator("article")).to_contain_text("the end of the path")
 
 
 def test_little_is_loaded_until_asked_and_then_at_most_15_mb(new_page, site):

@@ -2,9 +2,11 @@
 
 import base64
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import expect
 
 import opatlas as oa
@@ -257,3 +259,27 @@ def test_a_tape_fits_the_screen_of_a_phone(saved):
     x, w = oa.to_tensor([1.0, 2.0], stop_gradient=False), oa.to_tensor([10.0, 20.0, 30.0, 40.0])
     page = saved(oa.show_tape((oa.tile(x, [2]) * w).sum(), x=x, w=w), 390)
     assert page.locator(".picture").bounding_box()["height"] < 640
+
+
+def test_a_picture_steps_back_and_is_saved_as_it_stands(saved, tmp_path):
+    page = saved(oa.show_steps({"</script><b>": lambda x: np.tile(x, 2)}, np.zeros(2)))
+    page.get_by_role("button", name="Back").click()
+    assert texts(page) == "a b . . . ."
+    page.get_by_text("Save", exact=True).click()
+
+    def take(choice, name):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=choice).click()
+        download.value.save_as(tmp_path / name)
+        return tmp_path / name
+
+    before = imread(take("PNG", "before.png"))
+    page.get_by_label("Time").press("ArrowRight")
+    after = imread(take("PNG", "after.png"))
+    assert (after[..., :3] < 0.9).sum() > 1.5 * (before[..., :3] < 0.9).sum() > 0
+    drawing = ElementTree.parse(take("SVG", "still.svg"))
+    assert "</script><b>" in [text.text for text in drawing.iterfind(".//{*}text")]
+
+    page.goto(take("Web page", "again.html").as_uri())
+    expect(page.locator(".stage")).to_contain_text("</script><b>")
+    expect(page.locator(".picture.busy")).to_be_visible()  # it plays with no press

@@ -50,6 +50,8 @@ def fixed_sizes(node, integers):
 def moved_thresholds(node):
     if isinstance(node, ast.Constant) and type(node.value) is int:
         yield from map(ast.Constant, (node.value + 1, node.value - 1))
+    if isinstance(node, ast.Constant) and type(node.value) is float:
+        yield ast.Constant(node.value * 1.5)
     if ast.unparse(node) == "np.inf":
         yield ast.Constant(1e9)
     if isinstance(node, ast.Compare):

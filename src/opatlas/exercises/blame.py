@@ -1,5 +1,6 @@
 """Telling what went wrong in a reader's function from what went wrong in the marking of it."""
 
+import builtins
 import functools
 import traceback
 from collections.abc import Callable
@@ -25,7 +26,7 @@ def sealed(make: Callable[[], Any]) -> Callable[[], Any]:
     """
     if not isinstance(make, FunctionType):
         raise TypeError(f"sealed: make must be a function, got {describe(make)}")
-    names = {"__name__": __name__}
+    names = {"__name__": __name__, "__builtins__": builtins}
     return FunctionType(make.__code__, names, None, make.__defaults__, make.__closure__)
 
 

@@ -30,7 +30,8 @@ class Picture:
     """What :func:`show` returns. A notebook displays it, and :meth:`save` writes it to a file.
 
     Point at a cell, or reach it with Tab and the arrow keys, to see its partners. **Play** and
-    **Step** send the elements on their way.
+    **Step** send the elements on their way, and **Back** undoes a step. **Save** downloads the
+    present step as an SVG or a PNG, or a page that plays by itself.
     """
 
     summary: str  # the text alternative

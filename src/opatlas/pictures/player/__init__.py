@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from opatlas.markup import Html, tag
 
-_PARTS = ("board.js", "pointing.js", "motion.js", "element.js")
+_PARTS = ("board.js", "pointing.js", "motion.js", "saving.js", "element.js")
 
 
 @cache
@@ -15,7 +15,8 @@ def source() -> str:
     """Every output carries it, since any one may be the first that a page shows."""
     style = json.dumps(_read("look.css").replace("\n", ""))
     body = f"const STYLE = {style};\n" + "".join(map(_read, _PARTS))
-    return f'if (!customElements.get("opatlas-player")) {{\n{body}}}'
+    # As a function it can write itself into a page that the reader saves.
+    return f'if (!customElements.get("opatlas-player")) (function definePlayer() {{\n{body}}})();'
 
 
 def script() -> Html:

@@ -2,8 +2,10 @@
 // Being an element, it wakes wherever it is inserted, even where no script would be run.
 const PAGE = `<div class="picture" role="group"><div class="scroller"><div class="stage"></div></div>
 <div class="bar"><div class="says"><div class="caption"></div><div class="room" aria-hidden="true"></div></div>
-<div class="controls"><button class="play">Play</button><button class="step">Step</button>
-<input type="range" min="0" step="any" aria-label="Time"></div></div></div>`;
+<div class="controls"><button class="play">Play</button><button class="back">Back</button><button class="step">Step</button>
+<input type="range" min="0" step="any" aria-label="Time"></div>
+<details class="save"><summary>Save</summary><button value="svg">SVG</button><button value="png">PNG</button>
+<button value="html">Web page</button></details></div></div>`;
 const HINT = "Point at a cell, or tap it.";
 
 function bringToLife(host, image, scene) {
@@ -75,6 +77,8 @@ function bringToLife(host, image, scene) {
   };
   find(".play").onclick = () => clock.play();
   find(".step").onclick = () => clock.step();
+  find(".back").onclick = () => clock.stopAt(Math.max(Math.ceil(clock.time ?? length) - 1, 0));
+  offerSaving(find(".save"), stage, image, scene);
   picture.onkeydown = (event) => {
     if (event.key === "Escape") clock.stopAt(null);
   };
