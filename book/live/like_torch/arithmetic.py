@@ -90,6 +90,8 @@ def mean(input: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
 
 
 def var(input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False) -> Tensor:
+    if isinstance(dim, bool):
+        raise missing("var(unbiased) by position")
     squares = sum(square(sub(input, mean(input, dim, True))), dim, keepdim)
     return div(squares, input.places.size // squares.places.size - unbiased)
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from opatlas.exercises.blame import NO_RETURN, UNFIT, Calls, in_the_answer, watched
+from opatlas.exercises.blame import NO_RETURN, UNFIT, in_the_answer, watched
 from opatlas.exercises.source import is_blank, names_used
 from opatlas.exercises.trials import Function, try_function
 from opatlas.exercises.verdict import (
@@ -80,20 +80,23 @@ class Exercise:
         return cls(judge, without=without)
 
     def check(self, answer: Any) -> Verdict:
-        """Judge an answer. It never raises for one, and ``...`` is an answer still to come.
-
-        An error in the answer is shown with its line. One in the judge is not shown, and is kept
-        as the verdict's ``error``.
-        """
+        """Judge an answer. It never raises for one, and ``...`` is an answer still to come."""
         if answer is None:  # a check might take it to mean "use your own"
             return not_yet("the answer is None.")
         if used := names_used(answer).intersection(self._without):
             return not_yet(f"do it without {' or '.join(sorted(used))}.")
         if is_blank(answer):
             return UNANSWERED
-        calls = Calls()
-        verdict = _ask(self._judge, watched(answer, calls), _blame)
-        return verdict if verdict else _with_its_cause(verdict, calls)
+        slips: list[Exception | None] = []
+        verdict = _ask(self._judge, watched(answer, slips), _blame)
+        if verdict or not slips:
+            return verdict
+        # A judge may stumble on a None, and a check's report gives no line.
+        if slips[0] is None:
+            return not_yet(NO_RETURN)
+        # A kernel must refuse some calls, so an error counts only if the report tells of it.
+        is_the_cause = not verdict.error and str(slips[0])[:40] in repr(verdict)
+        return not_yet(_blame(slips[0]), report=verdict.report) if is_the_cause else verdict
 
 
 def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -> Verdict:
@@ -130,16 +133,6 @@ def _ask(judge: Function, answer: Any, explain: Callable[[Exception], str]) -> V
 
 def _blame(error: Exception) -> str:
     return in_the_answer(error) or f"the answer {UNFIT}"
-
-
-def _with_its_cause(verdict: Verdict, calls: Calls) -> Verdict:
-    """A judge may stumble on what the answer did, and a check's report gives no line."""
-    if calls.returned_none:
-        return not_yet(NO_RETURN)
-    # A kernel must refuse some calls, so an error counts only if the report tells of it.
-    if calls.error and not verdict.error and str(calls.error)[:40] in repr(verdict):
-        return not_yet(_blame(calls.error), report=verdict.report)
-    return verdict
 
 
 def _as_verdict(found: Any) -> Verdict:

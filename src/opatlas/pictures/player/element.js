@@ -78,7 +78,7 @@ function bringToLife(host, image, scene) {
   find(".play").onclick = () => clock.play();
   find(".step").onclick = () => clock.step();
   find(".back").onclick = () => clock.stopAt(Math.max(Math.ceil(clock.time ?? length) - 1, 0));
-  offerSaving(find(".save"), stage, image, scene);
+  find(".save").onclick = ({ target }) => void (target.value && save(target.value, stage, image, scene));
   picture.onkeydown = (event) => {
     if (event.key === "Escape") clock.stopAt(null);
   };

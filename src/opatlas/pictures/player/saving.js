@@ -2,12 +2,6 @@
 const PAINTS = ["color", "fill", "fill-opacity", "opacity", "visibility", "text-anchor", "font-family", "font-size"];
 PAINTS.push("font-weight", "stroke", "stroke-opacity", "stroke-width", "stroke-linecap");
 
-function download(name, content, type) {
-  const href = URL.createObjectURL(new Blob([content], { type }));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 /** The stage as it stands, as one SVG that needs no style sheet. */
 function snapshot(stage) {
   const origin = stage.getBoundingClientRect();
@@ -41,22 +35,18 @@ async function asPng(stage) {
 function asPage(image, scene) {
   const page = document.implementation.createHTMLDocument(image.alt);
   const add = (parent, name, properties) => parent.appendChild(Object.assign(page.createElement(name), properties));
-  add(page.head, "meta").setAttribute("charset", "utf-8");
-  page.head.prepend(page.head.lastChild);
   add(page.head, "meta", { name: "viewport", content: "width=device-width, initial-scale=1" });
   const host = add(page.body, "main");
   add(host, "img", { alt: image.alt, src: image.src });
   add(host, "opatlas-player").dataset.scene = JSON.stringify(scene);
   add(page.body, "script", { textContent: `(${definePlayer})();document.querySelector("main").shadowRoot.querySelector(".play")?.click();` });
-  return `<!DOCTYPE html>${page.documentElement.outerHTML}`;
+  return `<!DOCTYPE html><meta charset="utf-8">${page.documentElement.outerHTML}`;
 }
 
-function offerSaving(menu, stage, image, scene) {
-  const savers = {
-    // A still may come from a stranger's code, so this too is made of the plain shapes on the stage.
-    svg: () => download("picture.svg", snapshot(stage), "image/svg+xml"),
-    png: async () => download("picture.png", await asPng(stage), "image/png"),
-    html: () => download("picture.html", asPage(image, scene), "text/html"),
-  };
-  for (const choice of menu.querySelectorAll("button")) choice.onclick = savers[choice.value];
+/** A still may come from a stranger's code, so even the SVG is made of the stage's plain shapes. */
+async function save(kind, stage, image, scene) {
+  const makers = { svg: () => snapshot(stage), png: () => asPng(stage), html: () => asPage(image, scene) };
+  const href = URL.createObjectURL(new Blob([await makers[kind]()], { type: "application/octet-stream" }));
+  Object.assign(document.createElement("a"), { href, download: `picture.${kind}` }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
