@@ -84,18 +84,16 @@ def changed_line(solution, mutant):
     return next(new.strip() for old, new in zip(before, mutant.splitlines()) if new != old)
 
 
-def test_only_the_mutants_that_are_still_right_are_accepted(chapter, record_property):
-    accepted, fixed, count = {}, {}, 0
+def test_only_the_mutants_that_are_still_right_are_accepted(chapter):
+    accepted, fixed = {}, {}
     for number in range(1, len(chapter.solutions) + 1):
         key, solution = f"{chapter.name} {number}", chapter.solution(number)
         start = time.process_time()
         integers, sizes = observe(chapter, number)
         seconds = 1 + 3 * (time.process_time() - start)
         tried = list(mutants(solution, integers))
-        count += len(tried)
         passed = [mutant for mutant in tried if is_accepted(chapter, number, mutant, seconds)]
         accepted[key] = sorted(changed_line(solution, mutant) for mutant in passed)
         fixed[key] = sorted(name for name, values in sizes.items() if len(values) < 3)
-    record_property("mutants", count)
     assert accepted == {key: KNOWN["still_right"].get(key, []) for key in accepted}
     assert fixed == {key: KNOWN["fixed_by_the_question"].get(key, []) for key in fixed}
