@@ -183,7 +183,7 @@ def test_a_label_shows_as_typed(saved):
     label = '<b>&"]>'
     page = saved(oa.show_steps({label: np.flip}, np.zeros(2)))
     expect(page.locator("svg.across text")).to_have_text(label)
-    expect(page.get_by_role("group")).to_have_accessible_name(f"x (2,) through {label}")
+    expect(page.get_by_role("group").first).to_have_accessible_name(f"x (2,) through {label}")
     seek(page, 0.5)
     expect(page.locator(".caption")).to_have_text(f"1 of 1: {label}")
     expect(page.locator("b")).to_have_count(0)
