@@ -51,6 +51,10 @@ jobs:
       - run: make test-frameworks
         env:
           OPATLAS_RECORD_AGAIN: "1"
+      - name: The oldest PyTorch that the extra allows
+        run: |
+          .venv-frameworks/bin/pip install --index-url https://download.pytorch.org/whl/cpu "torch==2.6.0"
+          .venv-frameworks/bin/pytest tests/frameworks/test_modules.py tests/frameworks/test_examples_at_hand.py
 
   book:
     runs-on: ubuntu-24.04

@@ -6,6 +6,7 @@ from typing import Any
 
 from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
+from pages.examples import chapter_of
 
 TOC = Path(__file__).parents[2] / "_toc.yml"
 CHAPTERS = re.findall(r"file: notebooks/(\w+)", TOC.read_text(encoding="utf-8"))
@@ -47,6 +48,6 @@ def aliases(name: str) -> dict[str, Any]:
 
 def _order(name: str) -> int:
     """One with a chapter of its own comes first, and then the book's order: the simpler first."""
-    chapter = CASES[name].chapter if name in CASES else None
+    chapter = chapter_of(name) if name in CASES else None
     place = CHAPTERS.index(chapter) if chapter in CHAPTERS else len(CHAPTERS)
     return place if chapter == name else len(CHAPTERS) + place

@@ -12,6 +12,7 @@ from loops import assert_same
 from opatlas.core.operator import Primitive
 from opatlas.core.registry import OPERATORS
 from opatlas.values.dtypes import BOOL, DTYPES, FLOAT32, INEXACT, INT64
+from rare import calls_of
 
 EVERY = [*OPERATORS.values(), *INNER.values()]
 # While tests are collected, the only primitives are the package's own.
@@ -29,7 +30,7 @@ def cases_of(operator, dtype):
     """A tensor of integers has no mean, and a mask has no negative."""
     dtype = FLOAT32 if operator.name == "mean" and dtype not in INEXACT else dtype
     dtype = INT64 if operator.name == "negative" and dtype == BOOL else dtype
-    return list(operator.cases(dtype))
+    return calls_of(operator, dtype)
 
 
 def call(operator, case, wrap):
@@ -134,7 +135,7 @@ def random_like(rng, x):
 @for_each([operator for operator in EVERY if operator.has_gradient])
 def test_gradient_agrees_with_central_differences(operator, dtype):
     rng, largest = np.random.default_rng(0), 0
-    for case in operator.cases(DTYPES[dtype]):
+    for case in calls_of(operator, DTYPES[dtype]):
         outputs, inputs = call(operator, case, oa.to_tensor)
         gs, directions = ([random_like(rng, t) for t in side] for side in (outputs, inputs))
         ahead, behind = (nudged(operator, case, directions, step) for step in (1e-6, -1e-6))
@@ -152,7 +153,7 @@ def test_gradient_agrees_with_central_differences(operator, dtype):
 @for_each([op for op in EVERY if not op.has_gradient and op.name != "detach"])
 def test_an_operator_without_a_gradient_has_no_slope(operator):
     rng = np.random.default_rng(0)
-    for case in operator.cases(DTYPES["float64"]):
+    for case in calls_of(operator, DTYPES["float64"]):
         outputs, inputs = call(operator, case, oa.to_tensor)
         moved = nudged(operator, case, [random_like(rng, x) for x in inputs], 1e-6)
         for out, after in zip(outputs, moved, strict=True):

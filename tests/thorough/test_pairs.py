@@ -1,7 +1,8 @@
 """Faults that fire only when two conditions meet are planted in every operator, and are caught.
 
 Each pair is taken from a call that is made up at random, with no help from the planner. So the
-operator allows it, and nothing says that the check has a case for it.
+operator allows it, and nothing says that the check has a case for it. The calls use the check's own
+choices, so this measures the planner, and says nothing of faults outside that vocabulary.
 """
 
 import itertools
@@ -15,8 +16,8 @@ from opatlas.cases.mixing import Mix
 from opatlas.checks.kernel import assert_case, find_case, reference
 from opatlas.checks.kernel.cases import make_cases
 from opatlas.checks.kernel.mixed import REFUSALS, make, recorded
+from opatlas.checks.kernel.plan import SIZES, shape_of
 from opatlas.checks.kernel.reading import checkable
-from opatlas.checks.kernel.sizes import SIZES, shape_of
 from opatlas.values.dtypes import FLOAT32, INT64
 from opatlas.values.nesting import leaves
 from stored.case_ids import spelled

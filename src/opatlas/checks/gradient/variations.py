@@ -37,27 +37,37 @@ class OtherInput(NamedTuple):
 
 
 def other_inputs(inputs: Inputs, state: State, unchecked: tuple[str, ...]) -> Iterator[OtherInput]:
-    if not _is_plain(inputs):
-        yield from _varied(inputs)
+    yield from _varied(inputs)
     if len(inputs.floats) + len(state.held) > 1:  # a lone array is the point that was asked about
         yield from _with_fresh_moved(inputs, state, unchecked)
 
 
-def _is_plain(inputs: Inputs) -> bool:
-    """Most checks have only floats, and no axis of size 1, and need not look further."""
-    has_others = len(inputs.leaves) > len(inputs.floats.keys() - inputs.in_modules)
-    return not has_others and all(1 not in array.shape for array in inputs.floats.values())
+def is_plain(inputs: Inputs, state: State) -> bool:
+    """Many checks have just one array, with no axis of size 1, and need look no further."""
+    if len(inputs.leaves) > 1 or state.held:
+        return False
+    return all(1 not in array.shape for array in inputs.floats.values())
+
+
+def _example(inputs: Inputs) -> Given | None:
+    names = [f"argument {k}" for k in range(len(inputs.args))]
+    try:
+        given = Given(inputs.args, {}, "", names)
+        given.read({})
+    except (TypeError, ValueError):  # a sparse matrix, say, or a list that holds itself
+        return None
+    given.is_on_cpu = all(is_on_cpu(adapter_of(tensor)) for tensor in inputs.given.values())
+    return given
+
+
+def masks_and_tables(inputs: Inputs) -> set[Spot]:
+    given = _example(inputs)
+    kept = given.characters.keys() - given.floats.keys() if given else ()
+    return {Spot(path[0], path[1:]) for path in kept}
 
 
 def _varied(inputs: Inputs) -> Iterator[OtherInput]:
-    if any(name.startswith("whatever is in") for name in inputs.unchecked):
-        return
-    names = [f"argument {k}" for k in range(len(inputs.args))]
-    given = Given(inputs.args, {}, "", names)
-    given.is_on_cpu = all(is_on_cpu(adapter_of(tensor)) for tensor in inputs.given.values())
-    try:
-        given.read({})
-    except TypeError:  # such as a sparse matrix
+    if not (given := _example(inputs)):
         return
 
     def setting(changes: Changes) -> Setting:

@@ -6,18 +6,18 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from opatlas.cases import CASES
+from opatlas.cases.base import CASES, Sample
 from opatlas.checks.kernel import reference
 from opatlas.checks.kernel.case import LARGE, SMALL, Case, Listed, in_brief
 from opatlas.checks.kernel.mixed import from_id
-from opatlas.checks.kernel.plan import plan
+from opatlas.checks.kernel.plan import NEWER, TINY, plan
 from opatlas.checks.kernel.reading import read_operator
-from opatlas.checks.kernel.sizes import TINY
 from opatlas.checks.reading import COMMON, read_dtypes
 from opatlas.core.registry import Entry
 from opatlas.values.dtypes import DTYPES, FLOAT32, INEXACT, INT64
@@ -27,11 +27,19 @@ from opatlas.values.samples import fractions, hard_values, whole_numbers
 
 def make_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool) -> list[Case]:
     """Every case, smallest first. A dtype that is neither named nor common gets only a few."""
-    listed = listed_cases(operator, dtypes, gradients)
+    listed = listed_cases(operator, dtypes, gradients and operator.has_gradient)
     has = {case.dtype for case in listed if dtypes is not None or case.dtype.name in COMMON}
     mixed = _mixed_cases(operator, [d for d in DTYPES.values() if d in has], dtypes is None)
     cases = [*listed, *(case for case in mixed if gradients or not case.gradient)]
     return sorted(cases, key=in_order)
+
+
+def matching(operator: Entry, cases: list[Case], pattern: str, gradients: bool) -> list[Case]:
+    """A mixed case may be in no list, as when it was shrunk, but its id says how to make it."""
+    dtype = DTYPES.get(pattern.partition("-")[0])
+    if dtype is not None and (case := from_id(operator.name, dtype, pattern)):
+        return [case] if gradients or not case.gradient else []
+    return [case for case in cases if fnmatchcase(case.id, pattern)]
 
 
 def in_order(case: Case) -> tuple[int, bool, bool]:
@@ -45,13 +53,18 @@ def _mixed_cases(operator: Entry, dtypes: list[np.dtype], are_shared: bool) -> l
     lead = FLOAT32 if next(_cases_in(operator, FLOAT32, True, False), None) else INT64
     others = [dtype for dtype in dtypes if dtype != lead]
     turns = itertools.cycle([*others, *[lead] * (len(others) // 2 + 1)])
-    cases = []
+    cases, seen = [], Counter[str]()
     for size, case in plan(CASES[operator.name], lead):
-        forward = case.forward()
-        for dtype in [lead, next(turns)] if are_shared and size not in TINY else dtypes:
+        forward, backward = case.forward(), [case] if case.gradient else []
+        is_due = seen[size] % 3 == 0 if size in TINY else seen[size] == 0
+        if is_due and case.gradient and not case.may_refuse:
+            backward.append(case.with_infinities())
+        seen[size] += 1
+        is_costly = size not in TINY or any(word in NEWER for _, word in case.choices)
+        for dtype in [lead, next(turns)] if are_shared and is_costly else dtypes:
             cases.append(replace(forward, dtype=dtype))
-            if case.gradient and dtype in INEXACT:
-                cases.append(replace(case, dtype=dtype))
+            if dtype in INEXACT:
+                cases += [replace(each, dtype=dtype) for each in backward]
     return [*dict.fromkeys(cases)]
 
 
@@ -75,12 +88,6 @@ def listed_cases(operator: Entry, dtypes: list[np.dtype] | None, gradients: bool
     return cases
 
 
-def invalid_cases(operator: Entry) -> list[Case]:
-    return [
-        Listed(operator.name, FLOAT32, args, variant="invalid") for _, args in operator.rejected
-    ]
-
-
 def find_case(name: str, case_id: str) -> Case:
     """The case with this id, whose ``arguments()`` are what the kernel was given.
 
@@ -97,8 +104,8 @@ def find_case(name: str, case_id: str) -> Case:
 
 
 def _cases_in(operator: Entry, dtype: np.dtype, thorough: bool, backward: bool) -> Iterator[Listed]:
-    assert operator.kernel_cases
-    for number, args in enumerate(operator.kernel_cases(dtype, np.random.default_rng(0))):
+    calls = CASES[operator.name].kernel(Sample(dtype), np.random.default_rng(0))
+    for number, args in enumerate(calls):
         arrays = leaves(args)
         used = [a.dtype for a in arrays] + [arg for arg in args if isinstance(arg, np.dtype)]
         if dtype not in used:
@@ -107,7 +114,7 @@ def _cases_in(operator: Entry, dtype: np.dtype, thorough: bool, backward: bool) 
         size = sum(a.size for a in arrays + leaves(out))
         if size > SMALL and not thorough:
             continue
-        case = Listed(operator.name, dtype, args, size)
+        case = Listed(operator.name, dtype, args, size, out=out if size < LARGE else None)
         variants = _variants(case, number) if size < LARGE and any(a.size for a in arrays) else []
         yield from [case, *(v for v in variants if thorough or v.variant == "hard")]
         if backward:
@@ -133,7 +140,7 @@ def _variants(case: Listed, number: int) -> list[Listed]:
         "strided": long_axes > 0,
         "reversed": long_axes > 0,
         # A sum of hard values depends on the order of addition, so no one answer is right.
-        "hard": any(may_change(*item) for item in arrays) and not case.operator.adds(*case.args),
+        "hard": any(may_change(*item) for item in arrays) and not case.adds,
     }
     names = [
         name
@@ -146,7 +153,8 @@ def _variants(case: Listed, number: int) -> list[Listed]:
     def harden(name: str, arg: Any) -> Any:
         return each_array(lambda a: hard_values(a, number) if may_change(name, a) else a, arg)
 
-    args = (
-        {"hard": tuple(harden(*item) for item in case.named().items())} if "hard" in names else {}
-    )
-    return [replace(case, variant=name, args=args.get(name, case.args)) for name in names]
+    variants = {name: replace(case, variant=name) for name in names}
+    if "hard" in variants:
+        args = tuple(harden(*item) for item in case.named().items())
+        variants["hard"] = replace(case, variant="hard", args=args, out=None)
+    return [*variants.values()]
