@@ -95,7 +95,7 @@ def run_chapter(page, site, name):
     page.goto(f"{site}/{name}.html")
     page.get_by_role("button", name="Edit and run").click()
     page.locator(".live-bar").get_by_text("Run all").click()
-    solutions = page.locator(".tag_solution .live-controls button")
+    solutions = page.locator(".tag_solution .live-controls button:first-child")
     solutions.evaluate_all("buttons => buttons.forEach(button => button.click())")
     expect(page.locator(".live-bar").get_by_text("Stop", exact=True)).to_be_disabled(
         timeout=180_000
