@@ -1,6 +1,7 @@
 """check_grad on code as people train with it."""
 
 import math
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -133,7 +134,7 @@ def test_autocast_around_the_whole_check():
         return F.mse_loss(layer(scaled(x, slip)), target)
 
     with torch.autocast("cpu", torch.bfloat16):
-        assert oa.check_grad(loss, layer, x, 1)
+        assert oa.check_grad(partial(loss, slip=1), layer, x)
         assert oa.check_grad(loss, layer, x, 0.8).status == "fail"
 
 
@@ -201,7 +202,7 @@ def test_masked_log_probabilities():
         return (scaled(scores, slip) + mask).log_softmax(-1)
 
     scores, mask = torch.randn(4, 4), torch.full((4, 4), -math.inf).triu(1)
-    assert oa.check_grad(f, scores, mask, 1)
+    assert oa.check_grad(partial(f, slip=1), scores, mask)
     assert oa.check_grad(f, scores, mask, 0.8).status == "fail"
 
 

@@ -465,3 +465,11 @@ def test_a_backward_may_count_on_a_permutation():
 def test_a_few_random_numbers_that_rise_are_not_taken_as_sorted():
     args = np.float32([0.3, -1.2, 0.8]), np.float32([-0.7321, 0.1234, 1.6182])
     assert oa.check_same(np.add, lambda a, b: a + np.sort(b), [args]).status == "fail"
+
+
+def test_a_backward_for_its_own_shapes_is_not_failed_on_a_larger_batch():
+    def vjp(g, x, bias):
+        return g, g.sum().reshape(1)
+
+    oa.assert_grad(np.add, np.float64(R(1, 4)), np.float64(R(1)), vjp=vjp)
+    oa.assert_grad(np.squeeze, np.float64(R(1, 4)), vjp=lambda g, x: g[None])

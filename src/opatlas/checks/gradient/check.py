@@ -92,7 +92,10 @@ class _Check(NamedTuple):
             found = [undo.undoing(self._at_other, passes.state, setting) for setting in taken]
             if not found:
                 continue
-            if all(map(_is_wrong, found)):
+            # A backward that is written for these very shapes may return them whatever it gets.
+            if all(
+                _is_wrong(other) and "has the wrong shape" not in other.message for other in found
+            ):
                 return _remarked(found[0], [f"That is with {words}.", remedy])
             if not any(found):
                 report = _remarked(report, [f"With {words}: {found[0].message}"])

@@ -77,7 +77,8 @@ def _varied(inputs: Inputs) -> Iterator[OtherInput]:
         return Setting(replaced(inputs.args, changes | tensors), {})
 
     logits = {array.shape[:-1] for array in given.floats.values()}
-    for variation in [*enlargements_of(given), *variations_of(given)]:
+    likeliest = {variation.words: variation for variation in reversed([*enlargements_of(given)])}
+    for variation in [*likeliest.values(), *variations_of(given)]:
         # Here f is the very kernel in doubt, so only labels are sent out of range.
         is_of_labels = all(np.shape(new) in logits for new in variation.readings[0].values())
         if may_leave_its_range(given, variation, list(inputs.floats.values())):

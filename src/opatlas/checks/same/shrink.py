@@ -24,6 +24,8 @@ class PortShrinker(Shrinker[PortCase]):
         self.gate, self.sides, self.sized = gate, gate.sides, cache(sized)
 
     def simplify(self) -> None:
+        if self.case.trial.given.variation:
+            self.fails(self._with(given=self.case.trial.given.origin))
         if self.sides.reference.moved(self.case.trial):
             self.fails(self._with(moves_parts=False))
         targets = self.case.trial.targets
