@@ -68,7 +68,7 @@ record: $(FRAMEWORKS_READY)
 # Write the names page, the API lists and the type stub from the operators' declarations.
 # Render what `in_other_frameworks` shows from the record, the spellings and the everyday calls.
 lists: $(READY)
-	$(BIN)/python book/pages/lists.py
+	PYTHONPATH=book $(BIN)/python -m pages.lists
 	PYTHONPATH=book $(BIN)/python -m pages.comparison
 
 readme-picture: $(READY)
@@ -77,7 +77,7 @@ readme-picture: $(READY)
 # All the benchmarks, or `make bench BENCHMARKS=benchmarks/check_grad_speed.py`.
 BENCHMARKS ?= $(filter-out benchmarks/_% %_model.py,$(sort $(wildcard benchmarks/*.py)))
 bench: $(FRAMEWORKS_READY) book
-	set -e; for script in $(BENCHMARKS); do PYTHONPATH=tests $(FRAMEWORKS_BIN)/python $$script; done
+	set -e; for script in $(BENCHMARKS); do PYTHONPATH=tests:book $(FRAMEWORKS_BIN)/python $$script; done
 
 bench-models: $(MODELS_READY)
 	$(MODELS_BIN)/python benchmarks/check_same_model.py

@@ -29,11 +29,16 @@ def declined_paths(report: OpReport, may_lack_dtypes: bool) -> dict[Path, str]:
     votes = [(failure.case, 1) for failure in report.failures if failure.kind == "unsupported"]
     votes += [(case, -1) for case in report.passed]
     of_all, of_plain = Counter[Path](), Counter[Path]()
+    plainly_refused = set()
     for case, vote in votes:
         of_all[path_of(case)] += vote
         if case.size <= SMALL and not (case.layouts or case.may_refuse):
             of_plain[path_of(case)] += vote
+            if vote > 0 and case.size:
+                plainly_refused.add(path_of(case))
     declined = {path for path, balance in of_all.items() if of_plain.get(path, balance) > 0}
+    # A few small calls may get by without the kernel that all the others need.
+    declined |= {path for path in plainly_refused if of_all[path] > 0}
     working = of_all.keys() - declined
     names = {}
     for dtype, mode, gradient in declined:
