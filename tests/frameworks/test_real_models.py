@@ -37,6 +37,7 @@ def chapter(name):
     """The functions that a chapter defines. Nothing else in it is run."""
     tree = ast.parse("\n".join(cells(name, "code")))
     tree.body = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    tree.body = [node for node in tree.body if not node.decorator_list]  # the marking is sealed
     exec(compile(tree, name, "exec"), names := dict(MODULES))
     return SimpleNamespace(**names)
 

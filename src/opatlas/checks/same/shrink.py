@@ -24,8 +24,6 @@ class PortShrinker(Shrinker[PortCase]):
         self.gate, self.sides, self.sized = gate, gate.sides, cache(sized)
 
     def simplify(self) -> None:
-        if self.case.trial.given.variation:
-            self.fails(self._with(given=self.case.trial.given.origin))
         if self.sides.reference.moved(self.case.trial):
             self.fails(self._with(moves_parts=False))
         targets = self.case.trial.targets
@@ -51,7 +49,7 @@ class PortShrinker(Shrinker[PortCase]):
         if found and given.variation:
             variations = [*variations_of(found.trial.given), IN_EVAL]
             alike = [each for each in variations if each.words == given.variation.words]
-            found = self.gate.varied(found.trial, alike[0]) if alike else None
+            found = self.gate.varied(found.trial, alike[0]) if alike else found
         return self._with(given=found.trial.given) if found else None
 
     def _judge(self, case: PortCase) -> Failure | None:
