@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,11 @@ from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.passes import Passes
 from opatlas.checks.gradient.report import GradReport, Spot
 from opatlas.checks.gradient.stages import check_orders
-from opatlas.checks.gradient.variations import Setting, is_plain, masks_and_tables, other_inputs
 from opatlas.checks.reading import require_function, require_integer
 from opatlas.values.messages import brief, describe, some_of
+
+if TYPE_CHECKING:  # a plain check has no need of the variations, so they are loaded late
+    from opatlas.checks.gradient.variations import Setting
 
 MAX_UNASKED = 2**22  # elements that are checked though nobody asked for their gradient
 CONSTANT = "If {} is a constant, make the other arguments ask for a gradient."
@@ -82,8 +84,10 @@ class _Check(NamedTuple):
     def run(self, args: tuple[Any, ...]) -> GradReport:
         undo.keep_warning_filters()
         report, passes = self._at(args)
-        if not report or is_plain(passes.inputs, passes.state):
+        if not report or _is_plain(passes.inputs, passes.state):
             return report
+        from opatlas.checks.gradient.variations import other_inputs
+
         others = other_inputs(passes.inputs, passes.state, report.unchecked)
         for words, remedy, settings, if_refused in others:
             if if_refused and undo.undoing(self._takes, if_refused):
@@ -101,7 +105,7 @@ class _Check(NamedTuple):
                 report = _remarked(report, [f"With {words}: {found[0].message}"])
         return report
 
-    def _takes(self, setting: Setting) -> bool:
+    def _takes(self, setting: "Setting") -> bool:
         """An input for which f raises an error, or gives NaN, is not one that it is meant for."""
         try:
             inputs = Inputs(self.caller, self.f, setting.args)
@@ -110,7 +114,7 @@ class _Check(NamedTuple):
         except Exception:
             return False
 
-    def _at_other(self, state: State, setting: Setting) -> GradReport:
+    def _at_other(self, state: State, setting: "Setting") -> GradReport:
         state.lend(setting.lent)
         try:
             return self._at(setting.args)[0]
@@ -126,6 +130,8 @@ class _Check(NamedTuple):
         is_left_at_zero = report.got == 0 and report.order == 1 and spot.position
         if not is_left_at_zero or inputs.library().is_tracked(inputs.given.get(spot)):
             return report, passes
+        from opatlas.checks.gradient.variations import masks_and_tables
+
         # Nobody said which arguments want a gradient, and a mask or a table is not meant to.
         if spot in (constants := masks_and_tables(inputs)):
             passes = Automatic(Inputs(self.caller, self.f, args), constants=constants)
@@ -167,6 +173,13 @@ class _Check(NamedTuple):
             remarks.append(f"Not checked: {some_of(list(inputs.unchecked))}.")
             report = replace(report, unchecked=tuple(inputs.unchecked))
         return _remarked(report, remarks), passes
+
+
+def _is_plain(inputs: Inputs, state: State) -> bool:
+    """Many checks have just one array, with no axis of size 1, and need look no further."""
+    if len(inputs.leaves) > 1 or state.held:
+        return False
+    return all(1 not in array.shape for array in inputs.floats.values())
 
 
 def _is_wrong(report: GradReport) -> bool:

@@ -42,13 +42,6 @@ def other_inputs(inputs: Inputs, state: State, unchecked: tuple[str, ...]) -> It
         yield from _with_fresh_moved(inputs, state, unchecked)
 
 
-def is_plain(inputs: Inputs, state: State) -> bool:
-    """Many checks have just one array, with no axis of size 1, and need look no further."""
-    if len(inputs.leaves) > 1 or state.held:
-        return False
-    return all(1 not in array.shape for array in inputs.floats.values())
-
-
 def _example(inputs: Inputs) -> Given | None:
     names = [f"argument {k}" for k in range(len(inputs.args))]
     try:
