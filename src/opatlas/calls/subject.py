@@ -272,8 +272,10 @@ def containers_in(args: tuple[Any, ...]) -> dict[Path, Any]:
 def parameter_names(f: Callable[..., Any]) -> list[str]:
     if module_library(module := unmarked(f)):
         f = module.forward  # type: ignore[attr-defined]
+    elif inspect.ismethod(module) and module.__name__ == "apply":  # of a custom autograd function
+        f = getattr(module.__self__, "forward", f)
     try:
-        parameters = inspect.signature(f).parameters.values()
+        parameters = [p for p in inspect.signature(f).parameters.values() if p.name != "ctx"]
     except (TypeError, ValueError):  # many compiled functions have no signature
         return ["x"]
     return [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]

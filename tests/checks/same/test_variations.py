@@ -345,9 +345,9 @@ def test_parameters_that_were_never_passed_are_named():
     def model(x, labels=None, scale=1.0):
         return x * scale
 
-    assert "Never passed, so only its default was tried: labels, scale." in repr(
-        oa.assert_same(model, model, [(R(3),)])
-    )
+    said = "Never passed, so only its default was tried: labels"
+    assert f"{said}, scale." in repr(oa.assert_same(model, np.positive, [(R(3),)]))
+    assert f"{said}." in repr(oa.assert_same(model, model, [(R(3),)]))
 
 
 def test_a_forgotten_write_is_no_pass():
@@ -417,7 +417,7 @@ def test_the_gradient_check_tries_a_flag_both_ways():
         return np.cumsum(g[::-1])[::-1]
 
     report = oa.check_grad(attend, np.arange(4.0), True, vjp=vjp)
-    assert report.status == "fail" and "argument 1=False" in report.message
+    assert report.status == "fail" and "causal=False" in report.message
 
 
 def test_the_gradient_check_moves_a_weight_of_ones():

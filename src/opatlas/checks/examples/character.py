@@ -12,7 +12,8 @@ from opatlas.values.dtypes import FLOATS
 
 FAR = -1e3  # and below: what an additive mask holds at a masked place
 TOTAL = 2e-2  # by which a row may miss its total, as it does in 16 bits
-MASK_NAME = re.compile("(?i)mask|keep|valid")
+EVENT_NAME = re.compile("(?i)done|terminal|terminated|truncated")
+MASK_NAME = re.compile(f"{EVENT_NAME.pattern}|mask|keep|valid")
 WHOLE_NAME = re.compile(
     r"(?i)label|target|(\b|_)(ids?|idx|pos|len)\b|posit|index|indic|length|count"
 )

@@ -1,7 +1,6 @@
 """One example: the arguments that the user gave, or a variation of them."""
 
 import math
-from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +12,7 @@ from opatlas.calls.library import Library
 from opatlas.calls.tree import Path, flatten, replaced, spell_path
 from opatlas.checks.examples.character import Character, evident, fitting
 from opatlas.checks.examples.fresh import is_constant
+from opatlas.checks.examples.variations import Changes, Variation
 from opatlas.values.dtypes import INEXACT
 from opatlas.values.libraries import holds_numbers, owner_of, to_host
 
@@ -56,7 +56,7 @@ class Given:
         self.outputs: dict[str, Path] = {}  # the way to each result that has been seen
         self.floats: Values = {}
         self.characters: dict[Path, Character] = {}
-        self.variation: Any = None
+        self.variation: Variation | None = None
         self.origin = self
         self.other_readings: list[Given] = []
         self.counted_places: np.ndarray | None = None  # if our own mask has made padding
@@ -76,15 +76,15 @@ class Given:
         kept = {path for path, character in self.characters.items() if not character.code}
         self.floats = {p: a for p, a in self.arrays.items() if a.dtype in INEXACT and p not in kept}
 
-    def varied(self, variation: Any, changes: Mapping[Path, Any]) -> "Given":
+    def varied(self, variation: Variation, changes: Changes) -> "Given":
         leaves = {
             path: tensor_like(self.tensors[path], new) if path in self.tensors else new
             for path, new in changes.items()
         }
         label = f"{self.label} and {variation.words}"
-        other = Given(
-            self.as_args(replaced(self.args, leaves)), self.sizes, label, self.argument_names
-        )
+        example = self.as_args(replaced(self.args, leaves))
+        example.keywords.update(variation.keywords)
+        other = Given(example, self.sizes, label, self.argument_names)
         other.variation, other.origin = variation, self
         other._take(self.characters)
         return other
@@ -95,6 +95,11 @@ class Given:
     @cached_property
     def arrays(self) -> Values:
         return {path: to_host(tensor) for path, tensor in self.tensors.items()}
+
+    @property
+    def free(self) -> frozenset[Path]:
+        """The floats that may be any numbers."""
+        return frozenset(self.floats).difference(self.characters)
 
     @cached_property
     def longest_axis(self) -> int:

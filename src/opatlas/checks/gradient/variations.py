@@ -7,15 +7,14 @@ import numpy as np
 
 from opatlas.calls.libraries import adapter_of, tensor_like
 from opatlas.calls.state import State
+from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path, replaced
 from opatlas.checks.examples.fresh import is_fresh, moved
 from opatlas.checks.examples.given import Given, is_on_cpu
-from opatlas.checks.examples.variations import (
-    Changes,
-    enlargements_of,
-    may_leave_its_range,
-    variations_of,
-)
+from opatlas.checks.examples.ids import ids_and_masks_of, may_leave_its_range
+from opatlas.checks.examples.resizing import enlargements_of
+from opatlas.checks.examples.settings import settings_of
+from opatlas.checks.examples.variations import Changes
 from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.report import Spot
 from opatlas.values.libraries import is_floating, to_host
@@ -43,7 +42,8 @@ def other_inputs(inputs: Inputs, state: State, unchecked: tuple[str, ...]) -> It
 
 
 def _example(inputs: Inputs) -> Given | None:
-    names = [f"argument {k}" for k in range(len(inputs.args))]
+    names = parameter_names(inputs.f)
+    names += [f"argument {k}" for k in range(len(names), len(inputs.args))]
     try:
         given = Given(inputs.args, {}, "", names)
         given.read({})
@@ -71,15 +71,17 @@ def _varied(inputs: Inputs) -> Iterator[OtherInput]:
 
     logits = {array.shape[:-1] for array in given.floats.values()}
     likeliest = {variation.words: variation for variation in reversed([*enlargements_of(given)])}
-    for variation in [*likeliest.values(), *variations_of(given)]:
+    # Each costs a whole check, so a setting gets only one other value.
+    settings = [each[0] for each in settings_of(given, {}) if each and not each[0].may_be_ignored]
+    for variation in [*likeliest.values(), *settings, *ids_and_masks_of(given, {})]:
         # Here f is the very kernel in doubt, so only labels are sent out of range.
         is_of_labels = all(np.shape(new) in logits for new in variation.readings[0].values())
         if may_leave_its_range(given, variation, list(inputs.floats.values())):
             continue
         if is_of_labels or not variation.if_refused:
             refused = setting(variation.if_refused) if variation.if_refused else None
-            settings = list(map(setting, variation.readings))
-            yield OtherInput(variation.words, variation.remedy, settings, refused)
+            readings = list(map(setting, variation.readings))
+            yield OtherInput(variation.words, variation.remedy, readings, refused)
 
 
 def _with_fresh_moved(

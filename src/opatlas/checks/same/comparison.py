@@ -148,7 +148,8 @@ class Comparison(Answers):
         if are_ours and gaps[is_nan := expected != expected].any():
             self.sides.note("Where the reference gives NaN, the candidate may give a number.")
             gaps = np.where(is_nan, 0, gaps)
-        if trial.variant in ("huge", "zeros"):  # the reference may be the one that overflows
+        # On values of our own, the reference may be the one that overflows.
+        if trial.variant in ("huge", "low", "high", "zeros"):
             gaps = np.where(np.isinf(expected), 0, gaps)
         if trial.variant == "zeros":  # they are ties too, so only a division by zero counts
             gaps = np.where(np.isinf(gaps), gaps, 0)

@@ -7,6 +7,7 @@ from opatlas.calls.library import package_of
 from opatlas.calls.reach import FOREIGN, hides_arrays, module_library
 from opatlas.checks.examples.fresh import is_constant
 from opatlas.checks.examples.given import Given
+from opatlas.checks.same.defaults import defaults_of
 from opatlas.checks.same.sides import Sides
 from opatlas.values.libraries import owner_of, to_host
 from opatlas.values.messages import some_of
@@ -70,20 +71,14 @@ def _says_nothing(tensor: object) -> bool:
     return array.size > 1 and is_constant(array)
 
 
-def note_never_passed(sides: Sides, givens: list[Given]) -> None:
+def note_never_passed(sides: Sides, given: Given) -> None:
     """A library's own functions have many options that a port is not meant to have."""
     f = sides.reference.function
     if module_library(f):
         f = f.forward  # type: ignore[attr-defined]
     if not (inspect.isfunction(f) or inspect.ismethod(f)) or package_of(f) in FOREIGN:
         return
-    passed = max(len(given.args) - len(given.keywords) for given in givens)
-    keywords = {name for given in givens for name in given.keywords}
-    names = [
-        parameter.name
-        for parameter in list(inspect.signature(f).parameters.values())[passed:]
-        if isinstance(parameter.default, bool | int | float | str | None)
-        if parameter.name not in keywords
-    ]
+    passed = {name for given in sides.counterparts for name in given.argument_names}
+    names = [name for name in defaults_of(sides.reference, given) if name not in passed]
     if names:
         sides.note(f"Never passed, so only its default was tried: {some_of(names)}.")

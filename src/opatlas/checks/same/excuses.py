@@ -7,13 +7,18 @@ import numpy as np
 
 from opatlas.calls.layouts import LAYOUTS
 from opatlas.checks.examples.fresh import is_constant
+from opatlas.checks.examples.given import Values
+from opatlas.checks.examples.variations import Variation
 from opatlas.checks.failure import Failure
 from opatlas.checks.same.comparison import Comparison
 from opatlas.checks.same.explaining import masks_over
 from opatlas.checks.same.judge import judge
 from opatlas.checks.same.parts import Part
-from opatlas.checks.same.sides import Refused, Sides
+from opatlas.checks.same.side import Side
+from opatlas.checks.same.sides import Refused, Sides, are_unlike
 from opatlas.checks.same.trial import FILLS, Trial
+
+FOR_THESE_SIZES = "They differ at every other length that was tried, so this holds only for yours."
 
 
 def is_excused(sides: Sides, failure: Failure) -> bool:
@@ -32,6 +37,15 @@ def is_excused(sides: Sides, failure: Failure) -> bool:
     if is_by_chance(sides, failure):
         sides.note(f"With {variation.words}, they draw other random numbers.")
         return True
+    if variation.may_be_ignored and any(_ignores(side, trial) for side in sides.both):
+        sides.note(f"With {variation.words} they differ, but one may read that from a shape.")
+        return True
+    if variation.controls and failure.kind == "shape" and _loses_an_axis(sides.reference, trial):
+        sides.note(f"With {variation.words}, the reference drops an axis.")
+        return True
+    if variation.controls and not _agrees_on_a_control(sides, trial, variation):
+        sides.note(FOR_THESE_SIZES)
+        return True
     if not trial.gradient and (places := _outside_our_padding(sides, trial)) is not None:
         trial.given.counted_places = places
         return not judge(sides, trial).failure
@@ -45,13 +59,41 @@ def is_excused(sides: Sides, failure: Failure) -> bool:
 def is_refused_aloud(failure: Failure) -> bool:
     trial, variation = failure.case.trial, failure.case.trial.given.variation
     if variation:
-        is_reshaped = variation.may_reshape and failure.kind == "shape"
-        return failure.kind in ("raised", "unsupported") or is_reshaped
+        return failure.kind in ("raised", "unsupported", *variation.tolerated)
     return failure.kind == "raised" and trial.variant in (*LAYOUTS, "zeros", "ties")
 
 
 def is_by_chance(sides: Sides, failure: Failure) -> bool:
     return failure.message.startswith("out") and sides.is_random(failure.case.trial)
+
+
+def _before_and_after(side: Side, trial: Trial) -> tuple[Values, Values]:
+    """A function's results without the trial's variation, and with it."""
+    varied = replace(trial, gradient=False)
+    plain = replace(varied, given=trial.given.origin)
+    return side.run(plain, plain.values()), side.run(varied, varied.values())
+
+
+def _ignores(side: Side, trial: Trial) -> bool:
+    with suppress(Exception):  # a function that refuses the call does not ignore it
+        return not are_unlike(*_before_and_after(side, trial))
+    return False
+
+
+def _loses_an_axis(side: Side, trial: Trial) -> bool:
+    """As a bare squeeze() does at a length of 1."""
+    before, after = _before_and_after(side, trial)
+    return any(after[name].ndim < before[name].ndim for name in before.keys() & after.keys())
+
+
+def _agrees_on_a_control(sides: Sides, trial: Trial, variation: Variation) -> bool:
+    for changes in variation.controls:
+        control = trial.given.origin.varied(variation, changes)
+        sides.meet(control)
+        with suppress(Refused):
+            if not judge(sides, replace(trial, given=control)).failure:
+                return True
+    return False
 
 
 def _outside_our_padding(sides: Sides, trial: Trial) -> np.ndarray | None:

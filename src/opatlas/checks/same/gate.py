@@ -12,8 +12,11 @@ from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path
 from opatlas.checks.examples.character import Character
 from opatlas.checks.examples.given import Given, Values
-from opatlas.checks.examples.variations import Changes, Variation
+from opatlas.checks.examples.ids import ids_and_masks_of
+from opatlas.checks.examples.settings import settings_of
+from opatlas.checks.examples.variations import IN_EVAL, Changes, Variation
 from opatlas.checks.failure import spell_error
+from opatlas.checks.same.defaults import defaults_of, shared_defaults
 from opatlas.checks.same.sides import Refused, Sides
 from opatlas.checks.same.sizes import MAX_ELEMENTS, MAX_SECONDS, Admitted, Choice, TooLarge
 from opatlas.checks.same.trial import Trial, in_groups
@@ -59,6 +62,17 @@ class Gate:
         if given.sizes and seconds > MAX_SECONDS / 64:  # the first call may have compiled
             seconds = min(seconds, self._try(trial)[1])
         return _admitted(trial, results, seconds)
+
+    def variations(self, given: Given) -> list[Variation]:
+        """All that leave the example's shapes as they are."""
+        settings = settings_of(given, shared_defaults(self.sides, given))
+        found = [variation for variations in settings for variation in variations]
+        found += ids_and_masks_of(given, defaults_of(self.sides.reference, given))
+        # A module is in training when it is made. One in eval may be ported for that alone.
+        modules = [side.subjects[given].state.modules for side in self.sides.both]
+        if all(any(module.training for module, _ in each) for each in modules):
+            found.append(IN_EVAL)
+        return found
 
     def varied(self, trial: Trial, variation: Variation) -> Admitted | None:
         """The first reading of a variation that the reference takes. It knows the others."""

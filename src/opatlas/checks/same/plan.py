@@ -7,19 +7,15 @@ import numpy as np
 
 from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OF_A_SUM
 from opatlas.checks.examples.given import Given
-from opatlas.checks.examples.variations import (
-    IN_EVAL,
-    Variation,
-    enlargements_of,
-    may_leave_its_range,
-    variations_of,
-)
+from opatlas.checks.examples.ids import may_leave_its_range
+from opatlas.checks.examples.resizing import enlargements_of, other_lengths_of
 from opatlas.checks.same.gate import Gate
 from opatlas.checks.same.sizes import LADDER, Admitted
 from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Trial, in_groups
 
 VARIED_AT = (LADDER[1], LADDER[3])  # the large sizes at which flags and masks are varied again
 HEAVY = 2**20  # parameters, beyond which only the likeliest layouts are tried
+ROOM = 2**18  # elements, up to which a listed example is made long
 ON_A_DEVICE = (
     "Ids that are all zero say nothing, and others are not guessed on a device. Vary them."
 )
@@ -73,9 +69,11 @@ class Plan:
         for targets in in_groups(given.arrays):
             if any(given.arrays[path].ndim for path in targets):
                 variants += [replace(plain, variant=name, targets=targets) for name in layouts]
-            free = targets.intersection(given.floats).difference(given.characters)
+            free = targets & given.free
             if free and not plain.as_given:
                 variants += [replace(plain, variant=name, targets=free) for name in fills]
+        if len(given.free) > 1 and "small" in fills and not plain.as_given:  # as a joint norm needs
+            variants.append(replace(plain, variant="small", targets=given.free))
         for layout in layouts + (OF_A_SUM[:1] if is_heavy else OF_A_SUM):
             variants.append(replace(plain, variant=layout, targets=frozenset([COTANGENT])))
         return variants
@@ -96,17 +94,15 @@ class Plan:
             *given.floats.values(),
             *(p.values for p in self.sides.reference.all_parts[given]),
         ]
-        for variation in [*variations_of(given), *self._in_eval(given)]:
+        for variation in self.gate.variations(given):
             if may_leave_its_range(given, variation, tables):
                 self.sides.doubt = self.sides.doubt or ON_A_DEVICE
             elif varied := self.gate.varied(example.trial, variation):
                 yield varied
-
-    def _in_eval(self, given: Given) -> list[Variation]:
-        """A module is in training when it is made. One in eval may be ported for that alone."""
-        modules = [side.subjects[given].state.modules for side in self.sides.both]
-        is_training = all(any(module.training for module, _ in each) for each in modules)
-        return [IN_EVAL] if is_training else []
+        if given.is_on_cpu and not found.sizes:  # a longer row may outrun a table of positions
+            for variation in other_lengths_of(found.trial.given, ROOM / max(found.elements, 1)):
+                if resized := self.gate.varied(found.trial, variation):
+                    yield resized
 
     def _has_gradients(self, found: Admitted) -> bool:
         if not (found.has_floats and self._can_differentiate(found.trial.given)):

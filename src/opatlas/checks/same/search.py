@@ -138,5 +138,5 @@ class PortSearch(Search[PortCase]):
                     f"In most cases the reference's own {what} are too noisy to judge by. Fix its "
                     "random numbers if it draws any, or else try a wider dtype."
                 )
-        note_never_passed(self.sides, givens)
+        note_never_passed(self.sides, givens[0])
         return ""

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from opatlas.checks.examples.variations import IN_EVAL, variations_of
 from opatlas.checks.failure import Failure
 from opatlas.checks.same.excuses import is_refused_aloud
 from opatlas.checks.same.gate import Gate
@@ -47,7 +46,7 @@ class PortShrinker(Shrinker[PortCase]):
         except TooLarge:
             return None
         if found and given.variation:
-            variations = [*variations_of(found.trial.given), IN_EVAL]
+            variations = self.gate.variations(found.trial.given)
             alike = [each for each in variations if each.words == given.variation.words]
             found = self.gate.varied(found.trial, alike[0]) if alike else found
         return self._with(given=found.trial.given) if found else None

@@ -120,8 +120,8 @@ class Sides:
             others = (
                 self.expected(replace(trial, redraw=k), values) for k in range(1, REDRAWS + 1)
             )
-            if any(_are_unlike(usual, other) for other in others):
-                return not _are_unlike(usual, self.expected(trial, values))
+            if any(are_unlike(usual, other) for other in others):
+                return not are_unlike(usual, self.expected(trial, values))
         return False
 
     @cached_property
@@ -138,7 +138,7 @@ class Sides:
             usual, changed = side.run(trial, values), side.run(trial, values | {part.path: other})
         except Exception:  # it has refused the new values, so it reads them
             return True
-        return _are_unlike(usual, changed)
+        return are_unlike(usual, changed)
 
     def moved(self, trial: Trial) -> set[str]:
         """The results that are only moved. At some sizes even a mean is a copy, so ask twice."""
@@ -190,6 +190,6 @@ def _sizes(array: np.ndarray) -> np.ndarray:
     return np.abs(cast(array, widest(array.dtype)))
 
 
-def _are_unlike(first: Values, second: Values) -> bool:
+def are_unlike(first: Values, second: Values) -> bool:
     names = [name for name in first if name.startswith("out")]
     return any(name not in second or has_changed(first[name], second[name]) for name in names)

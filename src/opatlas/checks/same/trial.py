@@ -71,6 +71,7 @@ class Trial:
     def is_degenerate(self) -> bool:
         """Whether right ports may differ here in precision, though they do not as a rule."""
         is_tiny = min(self.given.sizes.values(), default=math.inf) <= TINY
+        is_tiny |= self.given.size < self.given.origin.size  # an axis has been cut to 1
         return is_tiny or self.variant in FILLS or self.repeats_cotangent
 
     def dtype_of(self, path: Path) -> np.dtype:
@@ -89,6 +90,8 @@ class Trial:
         longest = self.given.longest_axis
         code = POSITIVE if path in self.positive else NORMAL
         match self.variant_of(path):
+            case "small" if self._stays_zero(path):
+                code += " * 0"
             case "small":  # small enough for an epsilon to matter
                 code += " / 256"
             case "large":  # past a clamp, but short of overflowing exp
@@ -112,6 +115,11 @@ class Trial:
         if dtype.kind == "c":
             code += f" + 1j * {code}"
         return f'np.asarray({code.format(shape=shape, size=math.prod(shape))}, "{dtype}")'
+
+    def _stays_zero(self, path: Path) -> bool:
+        """When all the floats are small, an optimiser's fresh state must not outweigh them."""
+        are_all_small = len(self.targets) > 1 and self.targets == self.given.free
+        return are_all_small and not (self.given.is_placeholder or self.given.arrays[path].any())
 
     def values(self) -> Values:
         scope = {"np": np, "rng": np.random.default_rng(self.seed)}

@@ -1,0 +1,196 @@
+"""Other masks, ids and labels, for those that carry no information or lack a special value."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from opatlas.calls.tree import Path
+from opatlas.checks.examples.character import EVENT_NAME, FAR, MASK, MASK_NAME
+from opatlas.checks.examples.fresh import is_constant
+from opatlas.checks.examples.given import Given
+from opatlas.checks.examples.settings import SPECIAL_ID_NAME
+from opatlas.checks.examples.variations import Variation
+from opatlas.values.dtypes import INEXACT
+
+IGNORED = -100  # the label that a loss leaves out
+SORTED_NAME = re.compile("(?i)segment|batch|offset|ptr|cu_|type|doc|pos")
+COVARIANCE_NAME = re.compile("(?i:cov|sigma|precision)|^P$")
+ROTATION_NAME = re.compile("(?i)^rot")
+OFFSETS_NAME = re.compile("(?i)offsets|ptr")
+IDS_NAME = re.compile(
+    "(?i)ids|idx|index|indices|token|label|target|edge|node|src|dst|action|user|item|timestep|^t$"
+)
+DISTINCT_NAME = re.compile("(?i)perm|order|sort|top|unique|keep|slot|restore|shuffle|inv|pool")
+
+
+def ids_and_masks_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[Variation]:
+    """`defaults` are the settings that were not passed. One may name a special id."""
+    settings = {given.name_of(path): leaf for path, leaf in given.leaves.items()} | dict(defaults)
+    special = {n: v for n, v in settings.items() if SPECIAL_ID_NAME.search(n) and type(v) is int}
+    for path, array in given.arrays.items():
+        if path not in given.floats and array.size:
+            yield from _of_array(given, path, array)
+            yield from _of_bits(given.names[path], path, array)
+            yield from _of_offsets(given, path, array)
+            yield from _of_labels(given, path, array, special)
+
+
+def _of_array(given: Given, path: Path, array: np.ndarray) -> Iterator[Variation]:
+    name = given.names[path]
+    readings = [{path: other.astype(array.dtype)} for other in _informative(array, name)]
+    remedy = f"To hold {name} fixed, make it inside the function, or give values that vary."
+    words = f"other values in {name}, since yours say nothing"
+    if _are_ids(given, path):  # any values will do, so each reading must agree
+        yield from (Variation(words, remedy, [reading]) for reading in readings)
+    elif readings:
+        yield Variation(words, remedy, readings)
+
+
+def _are_ids(given: Given, path: Path) -> bool:
+    """As against an order, offsets or lengths."""
+    name = given.names[path]
+    if given.arrays[path].dtype.kind not in "iu" or DISTINCT_NAME.search(name):
+        return False
+    return len(given.arrays) == 1 or bool(IDS_NAME.search(name) and not SORTED_NAME.search(name))
+
+
+def _of_bits(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
+    """For zeros and ones whose name tells what else they may be."""
+    if array.size < 2 or not MASK.fits(array):
+        return
+    remedy = f"If {name} is never so, let the reference assert that."
+    if name == "attention_mask" and array.ndim == 2 and array.shape[1] > 1 and array.all():
+        on_the_left = ~_padding(array.shape)[:, ::-1]
+        changes = {path: on_the_left.astype(array.dtype)}
+        yield Variation(f"{name} padded on the left", remedy, [changes])
+    is_identity = array.ndim > 1 and array.shape[-1] == array.shape[-2] > 1
+    is_identity = is_identity and (array == np.eye(array.shape[-1])).all()
+    if is_identity and array.dtype in INEXACT and (other := _other_matrix(name, array)) is not None:
+        yield Variation(f"{name} other than the identity", remedy, [{path: other}])
+    if EVENT_NAME.search(name):
+        events = _shuffling(array.size).reshape(array.shape) % 3 == 0
+        yield Variation(f"{name} at other places", remedy, [{path: events.astype(array.dtype)}])
+
+
+def _other_matrix(name: str, identity: np.ndarray) -> np.ndarray | None:
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, identity.shape)
+    if COVARIANCE_NAME.search(name):
+        return (identity + noise @ noise.mT).astype(identity.dtype)
+    if ROTATION_NAME.search(name):  # by Cayley's formula
+        skew = noise - noise.mT
+        return np.linalg.solve(identity + skew, identity - skew).astype(identity.dtype)
+    return None
+
+
+def _of_offsets(given: Given, path: Path, array: np.ndarray) -> Iterator[Variation]:
+    name = given.names[path]
+    if OFFSETS_NAME.search(name) and array.ndim == 1 and array.size > 1 and array[0] == 0:
+        is_the_end = array.size == 2 and any(array[1] in a.shape for a in given.arrays.values())
+        if (np.diff(array) > 0).all() and not is_the_end:
+            remedy = "If no segment is ever empty, let the reference assert that."
+            emptied = np.where(np.arange(array.size) == 1, 0, array)
+            yield Variation(f"an empty segment in {name}", remedy, [{path: emptied}])
+
+
+def _of_labels(
+    given: Given, path: Path, array: np.ndarray, special: Mapping[str, int]
+) -> Iterator[Variation]:
+    """Some ids are special: 0 is often padding, and a loss ignores -100."""
+    name, ids = given.names[path], np.where(array == np.int64(IGNORED), array.max(), array)
+    if array.dtype.kind != "i" or array.size < 2 or ids.min() < 0 or MASK_NAME.search(name):
+        return
+    remedy = f"If {name} never holds that, let the reference assert so."
+    at_the_ends = _padding(array.shape)
+    scattered = np.arange(array.size).reshape(array.shape) % 3 == 1
+    if _are_ids(given, path):
+        for value in {0, *special.values()} - {IGNORED}:
+            is_in_range = value == 0 or (given.is_on_cpu and value <= np.iinfo(array.dtype).max)
+            if is_in_range and value not in array:
+                readings = [{path: np.where(at, value, array)} for at in (scattered, at_the_ends)]
+                yield Variation(f"{value} in {name}", remedy, readings)
+        if np.unique(array).size == array.size:
+            repeated = {path: np.where(scattered, array.flat[0], array)}
+            yield Variation(f"a repeated id in {name}", remedy, [repeated])
+    if given.is_on_cpu:
+        chosen = at_the_ends if array.ndim > 1 and len(array) > 1 else scattered
+        ignoring, invalid = ({path: np.where(chosen, n, ids)} for n in (IGNORED, -1))
+        words = f"{IGNORED} in {name}, which the reference takes"
+        yield Variation(words, remedy, [ignoring], invalid)
+
+
+def _informative(array: np.ndarray, name: str) -> list[np.ndarray]:
+    """All values stay between 0 and the largest, or 1, so that an index stays in range."""
+    rng, value = np.random.default_rng(0), array.flat[0]
+    if array.size == 1:
+        return [array + 1] if array.dtype.kind in "iu" and value == 0 else []
+    if not is_constant(array):
+        if array.dtype == bool or not counts_up(array):
+            return _less_regular(array)
+        shuffled = array[..., _shuffling(array.shape[-1])]
+        still_sorted = np.maximum(array, array.min() + 1) - 1
+        still_sorted[..., -1] = array[..., -1]
+        if array.size > array.shape[-1]:  # so that the rows are no longer alike
+            first_row = (0,) * (array.ndim - 1)
+            shuffled[first_row] = still_sorted[first_row] = array[first_row]
+        return [shuffled, still_sorted]
+    padding = _padding(array.shape)
+    if value == 1:
+        return [~padding]
+    if value > 1:  # lengths, perhaps, which a packed sequence wants in order
+        return [np.sort(rng.integers(1, int(value), array.size))[::-1].reshape(array.shape)]
+    if value < 0:
+        return []
+    if array.dtype in INEXACT:
+        return [padding * 10 * FAR, padding]
+    if array.dtype == bool or MASK_NAME.search(name) or SORTED_NAME.search(name):
+        return [padding]
+    ids = rng.integers(0, 2, array.size)
+    ids[0], ids[1], ids[-1] = 1, 0, 0
+    return [ids.reshape(array.shape)]
+
+
+def _less_regular(array: np.ndarray) -> list[np.ndarray]:
+    """For rows padded alike, even offsets or segments, and an order that undoes itself."""
+    if array.ndim == 2 and len(array) > 1 and (array == array[0]).all():
+        is_padded = np.array_equal(array[0], np.arange(array.shape[1]) < array[0].sum())
+        return [~_padding(array.shape)] if is_padded else []
+    if array.ndim != 1 or array.size < 3 or array.dtype.kind not in "iu":
+        return []
+    steps, count = np.diff(array), np.arange(array.size)
+    if is_constant(steps) and steps[0] > 1:
+        return [array - (count % 2) * (count < array.size - 1)]
+    members = np.unique_counts(array).counts
+    if (steps >= 0).all() and is_constant(members) and members[0] > 1:
+        return [np.where(count == members[0], array[0], array)]  # the first segment gains one
+    is_an_order = np.array_equal(np.sort(array), count)
+    return [_shuffling(array.size)] if is_an_order and (array[array] == count).all() else []
+
+
+def counts_up(array: np.ndarray) -> bool:
+    return array.shape[-1] > 1 and bool((array == array.flat[0] + np.arange(array.shape[-1])).all())
+
+
+def _shuffling(length: int) -> np.ndarray:
+    """One long cycle, so it is not its own inverse."""
+    cycle, order = np.random.default_rng(0).permutation(length), np.arange(length)
+    order[cycle] = np.roll(cycle, 1)
+    return order
+
+
+def _padding(shape: tuple[int, ...]) -> np.ndarray:
+    """True after the end of each row. The rows differ in length, and none is empty."""
+    *rows, length = [n for n in shape if n > 1]
+    count = int(np.prod(rows))
+    lengths = 1 + (length // 2 - 1 + np.arange(count)) % (length - 1)
+    if count > 1:
+        lengths[0] = length
+    return (np.arange(length) >= lengths[:, None]).reshape(shape)
+
+
+def may_leave_its_range(given: Given, variation: Variation, tables: list[np.ndarray]) -> bool:
+    """An index of 1 is past the end of a table with one row, and a device may not survive that."""
+    arrays = {path: given.arrays[path] for path in variation.readings[0] if path in given.arrays}
+    has_zero_ids = any(a.dtype.kind in "iu" and not a.any() for a in arrays.values())
+    return has_zero_ids and not given.is_on_cpu and any(1 in table.shape for table in tables)
