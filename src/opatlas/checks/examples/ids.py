@@ -10,7 +10,7 @@ from opatlas.calls.tree import Path
 from opatlas.checks.examples.character import EVENT_NAME, FAR, MASK, MASK_NAME
 from opatlas.checks.examples.fresh import is_constant
 from opatlas.checks.examples.given import Given
-from opatlas.checks.examples.settings import SPECIAL_ID_NAME
+from opatlas.checks.examples.settings import NO_NAME, SPECIAL_ID_NAME
 from opatlas.checks.examples.variations import Variation
 from opatlas.values.dtypes import INEXACT
 
@@ -110,9 +110,11 @@ def _of_labels(
             if is_in_range and value not in array:
                 readings = [{path: np.where(at, value, array)} for at in (scattered, at_the_ends)]
                 yield Variation(f"{value} in {name}", remedy, readings)
-        if np.unique(array).size == array.size:
-            repeated = {path: np.where(scattered, array.flat[0], array)}
-            yield Variation(f"a repeated id in {name}", remedy, [repeated])
+    # Under a name that says nothing, what is no permutation is taken for ids.
+    is_a_selection = NO_NAME.search(name) and array.max() >= array.shape[-1]
+    if (_are_ids(given, path) or is_a_selection) and np.unique(array).size == array.size:
+        repeated = {path: np.where(scattered, np.roll(array, 1), array)}
+        yield Variation(f"a repeated id in {name}", remedy, [repeated])
     if given.is_on_cpu:
         chosen = at_the_ends if array.ndim > 1 and len(array) > 1 else scattered
         ignoring, invalid = ({path: np.where(chosen, n, ids)} for n in (IGNORED, -1))
@@ -126,6 +128,8 @@ def _informative(array: np.ndarray, name: str) -> list[np.ndarray]:
     if array.size == 1:
         return [array + 1] if array.dtype.kind in "iu" and value == 0 else []
     if not is_constant(array):
+        if array.ndim > 1 and array.dtype != bool and counts_up(array.ravel()):
+            return [other.reshape(array.shape) for other in _informative(array.ravel(), name)]
         if array.dtype == bool or not counts_up(array):
             return _less_regular(array)
         shuffled = array[..., _shuffling(array.shape[-1])]

@@ -10,6 +10,7 @@ from opatlas.checks.examples.character import MASK
 from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.ids import counts_up
 from opatlas.checks.examples.variations import Changes, Variation
+from opatlas.values.messages import some_of
 
 BATCH = 3  # in place of 1
 SHORTEST = 4  # a shorter axis is likely fixed, as one of colours or coordinates is
@@ -60,10 +61,28 @@ def _larger(given: Given, path: Path, axis: int, size: int) -> np.ndarray:
     return larger
 
 
+def untyings_of(given: Given) -> Iterator[Variation]:
+    """Arrays of one shape may not have to be so, as queries and keys, or two sets of points."""
+    paths = [path for path in given.floats if path in given.free]
+    first, *others = paths or [()]
+    others = [path for path in others if given.arrays[path].shape == given.arrays[first].shape]
+    for axis, length in enumerate(given.arrays[first].shape[:-1] if others else ()):
+        every = {path: [axis] for path in (first, *others)}
+        for longer in [[first], others] if length > 1 else ():
+            names = some_of([given.names[path] for path in longer])
+            yield Variation(
+                f"axis {axis} twice as long in {names} alone",
+                "If they always have one shape, let the reference assert that.",
+                readings=[_resized(given, {path: [axis] for path in longer}, 2 * length)],
+                controls=[_resized(given, every, 2 * length)],
+            )
+
+
 def other_lengths_of(given: Given, room: float) -> Iterator[Variation]:
     """Axes of one length change together. The example may grow `room` times."""
     shapes = {path: array.shape for path, array in given.arrays.items() if array.size}
     lengths = dict.fromkeys(n for shape in shapes.values() for n in shape if n > 1)
+    batches_of_points = {shape[0] for shape in shapes.values() if shape[-1:] == (3,)} - {3}
     for length in [*lengths][:MOST_LENGTHS]:
         axes = {
             path: [axis for axis, n in enumerate(shape) if n == length]
@@ -77,6 +96,8 @@ def other_lengths_of(given: Given, room: float) -> Iterator[Variation]:
             yield from _no_longer_square(given, axes, length)
         if _may_be_cut(given, axes, length):
             yield _at_length(given, axes, length, 1)
+            if length in batches_of_points:
+                yield _at_length(given, axes, length, 3)  # a cross product may take the wrong axis
 
 
 def _follows_a_rule(given: Given, path: Path, axes: list[int]) -> bool:

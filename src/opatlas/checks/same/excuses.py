@@ -115,6 +115,6 @@ def _outside_our_padding(sides: Sides, trial: Trial) -> np.ndarray | None:
 def copied_parts(sides: Sides, trial: Trial) -> list[Part]:
     """The reference's own fresh parts, if the candidate reaches them but works from copies."""
     ours = {part.path: part for part in sides.reference.all_parts[trial.given]}
-    moved = sides.reference.moved(trial)
+    moved = sides.reference.moved(trial).keys() & sides.candidate.moved(trial).keys()
     shared = [part for part in sides.candidate.all_parts[trial.given] if part.path in moved]
     return [ours[part.path] for part in shared if not sides.is_read(trial, trial.values(), part)]

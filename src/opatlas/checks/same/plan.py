@@ -8,7 +8,7 @@ import numpy as np
 from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OF_A_SUM
 from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.ids import may_leave_its_range
-from opatlas.checks.examples.resizing import enlargements_of, other_lengths_of
+from opatlas.checks.examples.resizing import enlargements_of, other_lengths_of, untyings_of
 from opatlas.checks.same.gate import Gate
 from opatlas.checks.same.sizes import LADDER, Admitted
 from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Trial, in_groups
@@ -48,6 +48,10 @@ class Plan:
                 yield varied.trial
                 if self._has_gradients(varied):
                     yield replace(varied.trial, gradient=True)
+                if found is first and _has_other_settings(varied.trial):  # they may move a clamp
+                    yield replace(
+                        varied.trial, variant="large", targets=frozenset([*given.floats][:1])
+                    )
 
     def _chosen_variants(self, found: Admitted, first: Admitted, large: list[int]) -> list[Trial]:
         """The first sizes get every variant, other small ones get one, and a rung the layouts."""
@@ -100,7 +104,8 @@ class Plan:
             elif varied := self.gate.varied(example.trial, variation):
                 yield varied
         if given.is_on_cpu and not found.sizes:  # a longer row may outrun a table of positions
-            for variation in other_lengths_of(found.trial.given, ROOM / max(found.elements, 1)):
+            own, room = found.trial.given, ROOM / max(found.elements, 1)
+            for variation in [*other_lengths_of(own, room), *untyings_of(own)]:
                 if resized := self.gate.varied(found.trial, variation):
                     yield resized
 
@@ -124,3 +129,11 @@ class Plan:
             if lone := [part.name for part in parts if not part.is_differentiated]:
                 sides.note_lone(whose, lone, is_trainable=True)
         return bool(given.floats) or any(part.is_differentiated for part in ours)
+
+
+def _has_other_settings(trial: Trial) -> bool:
+    """Whether a variation has left the arrays alone, and they may be refilled at will."""
+    given = trial.given
+    assert given.variation
+    has_same_arrays = given.variation.readings[0].keys().isdisjoint(given.arrays)
+    return has_same_arrays and next(iter(given.floats), None) in given.free and not trial.as_given
