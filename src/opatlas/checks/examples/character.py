@@ -12,6 +12,8 @@ from opatlas.values.dtypes import FLOATS
 
 FAR = -1e3  # and below: what an additive mask holds at a masked place
 TOTAL = 2e-2  # by which a row may miss its total, as it does in 16 bits
+EYE = "np.eye(a.shape[-1])"
+BOX_NAME = re.compile("(?i)box|anchor|roi|proposal|prior")
 EVENT_NAME = re.compile("(?i)done|terminal|terminated|truncated")
 MASK_NAME = re.compile(f"{EVENT_NAME.pattern}|mask|keep|valid")
 WHOLE_NAME = re.compile(
@@ -80,10 +82,34 @@ def _is_doubled(a: np.ndarray) -> bool:
     return np.array_equal(first, second) or np.array_equal(a[..., ::2], a[..., 1::2])
 
 
+def _rises(a: np.ndarray) -> bool:
+    """Along each row. A table that rises throughout is just counting."""
+    is_counting = a.ndim > 1 and (np.diff(a.ravel()) > 0).all()
+    return a.ndim > 0 and bool((np.diff(a) > 0).all()) and not is_counting
+
+
+def _are_boxes(a: np.ndarray) -> bool:
+    """Each row is x1, y1, x2, y2."""
+    return a.shape[-1:] == (4,) and bool((a[..., 2:] > a[..., :2]).all())
+
+
+def _is_orthogonal(a: np.ndarray) -> bool:
+    return _is_square(a) and np.allclose(a @ a.mT, np.eye(a.shape[-1]), atol=1e-3)
+
+
+def _is_homogeneous(a: np.ndarray) -> bool:
+    """As a pose or a camera's matrix is."""
+    return _is_square(a) and a.shape[-1] <= 4 and (a[..., -1, :] == np.eye(a.shape[-1])[-1]).all()
+
+
 MASK = Character("a mask", lambda a: bool(np.isin(a, (0, 1)).all()), fewest=1)
 WHOLE = Character("whole numbers", lambda a: bool((a == a.round()).all()))
-SORTED = Character(
-    "sorted", lambda a: a.ndim == 1 and bool((a[1:] > a[:-1]).all()), "np.sort({values})", 3
+SORTED = Character("sorted", _rises, "np.sort({values})", 3)
+BOXES = Character(
+    "boxes",
+    _are_boxes,
+    "(lambda a: np.sort(np.abs(a).reshape(-1, 2, 2), 1).reshape(a.shape))({values})",
+    is_plain_to_see=True,
 )
 BY_VALUES = [
     MASK,
@@ -91,6 +117,15 @@ BY_VALUES = [
     Character("a table with repeated columns", _is_doubled, fewest=4),
     *_distributions(-1),
     *_distributions(1),
+    Character("a pose", _is_homogeneous, fewest=3, is_plain_to_see=True),
+    Character(
+        "a rotation",
+        _is_orthogonal,
+        f"(lambda a: np.linalg.solve({EYE} + a - a.mT, {EYE} - a + a.mT))({{values}})",
+        2,
+        True,
+        lambda gradient, a: (gradient - a @ gradient.mT @ a) / 2,
+    ),
     Character(
         "rows of length 1",
         lambda a: a.ndim > 0 and _is_near_one(np.square(a).sum(-1)),
@@ -102,7 +137,7 @@ BY_VALUES = [
     Character(
         "symmetric",
         lambda a: _is_square(a) and np.allclose(a, a.mT, rtol=1e-5, atol=1e-7),
-        "(lambda a: a @ a.mT / a.shape[-1] + np.eye(a.shape[-1]))({values})",
+        f"(lambda a: a @ a.mT / a.shape[-1] + {EYE})({{values}})",
         3,
         True,
         lambda gradient, a: (gradient + gradient.mT) / 2,
@@ -110,7 +145,7 @@ BY_VALUES = [
     Character(
         "lower triangular",
         lambda a: _is_square(a) and not np.triu(a, 1).any(),
-        "(lambda a: np.tril(a, -1) / a.shape[-1] + np.eye(a.shape[-1]) * np.exp(a / 4))({values})",
+        f"(lambda a: np.tril(a, -1) / a.shape[-1] + {EYE} * np.exp(a / 4))({{values}})",
         3,
         True,
         lambda gradient, a: np.tril(gradient),
@@ -140,8 +175,14 @@ def _shown_by(array: np.ndarray, name: str) -> Character | None:
     if is_constant(array):
         is_named = MASK_NAME.search(name) or (name == "m" and array.flat[0] == 1)
         return MASK if is_named and MASK.fits(array) else None
+    if BOXES.fits(array) and (BOX_NAME.search(name) or _are_boxes_by_no_chance(array)):
+        return BOXES
     found = next((c for c in BY_VALUES if array.shape[-1] >= c.fewest and c.fits(array)), None)
     return None if found is SORTED and _may_rise_by_chance(array) else found
+
+
+def _are_boxes_by_no_chance(array: np.ndarray) -> bool:
+    return array.size >= 20 and not (np.diff(array) > 0).all()
 
 
 def _may_rise_by_chance(array: np.ndarray) -> bool:

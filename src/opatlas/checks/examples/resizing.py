@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from opatlas.calls.tree import Path
-from opatlas.checks.examples.character import MASK
+from opatlas.checks.examples.character import BOXES, MASK
 from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.ids import counts_up
+from opatlas.checks.examples.settings import PLACE_NAME
 from opatlas.checks.examples.variations import Changes, Variation
 from opatlas.values.messages import some_of
 
@@ -101,8 +102,10 @@ def other_lengths_of(given: Given, room: float) -> Iterator[Variation]:
 
 
 def _follows_a_rule(given: Given, path: Path, axes: list[int]) -> bool:
-    """A rotary table or a permutation is not refilled, and could not be continued."""
+    """A rotary table, a permutation or the corners of a box could not be continued."""
     array, character = given.arrays[path], given.characters.get(path)
+    if character is BOXES:
+        return array.ndim - 1 in axes
     if character:
         return not character.code and character.words != MASK.words
     if array.dtype.kind not in "iu" or array.ndim - 1 not in axes or counts_up(array):
@@ -112,7 +115,12 @@ def _follows_a_rule(given: Given, path: Path, axes: list[int]) -> bool:
 
 def _may_be_cut(given: Given, axes: Axes, length: int) -> bool:
     """Integers that are not cut may point into the axis, and a mask may be left with nothing."""
+    for path, leaf in given.leaves.items():
+        if type(leaf) is int and 0 < leaf <= length and PLACE_NAME.search(given.name_of(path)):
+            return False
     for path, array in given.arrays.items():
+        if path in given.floats and path not in given.free and array.shape[-1:] == (length,):
+            return False  # a row of one probability, say, is always the same
         is_a_mask = path not in given.floats and array.size and MASK.fits(array)
         if is_a_mask and array.shape[-1:] == (length,) and not array[..., 0].all():
             return False

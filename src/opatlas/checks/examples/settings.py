@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from opatlas.checks.examples.character import FAR
@@ -29,9 +29,9 @@ def settings_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[list[Vari
     together: list[Variation] = []
     for name, value in settings.items():
         remedy = f"To hold {name} fixed, set it inside the function."
-        may_be_ignored = _may_repeat_a_shape(given, value)
+        may_be_ignored = _may_repeat_a_shape(given, name, value)
         variations = []
-        for other in _other_values(given, name, value):
+        for other in _other_values(given, settings, name):
             if _keeps_the_order(settings, name, other):
                 variation = Variation(
                     f"{name}={other!r}",
@@ -59,13 +59,14 @@ def _combined(variations: list[Variation]) -> Variation:
     )
 
 
-def _other_values(given: Given, name: str, value: Any) -> list[Any]:
+def _other_values(given: Given, settings: Mapping[str, Any], name: str) -> list[Any]:
+    value = settings[name]
     if type(value) is bool:
         return [not value]
     if type(value) is str and name == "reduction" and value in OTHER_REDUCTION:
         return [OTHER_REDUCTION[value]]
     if type(value) is float and FAR < value < math.inf:
-        return [_other_float(value)]
+        return [_other_float(value, settings.values())]
     if type(value) is not int or value in given.sizes.values():
         return []
     rank = max((array.ndim for array in given.arrays.values()), default=0)
@@ -81,12 +82,13 @@ def _other_values(given: Given, name: str, value: Any) -> list[Any]:
     return [other for other in others if other != value]
 
 
-def _other_float(value: float) -> float:
-    """It stays on its side of 0 and of 1, unless it is one of those."""
-    if not value:
-        return 0.25
-    other = 1 + (value - 1) * 0.75 if value > 1 else value * 0.75
-    return float(f"{other:.6g}")
+def _other_float(value: float, settings: Iterable[Any]) -> float:
+    """A quarter of the way to the next float nearer to 0, so that all keep their order."""
+    if value in (0, 1):
+        return 0.75 if value else 0.25
+    floats = [0.0, 1.0, *(other for other in settings if type(other) is float)]
+    nearest = max((other for other in floats if 0 <= other / value < 1), key=abs)
+    return float(f"{value + (nearest - value) / 4:.6g}")
 
 
 def _other_integers(given: Given, name: str, value: int) -> list[int]:
@@ -119,12 +121,14 @@ def _flips_the_parity(value: Any, other: Any) -> bool:
     return type(value) is int and value > 1 and value % 2 != other % 2
 
 
-def _may_repeat_a_shape(given: Given, value: Any) -> bool:
+def _may_repeat_a_shape(given: Given, name: str, value: Any) -> bool:
     """As a length, a number of heads, or the length of a cache does."""
     if type(value) is not int or (value < 2 and not given.sizes):
         return False
     lengths = {length for array in given.arrays.values() for length in array.shape}
+    counts = {value, value + 1} if "max" in name else {value}  # it may be the last index
     for a, b in itertools.product(lengths - {0}, repeat=2):
-        if value in (a, a - b, a * b, a / b, math.sqrt(a)):
+        parts = {a / 2, a / 3, a / 4}  # of an axis that holds several things side by side
+        if counts & {a, a - b, a * b, a / b, math.sqrt(a), *parts}:
             return True
     return False
