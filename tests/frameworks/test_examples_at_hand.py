@@ -229,3 +229,35 @@ def test_a_module_gets_its_own_librarys_arrays_unasked():
     port.bias.set_value(linear.bias.numpy(force=True))
     for x in (R(4, 3), np.zeros((4, 3), "float32")):
         assert oa.assert_same(linear, port, [(x,)]).gradients
+
+
+def test_a_port_with_its_own_fresh_weights_is_judged_though_it_can_reach_the_references():
+    norm = nn.BatchNorm1d(4).eval()
+
+    class Folded(nn.Module):
+        def __init__(self, power):
+            super().__init__()
+            self.own, self.power = copy.deepcopy(norm), power
+
+        def forward(self, x):
+            own = self.own
+            scale = own.weight * (own.running_var + norm.eps).rsqrt()
+            return x * scale - own.running_mean * scale**self.power + own.bias
+
+    oa.assert_same(norm, Folded(1), [(R(3, 4),)])
+    assert oa.check_same(norm, Folded(0), [(R(3, 4),)]).status == "fail"
+
+
+def test_the_arguments_of_an_autograd_function_are_known_by_their_names():
+    class Lookup(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, table, ids):
+            ctx.ids, ctx.shape = ids, table.shape
+            return table[ids]
+
+        @staticmethod
+        def backward(ctx, g):
+            return g.new_zeros(ctx.shape).index_put((ctx.ids,), g), None
+
+    report = oa.check_grad(Lookup.apply, R(9, 3, requires_grad=True), torch.tensor([4, 0, 7]))
+    assert report.status == "fail" and "a repeated id in ids" in report.message

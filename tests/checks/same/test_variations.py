@@ -72,6 +72,30 @@ def loss(logits, labels):
     return picked.sum() / np.float32((labels >= 0).sum())
 
 
+def last_token(x, attention_mask):
+    return x[np.arange(len(x)), -1 - attention_mask[:, ::-1].argmax(1)]
+
+
+def bag_sums(x, offsets):
+    return np.stack([part.sum() for part in np.split(x, offsets[1:])])
+
+
+def returns(rewards, dones):
+    return rewards[:-1] + rewards[1:] * (1 - dones[:-1])
+
+
+def areas(boxes):
+    return (boxes[:, 2:] - boxes[:, :2]).prod(-1)
+
+
+def rotation(angle):
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.float32([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+TURN = rotation(0.4)[::-1, ::-1] @ rotation(1.1)
+POSE = rotation(0.7) + np.float32([[0, 0, 2], [0, 0, -1], [0, 0, 0]])
+BOXES = np.float32([[0, 0, 10, 10], [5, 5, 15, 12]])
 TABLE, ONES = R(9, 3), np.ones((3, 6), int)
 WRONG = {
     "mask of ones": (masked_mean, lambda x, mask: x.mean(-1), (R(3, 6), ONES), "values in mask"),
@@ -193,6 +217,61 @@ WRONG = {
         (np.linspace(1, 0.1, 9), np.full(6, 6)),
         "in t",
     ),
+    "padded on the left": (
+        last_token,
+        lambda x, mask: x[np.arange(len(x)), mask.sum(1) - 1],
+        (R(3, 6), ONES),
+        "on the left",
+    ),
+    "an id to ignore": (
+        lambda x, labels, ignore_index=255: x[labels != ignore_index].mean(),
+        lambda x, labels: x.mean(),
+        (R(6), np.array([3, 0, 1, 1, 2, 0])),
+        "255 in labels",
+    ),
+    "ignored alike": (
+        lambda x, labels: loss(x.reshape(-1, 4), labels.ravel()),
+        lambda x, labels: np.mean([loss(*row) for row in zip(x, labels)]),
+        (R(2, 6, 4), np.array([[-100, 3, 0, 1, 1, 2], [-100, 1, 1, 0, 3, 2]])),
+        "-100",
+    ),
+    "an empty bag": (bag_sums, np.add.reduceat, (R(8), np.array([0, 3, 5])), "an empty segment"),
+    "even segments": (
+        lambda x, batch: np.bincount(batch, x),
+        lambda x, batch: x.reshape(batch.max() + 1, -1).sum(1),
+        (np.float64(R(6)), np.repeat([0, 1, 2], 2)),
+        "in batch",
+    ),
+    "positions alike": (
+        lambda x, pos: x * TABLE[pos],
+        lambda x, pos: x * TABLE[pos[:1]],
+        (R(2, 5, 3), np.tile(np.arange(5), (2, 1))),
+        "in pos",
+    ),
+    "blocks in order": (
+        lambda x, blocks: x[blocks],
+        lambda x, blocks: x.reshape(blocks.shape),
+        (R(6), np.arange(6).reshape(2, 3)),
+        "in blocks",
+    ),
+    "ends alike": (
+        returns,
+        lambda rewards, dones: returns(rewards, dones[:, :1]),
+        (R(5, 3), np.float32([[0], [0], [1], [0], [0]]).repeat(3, 1)),
+        "dones at other places",
+    ),
+    "identity covariance": (
+        lambda x, cov: np.linalg.solve(cov, x),
+        lambda x, cov: x / np.diag(cov),
+        (R(3), np.eye(3, dtype="f")),
+        "other than the identity",
+    ),
+    "identity rotation": (
+        lambda x, rot: rot @ x,
+        lambda x, rot: x @ rot,
+        (R(3), np.eye(3, dtype="f")),
+        "other than the identity",
+    ),
     "flag": (attend, lambda x, causal: attend(x, True), (R(5), True), "causal=False"),
     "halves": (
         lambda x: np.round(x * 4),
@@ -269,6 +348,24 @@ RIGHT = {
     ),
     "symmetric": (lambda a, x: a @ x, lambda a, x: x @ a, (np.cov(R(4, 9), dtype="f"), R(4))),
     "triangular": (lambda a: np.linalg.det(a), lambda a: np.diag(a).prod(), (np.tril(R(3, 3)),)),
+    "boxes": (areas, lambda b: np.abs(areas(b)), (BOXES,)),
+    "rotation": (lambda a, x: np.linalg.solve(a, x), lambda a, x: x @ a, (TURN, R(3))),
+    "pose": (np.linalg.det, lambda a: np.linalg.det(a[:2, :2]), (POSE,)),
+    "sorted rows": (
+        lambda x, z: x[:, 1:] * np.diff(z),
+        lambda x, z: x[:, 1:] * np.abs(np.diff(z)),
+        (R(3, 6), np.sort(R(3, 6))),
+    ),
+    "kept places": (
+        lambda x, keep_idx: np.bincount(keep_idx, x, 5),
+        written,
+        (R(3), np.array([4, 0, 2])),
+    ),
+    "padded with an id": (
+        lambda ids, pad_id=8: (ids != pad_id).sum(1),
+        lambda ids: np.cumprod(ids != 8, 1).sum(1),
+        (np.array([[3, 0, 1, 4], [2, 2, 5, 1]]),),
+    ),
     "rotary table": (np.multiply, rotate, (R(3, 8), np.tile(R(3, 4), 2))),
     "bins": (
         lambda x, b: np.searchsorted(b, x),

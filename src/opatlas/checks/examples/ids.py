@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.tree import Path
-from opatlas.checks.examples.character import EVENT_NAME, FAR, MASK, MASK_NAME
-from opatlas.checks.examples.fresh import is_constant
+from opatlas.checks.examples.character import EVENT_NAME, MASK, MASK_NAME
 from opatlas.checks.examples.given import Given
+from opatlas.checks.examples.regular import SORTED_NAME, informative, padding_of, shuffling
 from opatlas.checks.examples.settings import NO_NAME, SPECIAL_ID_NAME
 from opatlas.checks.examples.variations import Variation
 from opatlas.values.dtypes import INEXACT
 
 IGNORED = -100  # the label that a loss leaves out
-SORTED_NAME = re.compile("(?i)segment|batch|offset|ptr|cu_|type|doc|pos")
 COVARIANCE_NAME = re.compile("(?i:cov|sigma|precision)|^P$")
 ROTATION_NAME = re.compile("(?i)^rot")
 OFFSETS_NAME = re.compile("(?i)offsets|ptr")
@@ -33,13 +32,14 @@ def ids_and_masks_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[Vari
         if path not in given.floats and array.size:
             yield from _of_array(given, path, array)
             yield from _of_bits(given.names[path], path, array)
+            yield from _of_an_identity(given.names[path], path, array)
             yield from _of_offsets(given, path, array)
             yield from _of_labels(given, path, array, special)
 
 
 def _of_array(given: Given, path: Path, array: np.ndarray) -> Iterator[Variation]:
     name = given.names[path]
-    readings = [{path: other.astype(array.dtype)} for other in _informative(array, name)]
+    readings = [{path: other.astype(array.dtype)} for other in informative(array, name)]
     remedy = f"To hold {name} fixed, make it inside the function, or give values that vary."
     words = f"other values in {name}, since yours say nothing"
     if _are_ids(given, path):  # any values will do, so each reading must agree
@@ -62,26 +62,29 @@ def _of_bits(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
         return
     remedy = f"If {name} is never so, let the reference assert that."
     if name == "attention_mask" and array.ndim == 2 and array.shape[1] > 1 and array.all():
-        on_the_left = ~_padding(array.shape)[:, ::-1]
+        on_the_left = ~padding_of(array.shape)[:, ::-1]
         changes = {path: on_the_left.astype(array.dtype)}
         yield Variation(f"{name} padded on the left", remedy, [changes])
-    is_identity = array.ndim > 1 and array.shape[-1] == array.shape[-2] > 1
-    is_identity = is_identity and (array == np.eye(array.shape[-1])).all()
-    if is_identity and array.dtype in INEXACT and (other := _other_matrix(name, array)) is not None:
-        yield Variation(f"{name} other than the identity", remedy, [{path: other}])
     if EVENT_NAME.search(name):
-        events = _shuffling(array.size).reshape(array.shape) % 3 == 0
+        events = shuffling(array.size).reshape(array.shape) % 3 == 0
         yield Variation(f"{name} at other places", remedy, [{path: events.astype(array.dtype)}])
 
 
-def _other_matrix(name: str, identity: np.ndarray) -> np.ndarray | None:
-    noise = np.random.default_rng(0).uniform(-0.5, 0.5, identity.shape)
+def _of_an_identity(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
+    """Only its name tells which other matrices it stands for."""
+    if array.dtype not in INEXACT or array.ndim < 2 or array.shape[-1] != array.shape[-2]:
+        return
+    if array.shape[-1] < 2 or (array != np.eye(array.shape[-1])).any():
+        return
+    noise = np.random.default_rng(0).uniform(-0.5, 0.5, array.shape)
     if COVARIANCE_NAME.search(name):
-        return (identity + noise @ noise.mT).astype(identity.dtype)
-    if ROTATION_NAME.search(name):  # by Cayley's formula
-        skew = noise - noise.mT
-        return np.linalg.solve(identity + skew, identity - skew).astype(identity.dtype)
-    return None
+        other = array + noise @ noise.mT
+    elif ROTATION_NAME.search(name):  # by Cayley's formula
+        other = np.linalg.solve(array + noise - noise.mT, array - noise + noise.mT)
+    else:
+        return
+    remedy = f"To hold {name} fixed, make it inside the function."
+    yield Variation(f"{name} other than the identity", remedy, [{path: other.astype(array.dtype)}])
 
 
 def _of_offsets(given: Given, path: Path, array: np.ndarray) -> Iterator[Variation]:
@@ -102,7 +105,7 @@ def _of_labels(
     if array.dtype.kind != "i" or array.size < 2 or ids.min() < 0 or MASK_NAME.search(name):
         return
     remedy = f"If {name} never holds that, let the reference assert so."
-    at_the_ends = _padding(array.shape)
+    at_the_ends = padding_of(array.shape)
     scattered = np.arange(array.size).reshape(array.shape) % 3 == 1
     if _are_ids(given, path):
         for value in {0, *special.values()} - {IGNORED}:
@@ -120,77 +123,6 @@ def _of_labels(
         ignoring, invalid = ({path: np.where(chosen, n, ids)} for n in (IGNORED, -1))
         words = f"{IGNORED} in {name}, which the reference takes"
         yield Variation(words, remedy, [ignoring], invalid)
-
-
-def _informative(array: np.ndarray, name: str) -> list[np.ndarray]:
-    """All values stay between 0 and the largest, or 1, so that an index stays in range."""
-    rng, value = np.random.default_rng(0), array.flat[0]
-    if array.size == 1:
-        return [array + 1] if array.dtype.kind in "iu" and value == 0 else []
-    if not is_constant(array):
-        if array.ndim > 1 and array.dtype != bool and counts_up(array.ravel()):
-            return [other.reshape(array.shape) for other in _informative(array.ravel(), name)]
-        if array.dtype == bool or not counts_up(array):
-            return _less_regular(array)
-        shuffled = array[..., _shuffling(array.shape[-1])]
-        still_sorted = np.maximum(array, array.min() + 1) - 1
-        still_sorted[..., -1] = array[..., -1]
-        if array.size > array.shape[-1]:  # so that the rows are no longer alike
-            first_row = (0,) * (array.ndim - 1)
-            shuffled[first_row] = still_sorted[first_row] = array[first_row]
-        return [shuffled, still_sorted]
-    padding = _padding(array.shape)
-    if value == 1:
-        return [~padding]
-    if value > 1:  # lengths, perhaps, which a packed sequence wants in order
-        return [np.sort(rng.integers(1, int(value), array.size))[::-1].reshape(array.shape)]
-    if value < 0:
-        return []
-    if array.dtype in INEXACT:
-        return [padding * 10 * FAR, padding]
-    if array.dtype == bool or MASK_NAME.search(name) or SORTED_NAME.search(name):
-        return [padding]
-    ids = rng.integers(0, 2, array.size)
-    ids[0], ids[1], ids[-1] = 1, 0, 0
-    return [ids.reshape(array.shape)]
-
-
-def _less_regular(array: np.ndarray) -> list[np.ndarray]:
-    """For rows padded alike, even offsets or segments, and an order that undoes itself."""
-    if array.ndim == 2 and len(array) > 1 and (array == array[0]).all():
-        is_padded = np.array_equal(array[0], np.arange(array.shape[1]) < array[0].sum())
-        return [~_padding(array.shape)] if is_padded else []
-    if array.ndim != 1 or array.size < 3 or array.dtype.kind not in "iu":
-        return []
-    steps, count = np.diff(array), np.arange(array.size)
-    if is_constant(steps) and steps[0] > 1:
-        return [array - (count % 2) * (count < array.size - 1)]
-    members = np.unique_counts(array).counts
-    if (steps >= 0).all() and is_constant(members) and members[0] > 1:
-        return [np.where(count == members[0], array[0], array)]  # the first segment gains one
-    is_an_order = np.array_equal(np.sort(array), count)
-    return [_shuffling(array.size)] if is_an_order and (array[array] == count).all() else []
-
-
-def counts_up(array: np.ndarray) -> bool:
-    return array.shape[-1] > 1 and bool((array == array.flat[0] + np.arange(array.shape[-1])).all())
-
-
-def _shuffling(length: int) -> np.ndarray:
-    """One long cycle, so it is not its own inverse."""
-    cycle, order = np.random.default_rng(0).permutation(length), np.arange(length)
-    order[cycle] = np.roll(cycle, 1)
-    return order
-
-
-def _padding(shape: tuple[int, ...]) -> np.ndarray:
-    """True after the end of each row. The rows differ in length, and none is empty."""
-    *rows, length = [n for n in shape if n > 1]
-    count = int(np.prod(rows))
-    lengths = 1 + (length // 2 - 1 + np.arange(count)) % (length - 1)
-    if count > 1:
-        lengths[0] = length
-    return (np.arange(length) >= lengths[:, None]).reshape(shape)
 
 
 def may_leave_its_range(given: Given, variation: Variation, tables: list[np.ndarray]) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from opatlas.calls.tree import Path
 from opatlas.checks.examples.character import BOXES, MASK
 from opatlas.checks.examples.given import Given
-from opatlas.checks.examples.ids import counts_up
+from opatlas.checks.examples.regular import counts_up
 from opatlas.checks.examples.settings import PLACE_NAME
 from opatlas.checks.examples.variations import Changes, Variation
 from opatlas.values.messages import some_of
@@ -65,11 +65,13 @@ def _larger(given: Given, path: Path, axis: int, size: int) -> np.ndarray:
 def untyings_of(given: Given) -> Iterator[Variation]:
     """Arrays of one shape may not have to be so, as queries and keys, or two sets of points."""
     paths = [path for path in given.floats if path in given.free]
-    first, *others = paths or [()]
-    others = [path for path in others if given.arrays[path].shape == given.arrays[first].shape]
-    for axis, length in enumerate(given.arrays[first].shape[:-1] if others else ()):
-        every = {path: [axis] for path in (first, *others)}
-        for longer in [[first], others] if length > 1 else ():
+    shape = given.arrays[paths[0]].shape if paths else ()
+    tied = [path for path in paths if given.arrays[path].shape == shape]
+    for axis, length in enumerate(shape[:-1]):
+        if length < 2 or len(tied) < 2:
+            continue
+        every = {path: [axis] for path in tied}
+        for longer in (tied[:1], tied[1:]):
             names = some_of([given.names[path] for path in longer])
             yield Variation(
                 f"axis {axis} twice as long in {names} alone",
@@ -93,7 +95,9 @@ def other_lengths_of(given: Given, room: float) -> Iterator[Variation]:
         if any(_follows_a_rule(given, path, each) for path, each in axes.items()):
             continue
         if length >= SHORTEST:
-            yield from _longer(given, axes, length, room)
+            is_light = max(map(len, axes.values())) == 1 and length < LONG <= length * room
+            yield _at_length(given, axes, length, length + 1)
+            yield _at_length(given, axes, length, LONG if is_light else length + 2)
             yield from _no_longer_square(given, axes, length)
         if _may_be_cut(given, axes, length):
             yield _at_length(given, axes, length, 1)
@@ -129,25 +133,19 @@ def _may_be_cut(given: Given, axes: Axes, length: int) -> bool:
     return True
 
 
-def _longer(given: Given, axes: Axes, length: int, room: float) -> Iterator[Variation]:
-    by_one = _at_length(given, axes, length, length + 1)
-    path, each = next(iter(axes.items()))
-    # Features often come in pairs, and right code may split an odd number of them either way.
-    may_be_pairs = length % 2 == 0 and each == [given.arrays[path].ndim - 1]
-    yield by_one._replace(tolerated=("values",)) if may_be_pairs else by_one
-    is_light = len(each) == 1 and length < LONG <= length * room
-    yield _at_length(given, axes, length, LONG if is_light else length + 2)
-
-
 def _at_length(given: Given, axes: Axes, length: int, size: int) -> Variation:
     is_cut = size < length and length > 2  # a port for the example's size may take longer ones
     near = (length - 1, length // 2) if is_cut else (length + 1, length + 2, 2 * length)
     others = [n for n in near if n != size]
+    # Features often come in pairs, and right code may split an odd number of them either way.
+    path, each = next(iter(axes.items()))
+    may_be_pairs = length % 2 == 0 and each == [given.arrays[path].ndim - 1]
     return Variation(
         f"a length of {size} in place of {length}",
         FIXED,
         readings=[_resized(given, axes, size)],
         controls=[_resized(given, axes, n) for n in others],
+        tolerated=("values",) if may_be_pairs and size % 2 else (),
     )
 
 

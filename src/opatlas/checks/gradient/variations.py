@@ -12,7 +12,7 @@ from opatlas.calls.tree import Path, replaced
 from opatlas.checks.examples.fresh import is_fresh, moved
 from opatlas.checks.examples.given import Given, is_on_cpu
 from opatlas.checks.examples.ids import ids_and_masks_of, may_leave_its_range
-from opatlas.checks.examples.resizing import enlargements_of, untyings_of
+from opatlas.checks.examples.resizing import enlargements_of
 from opatlas.checks.examples.settings import settings_of
 from opatlas.checks.examples.variations import Changes
 from opatlas.checks.gradient.inputs import Inputs
@@ -73,8 +73,7 @@ def _varied(inputs: Inputs) -> Iterator[OtherInput]:
     likeliest = {variation.words: variation for variation in reversed([*enlargements_of(given)])}
     # Each costs a whole check, so a setting gets only one other value.
     settings = [each[0] for each in settings_of(given, {}) if each and not each[0].may_be_ignored]
-    untied = untyings_of(given) if given.is_on_cpu else ()
-    for variation in [*likeliest.values(), *untied, *settings, *ids_and_masks_of(given, {})]:
+    for variation in [*likeliest.values(), *settings, *ids_and_masks_of(given, {})]:
         # Here f is the very kernel in doubt, so only labels are sent out of range.
         is_of_labels = all(np.shape(new) in logits for new in variation.readings[0].values())
         if may_leave_its_range(given, variation, list(inputs.floats.values())):

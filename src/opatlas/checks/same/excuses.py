@@ -18,7 +18,7 @@ from opatlas.checks.same.side import Side
 from opatlas.checks.same.sides import Refused, Sides, are_unlike
 from opatlas.checks.same.trial import FILLS, Trial
 
-FOR_THESE_SIZES = "They differ at every other length that was tried, so this holds only for yours."
+RESIZED = "other sizes"  # one note tells of them all
 
 
 def is_excused(sides: Sides, failure: Failure) -> bool:
@@ -26,7 +26,8 @@ def is_excused(sides: Sides, failure: Failure) -> bool:
     variation = trial.given.variation
     if is_refused_aloud(failure):
         if variation:
-            sides.note(f"With {variation.words}, {said}.", topic=variation.words)
+            topic = RESIZED if variation.controls else variation.remedy
+            sides.note(f"With {variation.words}, {said}.", topic)
         elif trial.variant in LAYOUTS:
             sides.note(f"With an array {trial.variant} in memory, {said}.", topic="layout")
         else:
@@ -38,13 +39,15 @@ def is_excused(sides: Sides, failure: Failure) -> bool:
         sides.note(f"With {variation.words}, they draw other random numbers.")
         return True
     if variation.may_be_ignored and any(_ignores(side, trial) for side in sides.both):
-        sides.note(f"With {variation.words} they differ, but one may read that from a shape.")
+        words = f"With {variation.words} they differ, but one may read that from a shape."
+        sides.note(words, topic=variation.remedy)
         return True
-    if variation.controls and failure.kind == "shape" and _loses_an_axis(sides.reference, trial):
-        sides.note(f"With {variation.words}, the reference drops an axis.")
+    if variation.controls and failure.kind == "shape" and _stops_following(sides.reference, trial):
+        sides.note(f"With {variation.words}, the reference's result has an odd shape.", RESIZED)
         return True
     if variation.controls and not _agrees_on_a_control(sides, trial, variation):
-        sides.note(FOR_THESE_SIZES)
+        words = f"With {variation.words} they differ, as at other sizes, so keep to yours."
+        sides.note(words, topic="silently at other sizes")
         return True
     if not trial.gradient and (places := _outside_our_padding(sides, trial)) is not None:
         trial.given.counted_places = places
@@ -80,10 +83,16 @@ def _ignores(side: Side, trial: Trial) -> bool:
     return False
 
 
-def _loses_an_axis(side: Side, trial: Trial) -> bool:
-    """As a bare squeeze() does at a length of 1."""
+def _stops_following(side: Side, trial: Trial) -> bool:
+    """Whether a result loses an axis, as by a bare squeeze(), or is no longer like an argument."""
     before, after = _before_and_after(side, trial)
-    return any(after[name].ndim < before[name].ndim for name in before.keys() & after.keys())
+    old_shapes = {array.shape for array in trial.given.origin.arrays.values()}
+    new_shapes = {array.shape for array in trial.given.arrays.values()}
+    for name in before.keys() & after.keys():
+        old, new = before[name].shape, after[name].shape
+        if len(new) < len(old) or (old in old_shapes and new not in new_shapes):
+            return True
+    return False
 
 
 def _agrees_on_a_control(sides: Sides, trial: Trial, variation: Variation) -> bool:

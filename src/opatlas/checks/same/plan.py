@@ -16,6 +16,7 @@ from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Trial, in_
 VARIED_AT = (LADDER[1], LADDER[3])  # the large sizes at which flags and masks are varied again
 HEAVY = 2**20  # parameters, beyond which only the likeliest layouts are tried
 ROOM = 2**18  # elements, up to which a listed example is made long
+MOST_RESIZED = 2**22  # elements, past which its sizes are left alone
 ON_A_DEVICE = (
     "Ids that are all zero say nothing, and others are not guessed on a device. Vary them."
 )
@@ -45,13 +46,17 @@ class Plan:
             yield replace(plain, earlier=earlier, moves_parts=False)
         if found is first or not found.sizes or (len(large) == 1 and large[0] in VARIED_AT):
             for varied in self._varied(found):
-                yield varied.trial
-                if self._has_gradients(varied):
-                    yield replace(varied.trial, gradient=True)
-                if found is first and _has_other_settings(varied.trial):  # they may move a clamp
-                    yield replace(
-                        varied.trial, variant="large", targets=frozenset([*given.floats][:1])
-                    )
+                yield from self._with_gradients(varied)
+                if found is first:
+                    yield from _past_a_clamp(varied.trial)
+        if found is first and not found.sizes:
+            for resized in self._resized(found):
+                yield from self._with_gradients(resized)
+
+    def _with_gradients(self, found: Admitted) -> Iterator[Trial]:
+        yield found.trial
+        if self._has_gradients(found):
+            yield replace(found.trial, gradient=True)
 
     def _chosen_variants(self, found: Admitted, first: Admitted, large: list[int]) -> list[Trial]:
         """The first sizes get every variant, other small ones get one, and a rung the layouts."""
@@ -103,9 +108,13 @@ class Plan:
                 self.sides.doubt = self.sides.doubt or ON_A_DEVICE
             elif varied := self.gate.varied(example.trial, variation):
                 yield varied
-        if given.is_on_cpu and not found.sizes:  # a longer row may outrun a table of positions
-            own, room = found.trial.given, ROOM / max(found.elements, 1)
-            for variation in [*other_lengths_of(own, room), *untyings_of(own)]:
+
+    def _resized(self, found: Admitted) -> Iterator[Admitted]:
+        """Only on a CPU, since a longer row may outrun a table of positions."""
+        given = found.trial.given
+        if given.is_on_cpu and found.elements <= MOST_RESIZED:
+            room = ROOM / max(found.elements, 1)
+            for variation in [*other_lengths_of(given, room), *untyings_of(given)]:
                 if resized := self.gate.varied(found.trial, variation):
                     yield resized
 
@@ -131,9 +140,10 @@ class Plan:
         return bool(given.floats) or any(part.is_differentiated for part in ours)
 
 
-def _has_other_settings(trial: Trial) -> bool:
-    """Whether a variation has left the arrays alone, and they may be refilled at will."""
+def _past_a_clamp(trial: Trial) -> Iterator[Trial]:
+    """Another setting may only move a bound, which the data must then reach."""
     given = trial.given
-    assert given.variation
-    has_same_arrays = given.variation.readings[0].keys().isdisjoint(given.arrays)
-    return has_same_arrays and next(iter(given.floats), None) in given.free and not trial.as_given
+    data = frozenset([*given.floats][:1]) & given.free
+    changed = given.variation.readings[0] if given.variation else {}
+    if data and changed.keys().isdisjoint(given.arrays) and not trial.as_given:
+        yield replace(trial, variant="large", targets=data)
