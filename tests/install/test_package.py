@@ -78,10 +78,12 @@ def python(installed, tmp_path):
     )
 
 
-def test_the_sdist_holds_the_repository_and_nothing_else(dist, files):
+def test_the_sdist_holds_what_a_build_needs_and_nothing_else(dist, files):
+    needed = {name for name in files if name.startswith("src/")}
+    needed |= {"pyproject.toml", "README.md", "CHANGELOG.md", ".gitignore"}
     path = dist / f"opatlas-{oa.__version__}.tar.gz"
     with tarfile.open(path) as archive:
-        assert {name.partition("/")[2] for name in archive.getnames()} == files | {"PKG-INFO"}
+        assert {name.partition("/")[2] for name in archive.getnames()} == needed | {"PKG-INFO"}
     assert path.stat().st_size < 5e6
 
 
