@@ -9,7 +9,7 @@ from typing import Any
 from opatlas.markup import Html, join, style_sheet, tag
 from opatlas.pictures.player import script
 from opatlas.pictures.show import show, show_grad
-from opatlas.values.messages import brief, describe
+from opatlas.values.messages import brief, describe, require_function, spell_exception
 from opatlas.values.shapes import element_limit
 
 MAX_ELEMENTS = 250_000  # in one tensor, so that a slip of the finger costs no time
@@ -51,9 +51,8 @@ class Explorer:
         arguments: Callable[..., Sequence[Any]],
         settings: Sequence[dict[str, Any]],
     ) -> None:
-        for name, function in (("f", f), ("arguments", arguments)):
-            if not callable(function):
-                raise TypeError(f"Explorer: {name} must be a function, got {describe(function)}")
+        require_function(f, "Explorer: f")
+        require_function(arguments, "Explorer: arguments")
         if not isinstance(settings, list | tuple) or not all(map(_is_setting, settings)):
             rule = "must be a list of dicts from names to values"
             raise TypeError(f"Explorer: settings {rule}, got {describe(settings)}")
@@ -84,7 +83,7 @@ class Explorer:
             args = self._arguments(**setting)
             pictures = [show(self._f, *args), show_grad(self._f, *args)]
         except Exception as error:  # a typed setting can make `arguments` raise anything
-            return _message(f"{type(error).__name__}: {error}")
+            return _message(spell_exception(error))
         finally:
             element_limit.reset(before)
         return join(picture.live() for picture in pictures)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from opatlas.exercises.verdict import spell_error
+from opatlas.values.messages import spell_exception
 
 NO_RETURN = "the function returns None. Is a return missing?"
 UNFIT = "is not of the kind or shape that the question asks for."
@@ -46,7 +46,7 @@ def in_the_answer(error: Exception) -> str | None:
         return None
     inside = steps[callers.index("call_the_answer") + 1 :]
     if not inside:  # it does not take these arguments
-        return spell_error(error)
+        return spell_exception(error)
     readers = (step for step in inside if step[0].f_globals is inside[0][0].f_globals)
     last = traceback.StackSummary.extract(readers)[-1]
-    return f"{spell_error(error)}\nIn {last.name}, line {last.lineno}: {last.line}"
+    return f"{spell_exception(error)}\nIn {last.name}, line {last.lineno}: {last.line}"

@@ -17,10 +17,9 @@ from opatlas.exercises.verdict import (
     difference,
     not_yet,
     read_numbers,
-    spell_error,
     wrong_elements,
 )
-from opatlas.values.messages import describe
+from opatlas.values.messages import describe, require_function, spell_exception
 
 
 class Exercise:
@@ -36,7 +35,7 @@ class Exercise:
     """
 
     def __init__(self, judge: Callable[[Any], Any], *, without: Sequence[str] = ()) -> None:
-        _require_function(judge, "Exercise: judge")
+        require_function(judge, "Exercise: judge")
         if not isinstance(without, list | tuple) or not all(isinstance(n, str) for n in without):
             raise TypeError(f"Exercise: without must be a list of names, got {describe(without)}")
         self._judge, self._without = judge, without
@@ -72,10 +71,10 @@ class Exercise:
         The smallest input that showed it:
         x = [1.0, 2.0, 3.0]
         """
-        _require_function(reference, "match: reference")
-        _require_function(inputs, "match: inputs")
+        require_function(reference, "match: reference")
+        require_function(inputs, "match: inputs")
         if via is not None:
-            _require_function(via, "match: via")
+            require_function(via, "match: via")
         judge = partial(try_function, reference=reference, inputs=inputs, via=via)
         return cls(judge, without=without)
 
@@ -120,7 +119,7 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
         fault = difference(wanted, read_numbers(got, "the answer"))
         return not_yet(*fault) if fault else RIGHT
 
-    return UNANSWERED if is_blank(answer) else _ask(judge, answer, spell_error)
+    return UNANSWERED if is_blank(answer) else _ask(judge, answer, spell_exception)
 
 
 @np.errstate(all="ignore")
@@ -167,8 +166,3 @@ def _judge_prediction(wanted: np.ndarray, answer: Any) -> bool | str:
     count, first = wrong.sum(), np.argwhere(wrong)[0].tolist()
     where = "is wrong, at" if count == 1 else "are wrong, the first at"
     return f"{count} of your {got.size} numbers {where} {first}."
-
-
-def _require_function(value: Any, name: str) -> None:
-    if not callable(value):
-        raise TypeError(f"{name} must be a function, got {describe(value)}")

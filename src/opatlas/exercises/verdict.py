@@ -48,10 +48,6 @@ def not_yet(problem: str, picture: Picture | None = None, report: Any = None) ->
     return Verdict(False, f"✗ Not yet: {problem}", picture, report)
 
 
-def spell_error(error: Exception) -> str:
-    return f"{type(error).__name__}: {error!s:.800}"
-
-
 def read_numbers(value: Any, name: str) -> np.ndarray:
     dtype = read_array(value, name).dtype
     return read_array(value, name, widest(dtype) if dtype in INEXACT else dtype)

@@ -22,7 +22,7 @@ from opatlas.routing.ports import Port, count
 from opatlas.values import dtypes
 from opatlas.values.arrays import first_leaf, read_array, shape_of
 from opatlas.values.libraries import is_array_like, is_floating, is_whole, owner_of, to_host
-from opatlas.values.messages import brief, describe
+from opatlas.values.messages import brief, require_function
 
 MAX_ELEMENTS = 2**25
 
@@ -36,9 +36,9 @@ class Call:
     def __init__(
         self, caller: str, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
-        if not callable(f):
-            raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
-        self.operator = entry_of(inner := unmarked(f))
+        require_function(f, f"{caller}: f")
+        inner = unmarked(f)
+        self.operator = entry_of(inner)
         if self.operator:  # the roles go by the declared parameters
             meant, args, kwargs = as_declared(inner, args, kwargs)
             f, self.operator = f if meant is inner else meant, entry_of(meant)

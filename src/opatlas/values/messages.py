@@ -39,6 +39,15 @@ def describe(value: Any) -> str:
     return f"{type(value).__name__} {brief(value)}"
 
 
+def require_function(value: Any, argument: str) -> None:
+    if not callable(value):
+        raise TypeError(f"{argument} must be a function, got {describe(value)}")
+
+
+def spell_exception(error: Exception) -> str:
+    return f"{type(error).__name__}: {error!s:.800}"
+
+
 def counted(count: int, noun: str) -> str:
     """
     >>> counted(1, "case"), counted(3, "case")
