@@ -51,7 +51,7 @@ if _typing.TYPE_CHECKING:
     from opatlas.pictures.show import show_grad as show_grad
     from opatlas.pictures.show import show_steps as show_steps
     from opatlas.pictures.tape import show_tape as show_tape
-    from opatlas.routing.route import route as route
+    from opatlas.routing.fixed import route as route
     from opatlas.routing.slopes import slopes as slopes
 else:
     # Each is imported on first use, since together they take longer than all the rest.
@@ -63,7 +63,7 @@ else:
         **dict.fromkeys(["assert_same", "check_same"], "checks.same"),
         **dict.fromkeys(["show", "show_difference", "show_grad", "show_steps"], "pictures.show"),
         "show_tape": "pictures.tape",
-        "route": "routing.route",
+        "route": "routing.fixed",
         "args": "calls.arguments",
         "tap": "calls.taps",
         "slopes": "routing.slopes",

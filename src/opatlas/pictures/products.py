@@ -29,9 +29,8 @@ from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.pictures.turns import spell_region
 from opatlas.routing.ports import Port, name_of
-from opatlas.routing.route import Route
+from opatlas.routing.route import NO_PARTNER, Route
 from opatlas.routing.steering import Steering
-from opatlas.routing.terms import NO_PARTNER
 
 FEW_TERMS = 12  # with more, as in a convolution, it is the windows that should be seen to move
 MAX_SPELLED = 9  # terms in a caption, which is enough for a 3 by 3 kernel

@@ -19,8 +19,9 @@ from opatlas.pictures.lanes import draw_lanes
 from opatlas.pictures.picture import Picture, viewable
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
+from opatlas.routing.fixed import fixed_route
 from opatlas.routing.ports import flatten
-from opatlas.routing.route import Route, fixed_route
+from opatlas.routing.route import Route
 from opatlas.routing.slopes import route_to_draw
 from opatlas.routing.steering import find_steering
 from opatlas.values.messages import brief, describe

@@ -21,7 +21,7 @@ from opatlas.routing import following
 from opatlas.routing.ports import Port, count
 from opatlas.values import dtypes
 from opatlas.values.arrays import first_leaf, read_array, shape_of
-from opatlas.values.libraries import is_array_like, is_floating, is_whole, owner_of, to_host
+from opatlas.values.libraries import holds_numbers, is_array_like, owner_of, to_host
 from opatlas.values.messages import brief, require_function
 
 MAX_ELEMENTS = 2**25
@@ -83,12 +83,9 @@ class Call:
         """The small indices and masks that f is given as they are. They may steer."""
         ports: list[Port] = []
         for (slot, *path), leaf in walk(self.args):
-            is_passed = owner_of(leaf) and (slot, *path) not in self._followed
-            if (
-                is_passed
-                and (is_whole(leaf) or is_floating(leaf))
-                and math.prod(leaf.shape) <= most
-            ):
+            if not owner_of(leaf) or (slot, *path) in self._followed:
+                continue
+            if holds_numbers(leaf) and math.prod(leaf.shape) <= most:
                 self._add_port(ports, spell_path(self.names[slot], (*path,)), leaf, slot, (*path,))
         return ports
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from opatlas.calls.compare import differ
-from opatlas.routing.ports import Port, flatten
+from opatlas.routing.ports import Port, flatten, rounding_of
 from opatlas.routing.route import Route
-from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
+from opatlas.values.dtypes import INEXACT
 
 Beside = tuple[Port, Port, np.ndarray | None]  # two results and, if they are alike, the differences
 WEIGHT_ULPS = 4  # two ways to apply one weight may round it differently
@@ -49,8 +49,7 @@ def differences(first: Route, second: Route, names: list[str]) -> tuple[list[Bes
 @np.errstate(all="ignore")
 def _compare(first: Route, a: Port, second: Route, b: Port) -> tuple[np.ndarray, np.ndarray]:
     """The elements that differ, and those whose values differ only as two sums may."""
-    size, found = a.values.size, [p.values.dtype for p in (a, b) if p.values.dtype in INEXACT]
-    eps = max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *found])
+    size, eps = a.values.size, rounding_of([a, b])
     keys, weights, offsets = _terms(first, a)
     others, other_weights, other_offsets = _terms(second, b)
 
@@ -61,10 +60,12 @@ def _compare(first: Route, a: Port, second: Route, b: Port) -> tuple[np.ndarray,
     wrong[shared[gaps > WEIGHT_ULPS * eps * np.abs(weights[here])] % max(size, 1)] = True
 
     sources, targets = np.divmod(keys, max(size, 1))
-    per_term = 1 + WEIGHT_ULPS * (np.abs(weights) != 1)
+    per_term = np.where(np.abs(weights) == 1, 1, 1 + WEIGHT_ULPS)
     roundings = np.bincount(targets, per_term, size) - (offsets == 0)
     scale = np.bincount(targets, np.abs(flatten(first.inputs)[sources] * weights), size)
-    allowed = roundings.clip(0) * eps * (scale + np.abs(offsets)) * bool(found)
+    allowed = roundings.clip(0) * eps * (scale + np.abs(offsets))
+    if a.values.dtype not in INEXACT and b.values.dtype not in INEXACT:
+        allowed = np.zeros(size)
     unequal = differ(a.values, b.values).ravel()
     is_close = (allowed > 0) & (np.abs(flatten([a]) - flatten([b])) <= allowed) & (scale < np.inf)
     wrong |= unequal & ~is_close

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from opatlas.calls.tree import Path
+from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,20 @@ class Port:
 
 def count(ports: list[Port]) -> int:
     return ports[-1].numbers.stop if ports else 0
+
+
+def shapes_of(ports: list[Port]) -> list[tuple[int, ...]]:
+    return [port.values.shape for port in ports]
+
+
+def spell_shapes(ports: list[Port]) -> str:
+    return ", ".join(f"{port.name} {port.values.shape}" for port in ports[:8])
+
+
+def rounding_of(ports: list[Port]) -> float:
+    """The relative rounding of the coarsest of their floats, and at least that of float64."""
+    dtypes = [port.values.dtype for port in ports if port.values.dtype in INEXACT]
+    return max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *dtypes])
 
 
 def port_of(ports: list[Port], number: int) -> Port:

@@ -8,14 +8,15 @@
 """
 
 import math
-from typing import Any, NoReturn
+from dataclasses import replace
+from typing import NoReturn
 
 import numpy as np
 
 from opatlas.routing.call import MAX_ELEMENTS, Call
-from opatlas.routing.ports import Port, count, flatten, name_of
-from opatlas.routing.terms import Terms
-from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
+from opatlas.routing.ports import Port, count, flatten, name_of, rounding_of, shapes_of
+from opatlas.routing.route import IS_RANDOM, Refusal, Route, edges, rounded_within, route_of
+from opatlas.values.dtypes import INEXACT, float_limits
 
 DIGIT_BITS = 7  # even bfloat16 holds every such digit exactly
 WEIGHTED_DIGIT_BITS = 4  # and these can still be read after a weight has rounded them
@@ -23,10 +24,7 @@ MAX_SUMMED = 2**14  # sums cost one call for each element
 MAX_NAMED = 8  # arguments that are tried one by one, to find why a function is refused
 FEW_TERMS = 4  # the rounding of so short a sum cannot hide a fault, even in bfloat16
 OWN_SLACK = 2**-7  # the user's values, unlike the trials', may be rounded by a cast on the way
-
-
-class Refusal(Exception):
-    """The function has no route. The message is the evidence."""
+NOISE_ULPS = 64  # of the largest output: what a transform such as the FFT spreads over all of them
 
 
 class ShapeChanges(Refusal):
@@ -47,30 +45,29 @@ class Prober:
         first = self._values(-6, -5)
         self.trials = [(first, self._run(first, watch=True))]
         self.constants = self._run(np.zeros(self.size))
-        self.lever, self.has_tidied = self._choose_lever(), False
+        self.lever = self._choose_lever()
+        self.has_tidied = False  # a weight was measured with noise, and then made round
 
-    def find_terms(self) -> Terms:
+    def find_route(self) -> Route:
         self._try(self._negated(self.trials[0][0]))
         self._try_both_signs(self._values(-14, 8))
-        for _ in range(3 * (self.size <= 1000)):
-            self._try_both_signs(self._values(-6, -5), self._values(-14, 8))
         if self.size <= 1000:  # by chance a few elements may all stay short of a far kink
+            for _ in range(3):
+                self._try_both_signs(self._values(-6, -5), self._values(-14, 8))
             self._try_both_signs(self._values(7, 8))
-        terms = self._read_singles()
-        if self._first_miss(terms):
+        route, is_noisy = self._read_singles(), False
+        if self._first_miss(route, is_noisy):
             self._require_straight()
-            terms = self._read_sums()
-            longest, share = np.bincount(terms.targets).max(initial=0), 1.0
+            route, is_noisy = self._read_sums(), self.has_tidied
+            longest, share = np.bincount(route.edge_targets).max(initial=0), 1.0
             while longest * share > FEW_TERMS:
                 share /= 4
                 self._try_both_signs(self._values(-14, 8) * (self.rng.random(self.size) < share))
-        own = flatten(self.call.inputs)
-        is_as_probed = self.dtypes == [port.values.dtype for port in self.call.inputs]
-        if miss := self._first_miss(
-            terms, own if is_as_probed and np.isfinite(own).all() else None
-        ):
+        if miss := self._first_miss(route, is_noisy, with_own=True):
             self._refuse(miss)
-        return terms
+        if not self.constants[route.edge_targets].any():
+            route = replace(route, offsets=None)
+        return replace(route, edge_weights=None) if np.all(route.edge_weights == 1) else route
 
     def _run(self, elements: np.ndarray, watch: bool = False) -> np.ndarray:
         try:
@@ -79,7 +76,7 @@ class Prober:
                 self.outputs = self.call.run()
         except Exception as error:
             raise Refusal(f"on other values it raises {error!r:.300}") from error
-        if [port.values.shape for port in ports] != [port.values.shape for port in self.outputs]:
+        if shapes_of(ports) != shapes_of(self.outputs):
             raise ShapeChanges("the shape of its result depends on the values")
         return flatten(ports)
 
@@ -88,7 +85,8 @@ class Prober:
         bits = min(DIGIT_BITS, self.room)
         pool = np.arange(0 if self.whole else 1 - 2**bits, 2**bits)
         if self.whole:
-            low, high = 0, 1 + (high > 0) * (self.room - bits)
+            spare_bits = self.room - bits if high > 0 else 0
+            low, high = 0, 1 + spare_bits
         digits = np.resize(self.rng.permutation(pool), self.size)
         digits = self.rng.permutation(digits) if self.size > pool.size else digits
         values = np.ldexp(digits, self.rng.integers(low, high, self.size))
@@ -128,17 +126,14 @@ class Prober:
         return math.ldexp(-1 if largest.real > 0 else 1, exponent)
 
     def _tidied(self, weights: np.ndarray) -> np.ndarray:
-        """Take a weight for a round number if it is one as nearly as it could be measured."""
-        found = [port.values.dtype for port in self.outputs if port.values.dtype in INEXACT]
-        eps = max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *found])
+        eps = rounding_of(self.outputs)
         noise = 4 * eps * np.abs(weights).max(initial=0) if eps < 1e-6 else 0
-        rounded = np.round(weights * 16) / 16
         doubt = np.fmax(noise, 2 * eps * np.abs(self.constants / self.lever))
-        tidied = np.where(np.abs(weights - rounded) <= doubt, rounded, weights)
+        tidied = rounded_within(weights, doubt)
         self.has_tidied |= bool((tidied != weights)[self.constants == 0].any())
         return tidied
 
-    def _read_singles(self) -> Terms:
+    def _read_singles(self) -> Route:
         """The route on the guess that no output has more than one source."""
         weights = self._tidied(self._response(np.ones(self.size)))
         targets = np.flatnonzero(weights)
@@ -149,35 +144,38 @@ class Prober:
         for shift in range(0, (self.size - 1).bit_length(), bits):
             digits = self._response(numbers >> shift & (2**bits - 1), 2**bits)[targets] / weights
             sources |= np.rint(digits.real).astype(np.int64) << shift
-        return Terms(sources.clip(0, self.size - 1), targets, weights, self.constants)
+        sources = sources.clip(0, self.size - 1)
+        return Route(self.call.inputs, self.outputs, sources, targets, (), weights, self.constants)
 
-    def _read_sums(self) -> Terms:
+    def _read_sums(self) -> Route:
         if self.size > MAX_SUMMED:
             raise ValueError(
                 f"{self.call.caller}: f does more than copy and scale, and sums are followed only "
                 f"up to the limit of {MAX_SUMMED:,} input elements, got {self.size:,}"
             )
-        reached, weights, total = [], [], 0
+        found, total = [], 0
         for number in range(self.size):
-            column = self._tidied(self._response(np.arange(self.size) == number))
-            reached.append(np.flatnonzero(column))
-            weights.append(column[reached[-1]])
-            if (total := total + len(reached[-1])) > MAX_ELEMENTS:
+            weights = self._tidied(self._response(np.arange(self.size) == number))
+            found.append(edges(number, weights))
+            total += int(np.count_nonzero(weights))
+            if total > MAX_ELEMENTS:
                 limit = f"the limit of {MAX_ELEMENTS:,} terms"
                 raise ValueError(f"{self.call.caller}: f adds more than {limit}")
-        sources = np.repeat(np.arange(self.size), [len(targets) for targets in reached])
-        order = np.argsort(targets := np.concatenate(reached), kind="stable")
-        edges = sources[order], targets[order], np.concatenate(weights)[order]
-        return Terms(*edges, self.constants, self.has_tidied)
+        return route_of(self.call.inputs, self.outputs, found, offsets=self.constants)
 
-    def _first_miss(self, terms: Terms, own: np.ndarray | None = None) -> str:
-        """The name of an output that the terms do not predict, or "" if they hold."""
-        if not np.isfinite(terms.weights).all():
-            return name_of(self.outputs, terms.targets[np.isfinite(terms.weights).argmin()])
-        checks: list[Any] = [(*trial, self.outputs) for trial in self.trials]
-        checks += [] if own is None else [(own, flatten(self.outputs), self.outputs, OWN_SLACK)]
-        misses = (np.flatnonzero(terms.misses(*check)) for check in checks)
-        return next((name_of(self.outputs, miss[0]) for miss in misses if miss.size), "")
+    def _first_miss(self, route: Route, is_noisy: bool, with_own: bool = False) -> str:
+        """The name of an output that the route does not predict, or "" if it holds."""
+        assert route.edge_weights is not None
+        is_finite = np.isfinite(route.edge_weights)
+        if not is_finite.all():
+            return name_of(self.outputs, route.edge_targets[is_finite.argmin()])
+        checks = [(elements, got, 0.0) for elements, got in self.trials]
+        if with_own and self.dtypes == [port.values.dtype for port in self.call.inputs]:
+            own = flatten(self.call.inputs)
+            if np.isfinite(own).all():
+                checks.append((own, flatten(self.outputs), OWN_SLACK))
+        misses = (_misses(route, *check, is_noisy) for check in checks)
+        return next((name_of(self.outputs, int(m.argmax())) for m in misses if m.any()), "")
 
     def _bend(self, base: np.ndarray, step: np.ndarray) -> str:
         """The name of an output that is plainly no straight line along `step`, or ""."""
@@ -196,7 +194,7 @@ class Prober:
     def _refuse(self, output: str) -> NoReturn:
         (elements, got), inputs = self.trials[0], self.call.inputs
         if not np.array_equal(self._run(elements), got, equal_nan=True):
-            raise Refusal("the same values give another result each time; fix its random numbers")
+            raise Refusal(IS_RANDOM)
         if len(inputs) > 1 and not self.whole and self._bend(0 * elements, elements):
             steps = np.zeros((min(len(inputs), MAX_NAMED), self.size), elements.dtype)
             for step, port in zip(steps, inputs):
@@ -209,3 +207,35 @@ class Prober:
         if all((np.isin(out, x) | (out == self.constants)).all() for x, out in self.trials):
             raise Refusal(f"which element goes to {output} depends on their values, as in a sort")
         raise Refusal(f"{output} is not linear in them: what it does depends on their values")
+
+
+def _misses(
+    route: Route, elements: np.ndarray, got: np.ndarray, slack: float, is_noisy: bool
+) -> np.ndarray:
+    """The outputs that are not what the route makes of `elements`, as far as rounding goes."""
+    weights, constants = route.edge_weights, route.offsets
+    assert weights is not None and constants is not None
+    arrived = elements[route.edge_sources] * weights
+    expected = constants + route.total(arrived)
+    wrong = (got != expected) & ~(np.isnan(got) & np.isnan(expected))
+    if not wrong.any():
+        return wrong
+    # A copy is exact, but each addition and each weight may round, and a sum may overflow.
+    is_weighted = route.total(np.abs(weights) != 1) > 0
+    roundings = route.total(arrived != 0) - (constants == 0) + np.where(is_weighted, 3, 0)
+    moving = route.total(np.abs(arrived))
+    scale = moving + np.abs(np.nan_to_num(constants, posinf=0, neginf=0))
+    for port in route.outputs:
+        part, dtype = port.numbers, port.values.dtype
+        gap = np.abs(got[part] - expected[part])
+        if dtype in INEXACT:
+            info = float_limits(dtype)
+            allowed = (roundings[part].clip(0) * float(info.eps) + slack) * scale[part]
+            allowed += (is_weighted[part] + slack) * float(info.tiny)
+            if (is_noisy or is_weighted.any()) and info.bits > 16:
+                allowed += NOISE_ULPS * float(info.eps) * np.abs(arrived).max()
+            reach = np.maximum(moving[part], np.abs(expected[part]) * (moving[part] > 0))
+            wrong[part] &= ~(gap <= allowed) & ~(reach > float(info.max))
+        elif dtype.kind in "iu":
+            wrong[part] &= gap % 2.0 ** (8 * dtype.itemsize) != 0  # integers wrap round
+    return wrong

@@ -1,23 +1,22 @@
 """A route: for each element of a result, the elements of the arguments that it is made of."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from opatlas.calls.state import guarded
 from opatlas.core.int_array import IntArray
-from opatlas.routing.call import Call
-from opatlas.routing.masks import leave_out_masks
-from opatlas.routing.ports import Port, count, flatten, port_of
-from opatlas.routing.probes import Prober, Refusal, ShapeChanges
-from opatlas.routing.terms import Terms
+from opatlas.routing.ports import Port, count, port_of, spell_shapes
 from opatlas.values.messages import brief
 
+NO_PARTNER = -1  # in a product, the second factor of a term that has only one
+IS_RANDOM = "the same values give another result each time; fix its random numbers"
+Edges = dict[str, np.ndarray]  # some of a route's edges, under the names of its fields
 
-class NoRoute(ValueError):
-    """No one route holds for all values."""
+
+class Refusal(Exception):
+    """The function has no route of the kind that was looked for. The message is the evidence."""
 
 
 class Kink(NamedTuple):
@@ -74,6 +73,12 @@ class Route:
             return [1.0] * len(self.edge_sources[edges])
         return self.edge_weights[edges].tolist()
 
+    def total(self, terms: np.ndarray) -> np.ndarray:
+        """For each output, the sum of one term for each of its edges."""
+        if terms.dtype.kind == "c":
+            return self.total(terms.real) + 1j * self.total(terms.imag)
+        return np.bincount(self.edge_targets, terms, minlength=count(self.outputs))
+
     def _target(self, output_index: Any, caller: str) -> int:
         name = f"{caller}: output_index"
         is_keyed = _has_keys(output_index)
@@ -96,86 +101,27 @@ def _has_keys(index: Any) -> bool:
 
 
 def _shapes(ports: list[Port]) -> str:
-    return ", ".join(f"{port.name} {port.values.shape}" for port in ports[:8]) or "nothing"
+    return spell_shapes(ports) or "nothing"
 
 
-def route(f: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Route:
-    """Find where ``f(*args, **kwargs)`` takes each element of its result from.
-
-    ``f`` is an operator, or any function of NumPy, PyTorch, JAX, Paddle or opatlas arrays that is
-    linear apart from constants: it copies, drops and adds elements, and multiplies them by fixed
-    weights. Its floating-point arrays are followed, or its integer ones if it has no others, and
-    other arguments pass through. An argument that it writes to counts as a result. It is called
-    many times, with other values.
-
-    >>> oa.route(oa.tile, np.zeros((2, 3)), [2, 2]).sources((3, 4))
-    [(0, (1, 1))]
-    """
-    return fixed_route(Call("route", f, args, kwargs))
+def edges(sources: Any, weights: np.ndarray, **more: Any) -> Edges:
+    """An edge to each output whose weight is not 0. Each argument is one for all, or one each."""
+    targets = np.flatnonzero(weights)
+    given = {"edge_sources": sources, "edge_weights": weights, **more}
+    kept = {name: np.broadcast_to(value, weights.shape)[targets] for name, value in given.items()}
+    return kept | {"edge_targets": targets}
 
 
-def fixed_route(call: Call) -> Route:
-    """`route_call`, for a caller that has nothing else to try. Users get plain errors."""
-    try:
-        return route_call(call)
-    except NoRoute as error:
-        raise ValueError(*error.args) from error.__cause__
+def route_of(inputs: list[Port], outputs: list[Port], found: list[Edges], **rest: Any) -> Route:
+    """The route that has all these edges."""
+    joined = {name: np.concatenate([part[name] for part in found]) for name in found[0]}
+    keys = ("edge_partners", "edge_sources", "edge_targets")  # the last decides first
+    order = np.lexsort([joined[name] for name in keys if name in joined])
+    ordered: dict[str, Any] = {name: column[order] for name, column in joined.items()}
+    return Route(inputs, outputs, **ordered, **rest)
 
 
-def route_call(call: Call) -> Route:
-    """Follow the first of the call's choices of arrays that has a route."""
-    return _first_route(call) if call.operator else guarded(_first_route, call)
-
-
-@np.errstate(all="ignore")
-def _first_route(call: Call) -> Route:
-    refusal = None
-    for paths in call.choices:
-        call.follow(paths)
-        outputs = call.run()
-        try:
-            found = _route(call, outputs)
-        except Refusal as error:
-            if refusal is None and leave_out_masks(call):
-                return _first_route(call)
-            refusal = refusal or error
-            continue
-        # Having failed as data, the rest must really be indices or a shape, and not weights.
-        only_moves = found.edge_weights is None and found.offsets is None
-        if refusal is None or (only_moves if paths else isinstance(refusal, ShapeChanges)):
-            return found
-    rule = "must only move elements and add them, with fixed weights"
-    assert refusal
-    raise NoRoute(f"{call.caller}: f {rule}, but {refusal}") from refusal.__cause__
-
-
-def _route(call: Call, outputs: list[Port]) -> Route:
-    if not count(call.inputs):
-        none = np.empty(0, int)
-        terms = Terms(none, none, none, flatten(outputs))
-    elif call.operator and call.operator.origins:
-        terms = _declared_terms(call, call.apply(call.operator.origins, call.args), outputs)
-    else:
-        prober = Prober(call, outputs)
-        terms, outputs = prober.find_terms(), prober.outputs
-    if not outputs and not call.operator:
-        rule = "must return an array, or write to one of its arguments"
-        raise TypeError(f"{call.caller}: f {rule}, but its out has none")
-    weights = None if (terms.weights == 1).all() else terms.weights
-    offsets = terms.constants if terms.constants[terms.targets].any() else None
-    return Route(call.inputs, outputs, terms.sources, terms.targets, call.indices, weights, offsets)
-
-
-def _declared_terms(call: Call, origins: Any, outputs: list[Port]) -> Terms:
-    """What an operator says of its own route, once its result bears that out."""
-    parts = origins if isinstance(origins, list) else [origins]
-    numbers = np.concatenate([np.empty(0, int), *(np.ravel(part) for part in parts)])
-    targets = np.flatnonzero(numbers >= 0)
-    sources = numbers[targets]
-    is_in_range = len(numbers) == count(outputs) and sources.max(initial=0) < count(call.inputs)
-    if not is_in_range or not np.array_equal(
-        flatten(call.inputs)[sources], flatten(outputs)[targets], equal_nan=True
-    ):
-        rule = "must number the element that each one of its result copies"
-        raise ValueError(f"{call.caller}: the origins that f declares {rule}, but they do not")
-    return Terms(sources, targets, np.ones(len(sources)), np.zeros(len(numbers)))
+def rounded_within(weights: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
+    """Take a weight for a round number if it is one as nearly as it could be measured."""
+    rounded = np.round(weights * 16) / 16
+    return np.where(np.abs(weights - rounded) <= doubt, rounded, weights)

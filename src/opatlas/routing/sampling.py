@@ -3,9 +3,9 @@
 import numpy as np
 
 from opatlas.routing.call import Call
-from opatlas.routing.ports import Port, count, flatten
-from opatlas.routing.probes import Refusal
-from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
+from opatlas.routing.ports import Port, count, flatten, rounding_of, shapes_of
+from opatlas.routing.route import IS_RANDOM, Refusal
+from opatlas.values.dtypes import INEXACT
 
 MAX_INPUTS = 2**12  # each costs several calls
 MAX_PAIRS = 2**25  # of an input and an output
@@ -38,18 +38,21 @@ class Sampler:
             raise NotReal("it takes its arrays only as integers")
         if not has_floats and not _agree(widened, self.outputs):
             raise Refusal("integers give another result than floats, as when they wrap round")
-        self.is_wide = _shapes(widened) == _shapes(self.outputs)
-        if not self.is_wide:
-            widened = self.outputs
-        dtypes = [port.values.dtype for port in widened if port.values.dtype in INEXACT]
-        self.eps = max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *dtypes])
+        self.is_wide = shapes_of(widened) == shapes_of(self.outputs)
+        self.eps = rounding_of(widened if self.is_wide else self.outputs)
         self._require_measurable()
 
     def __call__(self, elements: np.ndarray) -> np.ndarray:
         ports = self._ports(elements)
-        if _shapes(ports) != _shapes(self.outputs):
+        if shapes_of(ports) != shapes_of(self.outputs):
             return np.full(count(self.outputs), np.nan)
         return flatten(ports).real
+
+    def only(self, *numbers: int) -> np.ndarray:
+        """Inputs that are 1 at these places, and 0 elsewhere."""
+        elements = np.zeros(self.point.size)
+        elements[[*numbers]] = 1
+        return elements
 
     def _ports(self, elements: np.ndarray, watch: bool = False) -> list[Port]:
         try:
@@ -67,20 +70,10 @@ class Sampler:
             raise Refusal("it rounds to 16 bits, which hides them; let it return float32")
         first = self(self.point)
         if not all(np.array_equal(first, self(self.point), equal_nan=True) for _ in range(8)):
-            raise Refusal("the same values give another result each time; fix its random numbers")
-
-
-def _shapes(ports: list[Port]) -> list[tuple[int, ...]]:
-    return [port.values.shape for port in ports]
+            raise Refusal(IS_RANDOM)
 
 
 def _agree(ours: list[Port], theirs: list[Port]) -> bool:
-    if _shapes(ours) != _shapes(theirs):
+    if shapes_of(ours) != shapes_of(theirs):
         return False
     return np.allclose(flatten(ours), flatten(theirs), rtol=1e-3, atol=1e-5, equal_nan=True)
-
-
-def rounded_within(weights: np.ndarray, doubt: np.ndarray | float) -> np.ndarray:
-    """Take a weight for a round number if it is one as nearly as it could be measured."""
-    rounded = np.round(weights * 16) / 16
-    return np.where(np.abs(weights - rounded) <= doubt, rounded, weights)

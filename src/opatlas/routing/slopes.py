@@ -9,13 +9,13 @@ import numpy as np
 
 from opatlas.calls.state import guarded
 from opatlas.routing.call import Call
+from opatlas.routing.fixed import NoRoute, route_call
 from opatlas.routing.gauge import Gauge, Sounding
 from opatlas.routing.masks import leave_out_masks
 from opatlas.routing.ports import count, flatten, name_of
-from opatlas.routing.probes import Refusal
 from opatlas.routing.products import product_route
-from opatlas.routing.route import Kink, NoRoute, Route, route_call
-from opatlas.routing.sampling import NotReal, Sampler, rounded_within
+from opatlas.routing.route import Kink, Refusal, Route, edges, rounded_within, route_of
+from opatlas.routing.sampling import NotReal, Sampler
 
 Kinks = dict[tuple[int, int], Kink]
 MAX_ASKED = 300  # outputs, for each of which the library's own backward pass is run
@@ -90,13 +90,11 @@ def _measure(f: Sampler) -> Route:
         raise Refusal("its out has no array")
     gauge, own = Gauge(f, f.point, f.eps), _own_jacobian(f)
     gauge.is_live &= np.isfinite(flatten(f.outputs))  # in the user's dtype it may have overflowed
-    none = np.empty(0, int)
-    edges = [(none, none, np.empty(0), np.empty(0))]
+    found = [edges(0, np.empty(0), edge_errors=0.0)]
     kinks: Kinks = {}
     disputed = np.zeros(count(f.outputs), bool)
     for source in np.flatnonzero(np.isfinite(f.point)).tolist():
-        direction = 1.0 * (np.arange(f.point.size) == source)
-        sounding, has_none = gauge.along(direction, abs(f.point[source]))
+        sounding, has_none = gauge.along(f.only(source), abs(f.point[source]))
         weights = _tidied(sounding)
         if own is not None:
             theirs = own[:, source]
@@ -106,21 +104,8 @@ def _measure(f: Sampler) -> Route:
         weights[has_none] = np.nan
         for target in np.flatnonzero(has_none).tolist():
             kinks[source, target] = _kink(sounding, target)
-        targets = np.flatnonzero(weights)
-        edges.append(
-            (np.full(len(targets), source), targets, weights[targets], sounding.error[targets])
-        )
-    sources, targets, weights, errors = map(np.concatenate, zip(*edges))
-    order = np.argsort(targets, kind="stable")
-    route = Route(
-        f.call.inputs,
-        f.outputs,
-        sources[order],
-        targets[order],
-        edge_weights=weights[order],
-        edge_errors=errors[order],
-        kinks=_with_rivals(kinks, gauge),
-    )
+        found.append(edges(source, weights, edge_errors=sounding.error))
+    route = route_of(f.call.inputs, f.outputs, found, kinks=_with_rivals(kinks, f, gauge))
     _require_no_hidden_tie(route, gauge)
     if disputed.any():
         name = name_of(f.outputs, int(disputed.argmax()))
@@ -143,13 +128,12 @@ def _kink(sounding: Sounding, target: int) -> Kink:
     return Kink(*rounded_within(np.array([falling, rising]), doubt).tolist())
 
 
-def _with_rivals(kinks: Kinks, gauge: Gauge) -> Kinks:
+def _with_rivals(kinks: Kinks, f: Sampler, gauge: Gauge) -> Kinks:
     """Equal inputs tie if their kink is gone when they move together. Two ReLUs keep theirs."""
 
     @cache
     def keeps_kink(group: tuple[int, ...]) -> np.ndarray:
-        direction = 1.0 * np.isin(np.arange(gauge.point.size), group)
-        return gauge.along(direction, abs(gauge.point[group[0]]))[1]
+        return gauge.along(f.only(*group), abs(gauge.point[group[0]]))[1]
 
     equals: dict[tuple[int, float], list[int]] = {}
     for source, target in kinks:
@@ -177,14 +161,14 @@ def _require_no_hidden_tie(route: Route, gauge: Gauge) -> None:
     assert route.edge_weights is not None and route.edge_errors is not None
     if len(np.unique(gauge.point)) == gauge.point.size:
         return
-    rng, size = np.random.default_rng(0), count(route.outputs)
+    rng = np.random.default_rng(0)
     for _ in range(2):
         direction = gauge.scales * rng.uniform(0.5, 1, gauge.point.size)
         sounding, has_none = gauge.along(direction, 1)
         moves = direction[route.edge_sources]
         terms = route.edge_weights * moves
-        expected = np.bincount(route.edge_targets, terms, size)
-        doubt = np.bincount(route.edge_targets, 1e-3 * abs(terms) + route.edge_errors * moves, size)
+        expected = route.total(terms)
+        doubt = route.total(1e-3 * abs(terms) + route.edge_errors * moves)
         unseen = gauge.noise / gauge.first_step * direction.sum()  # slopes that were taken for 0
         misses = np.abs(sounding.slope - expected) > 4 * (doubt + unseen + sounding.error)
         misses |= has_none & ~np.isnan(expected) & (sounding.gap > 1e-6 * direction.max())

@@ -8,8 +8,9 @@ import numpy as np
 
 from opatlas.calls.compare import differ
 from opatlas.routing.call import Call
-from opatlas.routing.ports import Port, count, flatten, port_of
-from opatlas.routing.route import Route, route_call
+from opatlas.routing.fixed import route_call
+from opatlas.routing.ports import Port, count, flatten, port_of, shapes_of
+from opatlas.routing.route import Route
 
 # Each entry costs a route of its own, so only a small call is studied.
 MAX_ENTRIES, MAX_ELEMENTS = 64, 2_000
@@ -45,13 +46,14 @@ def _steered_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
     for index in np.ndindex(port.values.shape):
         other = next(_routes_with(port, index, call, _neighbours(port, index, call)), route)
         theirs = _edges(other)
-        if _shapes(other) != _shapes(route):  # the entry says how many copies to make
+        if shapes_of(other.outputs) != shapes_of(route.outputs):  # the entry is a count of copies
             ours, changed = (Counter(source for source, _ in e) for e in (edges, theirs))
             lost.append({edge for edge in edges if ours[edge[0]] != changed[edge[0]]})
             continue
         lost.append(edges - theirs)
         sent |= {source for source, _ in lost[-1]} & {source for source, _ in theirs - edges}
-    if not (sent := sent - {CONSTANT}):
+    sent.discard(CONSTANT)
+    if not sent:
         return lost
     # This index sends elements. What they land on is lost too, but was not steered by it.
     senders = [port_of(route.inputs, source).numbers for source in sent]
@@ -65,7 +67,7 @@ def _chosen_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
     for index in np.ndindex(port.values.shape):
         changed = np.zeros(len(values), bool)
         for other in _routes_with(port, index, call, [*_neighbours(port, index, call), *known]):
-            if _shapes(other) == _shapes(route):
+            if shapes_of(other.outputs) == shapes_of(route.outputs):
                 changed |= differ(flatten(other.outputs), values)
         chosen.append({(CONSTANT, target) for target in np.flatnonzero(changed).tolist()})
     return chosen
@@ -74,12 +76,11 @@ def _chosen_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
 def _neighbours(port: Port, index: tuple[int, ...], call: Call) -> list[int]:
     value = port.values[index].item()
     if isinstance(value, bool):
-        others: list[int] = [not value]
-    else:  # the user's own kernel may not check its bounds, so stay between 0 and a known entry
-        may_grow = call.operator or value < max(port.values.max(), 0)
-        others = [value - 1] if value > 0 else []
-        if may_grow:
-            others.append(value + 1)
+        return [not value]
+    # The user's own kernel may not check its bounds, so stay between 0 and a known entry.
+    others = [value - 1] if value > 0 else []
+    if call.operator or value < max(port.values.max(), 0):
+        others.append(value + 1)
     return others
 
 
@@ -100,7 +101,3 @@ def _edges(route: Route) -> set[Edge]:
     targets = route.edge_targets.tolist()
     constants = set(range(count(route.outputs))).difference(targets)
     return {*zip(route.edge_sources.tolist(), targets), *((CONSTANT, t) for t in constants)}
-
-
-def _shapes(route: Route) -> list[tuple[int, ...]]:
-    return [port.values.shape for port in route.outputs]
