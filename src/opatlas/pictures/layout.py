@@ -1,6 +1,7 @@
-"""The cells of a route's picture, and the beat on which each of its edges is crossed."""
+"""What all pictures of a route share: the cells, and the beat on which each edge is crossed."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from opatlas.pictures import svg
+from opatlas.pictures.arrow import Arrow
 from opatlas.pictures.grid import draw_grid, elision_note, indices, shares
-from opatlas.pictures.labels import Labels, copy_blocks, origins, value_of
-from opatlas.pictures.motion import MAX_BEATS, Move, numbered
-from opatlas.pictures.picture import View
+from opatlas.pictures.labels import Content, Labels, copy_blocks, origins, value_of
+from opatlas.pictures.motion import MAX_BEATS, Motion, Move, numbered
+from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.pictures.turns import spell_region, turns
-from opatlas.routing.ports import Port, count, name_of
+from opatlas.routing.ports import Port, count, name_of, spell_shapes
 from opatlas.routing.route import Route
 from opatlas.routing.steering import CONSTANT, Edge, Steering
 
@@ -24,40 +26,60 @@ _COUNTED = 5_000  # edges; with more, a beat tells only of those that are drawn
 _DENSE = 2_000  # edges; with more, fewer beats keep the picture small
 
 
-class RouteLayout:
-    """What the forward and the backward picture share.
+class RouteLayout(ABC):
+    """A route laid out. Each kind of route has a subclass for each way, which gives the words.
 
-    A cell's key is its number, after s for a source, t for a target, or i for an index entry.
+    A cell's key is its number, after s for a source, t for a target, i for an index entry, or v
+    for an input's value that is drawn beside its gradient.
     """
 
-    def __init__(
-        self, route: Route, steering: Steering, view: View, backward: bool = False, copies: int = 1
-    ) -> None:
-        """`copies` is how many times each input is drawn, all of which take room."""
-        self.route, self.steering, self.backward = route, steering, backward
+    backward = False
+    copies = 1  # how many times each input is drawn, all of which take room
+
+    def __init__(self, route: Route, steering: Steering, view: View) -> None:
+        self.route, self.steering = route, steering
         self.labels = Labels(route.inputs, view.values)
+        # The inputs and the outputs as they are titled: going backward, as gradients.
+        self.sources, self.targets = route.inputs, route.outputs
+        if self.backward:
+            self.sources = [replace(port, name=f"{port.name}.grad") for port in route.inputs]
+            self.targets = [replace(port, name=_g_name(port.name)) for port in route.outputs]
         self.inputs, self.outputs = route.inputs[:MAX_PANELS], route.outputs[:MAX_PANELS]
         self.indices = steering.indices[:MAX_PANELS]
         ports = [*self.inputs, *self.outputs, *self.indices]
-        shapes = [port.values.shape for port in self.inputs * (copies - 1) + ports]
+        shapes = [port.values.shape for port in self.inputs * (self.copies - 1) + ports]
         self.axes = dict(zip(map(id, ports), shares(shapes)[len(shapes) - len(ports) :]))
         self.origins = {id(port): origins(route, port) for port in self.outputs}
         tensors = [(port.name, self.origins.get(id(port), self._own(port))) for port in ports]
         self.namings = dict(zip(map(id, ports), view.axes.namings(tensors)))
 
         self.arriving = {target: route.arriving(target) for target in self._drawn(self.outputs)}
-        self.leaving: dict[int, list[int]] = {source: [] for source in self._drawn(self.inputs)}
-        self.weights: dict[int, list[Any]] = {source: [] for source in self.leaving}
-        wanted = np.isin(route.edge_sources, list(self.leaving))
-        ends = route.edge_sources[wanted].tolist(), route.edge_targets[wanted].tolist()
-        for source, target, weight in zip(*ends, route.weights_of(wanted)):
-            self.leaving[source].append(target)
-            self.weights[source].append(weight)
+        drawn = self._drawn(self.inputs)
+        near = np.flatnonzero(np.isin(route.edge_sources, drawn))  # a large route has few of these
+        self.edges_from = {n: near[route.edge_sources[near] == n] for n in drawn}
+        self.leaving = {n: route.edge_targets[e].tolist() for n, e in self.edges_from.items()}
+        self.weights = {n: route.weights_of(edges) for n, edges in self.edges_from.items()}
 
-    def gradients(self) -> tuple[list[Port], list[Port]]:
-        """The inputs and the outputs, under the names of their gradients."""
-        grads = [replace(port, name=f"{port.name}.grad") for port in self.route.inputs]
-        return grads, [replace(port, name=_g_name(port.name)) for port in self.route.outputs]
+    @abstractmethod
+    def source_caption(self, source: int) -> str: ...
+
+    @abstractmethod
+    def target_caption(self, target: int) -> str: ...
+
+    @abstractmethod
+    def motion(self) -> Motion: ...
+
+    def draw(self, label: str, notes: Sequence[str]) -> Picture:
+        summary = self.summary(f"the gradient of {label}" if self.backward else label)
+        captions, notes = self.captions(), [*notes, *self.notes()]
+        example = captions.get(self.example(), "")
+        return Picture(summary, self.parts(label), notes, captions, example, motion=self.motion())
+
+    def example(self) -> str:
+        """The key of the cell whose caption is shown at rest: the longest sum nearest to g."""
+        if not self.backward or not self.leaving:
+            return ""
+        return f"s{max(reversed(self.leaving), key=lambda source: len(self.leaving[source]))}"
 
     def _own(self, port: Port) -> np.ndarray:
         is_first = any(port is first for first in self.inputs[:1])
@@ -103,8 +125,8 @@ class RouteLayout:
         }
         return {source: targets for source, targets in late.items() if targets}
 
-    def arrivals(self) -> Iterator[tuple[Move, int, list[int]]]:
-        """Each move, with the number of its target and of all that have reached it by then."""
+    def arrivals(self, so_far: Callable[[int, list[int]], str | None]) -> Motion:
+        """Edge by edge. `so_far` gives a cell's text, from its number and all that have come."""
         to, start = ("s", "t") if self.backward else ("t", "s")
         drawn = self.leaving if self.backward else self.arriving
         groups: dict[tuple[int, int, tuple[int, ...]], list[int]] = {}
@@ -120,14 +142,16 @@ class RouteLayout:
             last = max(self.beats.values(), default=-1) + 1
             groups |= {(last, source, ()): targets for source, targets in self._late.items()}
         arrived: dict[int, list[int]] = {}
-        origins = self.arriving if self.backward else self.leaving
+        moves, origins = [], self.arriving if self.backward else self.leaving
         for (beat, target, guides), group in sorted(groups.items()):
             arrived[target] = [*arrived.get(target, []), *group]
             sources = [f"{start}{n}" for n in group if n in origins]
-            move = Move(beat, f"{to}{target}", sources, [f"i{n}" for n in guides])
-            yield move, target, arrived[target]
+            text = so_far(target, arrived[target])
+            moves.append(Move(beat, f"{to}{target}", sources, [f"i{n}" for n in guides], text))
+        rest = self.example() if moves else ""
+        return Motion(moves, self._narration(), rest, "0" if self.backward else None)
 
-    def narration(self, inputs: list[Port], outputs: list[Port], form: str) -> list[str]:
+    def _narration(self) -> list[str]:
         """Words for each beat."""
         beats: dict[int, list[Edge]] = {}
         for edge, beat in self.beats.items():
@@ -135,7 +159,7 @@ class RouteLayout:
         is_partial = len(self.route.edge_sources) > max(_COUNTED, len(self.beats))
         told = []
         for _, edges in sorted(beats.items()):
-            words = _spell_edges(edges, inputs, outputs, form)
+            words = self._spell_edges(edges)
             hidden = len(edges) - sum(map(self._is_drawn, edges))
             if is_partial:
                 words += ", counting only what is drawn"
@@ -143,27 +167,47 @@ class RouteLayout:
                 words += f" ({hidden:,} not drawn)"
             told.append(words)
         if self.backward and self._late:
-            terms, sums = sum(map(len, self._late.values())), spell_region(inputs, self._late)
+            terms, sums = sum(map(len, self._late.values())), spell_region(self.sources, self._late)
             told.append(f"the terms that are not drawn, {terms:,} in all → {sums}")
         return told
 
-    def input_cell(self, source: int) -> Cell:
+    def _spell_edges(self, edges: list[Edge]) -> str:
+        numbers = (source for source, _ in edges if source != CONSTANT)
+        sources = spell_region(self.sources, numbers) or "a constant"
+        targets = spell_region(self.targets, (target for _, target in edges))
+        return f"{targets} → {sources}" if self.backward else f"{sources} → {targets}"
+
+    def source_cell(self, source: int) -> Cell:
         cell = self.labels.input_cell(source)
         return cell if self.leaving[source] else replace(cell, fill="", outline="dropped")
 
-    def side(self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]) -> Drawing:
-        """The ports, under the names of `titled`, and with the inputs their indices."""
-        panels = [self.panel(port, title.name, cell) for port, title in zip(ports, titled)]
-        if ports is self.inputs:
-            panels += self.index_panels()
-        return svg.flow(panels, SIDE_WIDTH, 18)
+    def target_cell(self, target: int) -> Cell:
+        """Going backward, g counts 1, 2, 3, ... so that every term of a sum can be told apart."""
+        cell = self.labels.cell(Content.of(self.route, target), f"t{target}")
+        return replace(cell, text=str(target + 1)) if self.backward else cell
+
+    def parts(self, label: str) -> list[Drawing | Arrow]:
+        after: list[Drawing | Arrow] = [Arrow(label, self.backward), flow(self.target_panels())]
+        has_before = self.inputs or (self.indices and not self.backward)
+        return [self.before(), *after] if has_before else after
+
+    def before(self) -> Drawing:
+        return flow(self.panels(self.inputs, self.sources, self.source_cell) + self.index_panels())
+
+    def target_panels(self) -> list[Drawing]:
+        return self.panels(self.outputs, self.targets, self.target_cell)
 
     def index_panels(self) -> list[Drawing]:
         """One, or none. The indices are read together, so they stand together."""
-        panels = [self.panel(port, port.name, self._index_cell) for port in self.indices]
-        return [svg.flow(panels, SIDE_WIDTH, 18)] if panels else []
+        panels = self.panels(self.indices, self.indices, self._index_cell)
+        return [flow(panels)] if panels else []
 
-    def panel(self, port: Port, title: str, cell: Callable[[int], Cell]) -> Drawing:
+    def panels(
+        self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]
+    ) -> list[Drawing]:
+        return [self._panel(port, title.name, cell) for port, title in zip(ports, titled)]
+
+    def _panel(self, port: Port, title: str, cell: Callable[[int], Cell]) -> Drawing:
         blocks = copy_blocks(self.origins[id(port)]) if id(port) in self.origins else ()
         shape, axes, naming = port.values.shape, self.axes[id(port)], self.namings[id(port)]
         return draw_grid(title, shape, axes, lambda i: cell(port.number(i)), blocks, naming)
@@ -172,11 +216,12 @@ class RouteLayout:
         text = svg.number(value_of(self.indices, entry))
         return Cell({"True": "T", "False": "F"}.get(text, text), key=f"i{entry}")
 
-    def index_captions(self, inputs: list[Port], outputs: list[Port], form: str) -> dict[str, str]:
-        captions = {}
+    def captions(self) -> dict[str, str]:
+        captions = {f"s{source}": self.source_caption(source) for source in self.leaving}
+        captions |= {f"t{target}": self.target_caption(target) for target in self.arriving}
         for entry in self._drawn(self.indices):
             edges = [edge for edge, entries in self.steering.entries.items() if entry in entries]
-            does = _spell_edges(edges, inputs, outputs, form)
+            does = self._spell_edges(edges)
             says = f"{name_of(self.indices, entry)} is {svg.number(value_of(self.indices, entry))}"
             captions[f"i{entry}"] = f"{says}: {does}" if edges else says
         return captions
@@ -187,18 +232,12 @@ class RouteLayout:
         return elision_note(list(self.axes.values())) + left_out
 
     def summary(self, label: str) -> str:
-        sides = [
-            ", ".join(f"{port.name} {port.values.shape}" for port in ports)
-            for ports in (self.inputs, self.outputs)
-        ]
+        sides = spell_shapes(self.inputs), spell_shapes(self.outputs)
         return f"{label}: {' to '.join(filter(None, sides))}"
 
 
-def _spell_edges(edges: list[Edge], inputs: list[Port], outputs: list[Port], form: str) -> str:
-    """In `form`, {0} stands for the edges' sources and {1} for their targets."""
-    sources = spell_region(inputs, (source for source, _ in edges if source != CONSTANT))
-    targets = spell_region(outputs, (target for _, target in edges))
-    return form.format(sources or "a constant", targets)
+def flow(panels: list[Drawing], width: int = SIDE_WIDTH) -> Drawing:
+    return svg.flow(panels, width, 18)
 
 
 def _g_name(output: str) -> str:

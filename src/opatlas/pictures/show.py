@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,11 @@ import numpy as np
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.core.int_array import IntArray
 from opatlas.core.registry import entry_of
-from opatlas.pictures import products, slopes
-from opatlas.pictures import routes as fixed
 from opatlas.pictures.chain import draw_chain
 from opatlas.pictures.difference import draw_routes
 from opatlas.pictures.lanes import draw_lanes
 from opatlas.pictures.picture import Picture, viewable
+from opatlas.pictures.routes import draw_backward, draw_forward
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
 from opatlas.routing.fixed import fixed_route
@@ -65,20 +63,18 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
         matrix = route.outputs[0].values
         matrix = matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1])
         return draw_selection(matrix, call.operator.name, call.spelled(), notes, backward)
-    kind: ModuleType = fixed
-    if route.edge_partners is not None:
-        kind = products
-    elif route.kinks is not None:
-        kind = slopes
-    draw, notes = (kind.draw_backward, []) if backward else (kind.draw_forward, notes)
+    draw, notes = (draw_backward, []) if backward else (draw_forward, notes)
     steering = find_steering(call, route)
     return viewable(partial(draw, route, steering, call.spelled(), notes + _unfollowed(call)))
 
 
-def _named(functions: Any, name: str) -> list[tuple[str, Function]]:
+def _named(functions: Any, name: str, least: int) -> list[tuple[str, Function]]:
     listed = functions.values() if isinstance(functions, Mapping) else functions
     if not isinstance(functions, Mapping | list | tuple) or not all(map(callable, listed)):
         raise TypeError(f"{name} must be a list or a dict of functions, got {describe(functions)}")
+    if not least <= len(functions) <= MAX_STEPS:
+        rule = f"must be from {least} to the limit of {MAX_STEPS}"
+        raise ValueError(f"{name} {rule}, got {len(functions)}")
     if isinstance(functions, Mapping):
         return [(str(label), f) for label, f in functions.items()]
     names = [getattr(f, "__name__", "<lambda>") for f in functions]
@@ -117,8 +113,7 @@ def show_difference(
     <Picture: tile (6,) beside repeat (6,). 4 of 6 elements differ (marked ×). Both ran on NumPy.>
     """
     name = "show_difference: functions"
-    if not 2 <= len(named := _named(functions, name)) <= MAX_STEPS:
-        raise ValueError(f"{name} must be from 2 to the limit of {MAX_STEPS}, got {len(named)}")
+    named = _named(functions, name, least=2)
     calls = [Call("show_difference", f, args, kwargs) for _, f in named]
     routes = list(map(fixed_route, calls))
     if not all(np.array_equal(flatten(r.inputs), flatten(routes[0].inputs), True) for r in routes):
@@ -139,9 +134,7 @@ def show_steps(
     <Picture: x (2, 3) through transpose, then ravel>
     """
     name = "show_steps: steps"
-    named = _named(steps, name)
-    if not 1 <= len(named) <= MAX_STEPS:
-        raise ValueError(f"{name} must be from 1 to the limit of {MAX_STEPS}, got {len(named)}")
+    named = _named(steps, name, least=1)
 
     # After each number of steps, an array that the next can take.
     results: list[Any] = [None] * (len(named) + 1)
@@ -157,14 +150,11 @@ def show_steps(
     if len(routes[0].inputs) != 1:
         raise TypeError(f"show_steps: x must be one array, got {describe(x)}")
     if follow is not None:
-        follow, shape = (
-            IntArray(follow, name="show_steps: follow"),
-            routes[0].inputs[0].values.shape,
-        )
+        follow = IntArray(follow, name="show_steps: follow")
+        shape = routes[0].inputs[0].values.shape
         if len(follow) != len(shape) or not all(-n <= i < n for i, n in zip(follow, shape)):
-            raise IndexError(
-                f"show_steps: follow must be an index of {shape}, got {brief([*follow])}"
-            )
+            rule = f"must be an index of {shape}"
+            raise IndexError(f"show_steps: follow {rule}, got {brief([*follow])}")
         follow = tuple(i % n for i, n in zip(follow, shape))
     hops = [_hop(step, results[k]) for k, (_, step) in enumerate(named)]
     return viewable(partial(draw_chain, routes, hops, [label for label, _ in named], follow))

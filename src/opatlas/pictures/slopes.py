@@ -1,10 +1,6 @@
-"""A function drawn at the reader's own values, with its slopes there as the weights.
-
-Going backward, the key of an input's value is its number after v.
-"""
+"""A function drawn at the reader's own values, with its slopes there as the weights."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +8,11 @@ import numpy as np
 from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
 from opatlas.pictures.labels import Content, spell_sum, spell_total, value_of
-from opatlas.pictures.layout import RouteLayout
+from opatlas.pictures.layout import RouteLayout, flow
 from opatlas.pictures.motion import Motion
-from opatlas.pictures.picture import Picture, View
-from opatlas.pictures.svg import Cell
-from opatlas.routing.ports import flatten, name_of
+from opatlas.pictures.picture import View
+from opatlas.pictures.svg import Cell, Drawing
+from opatlas.routing.ports import Port, flatten, name_of
 from opatlas.routing.route import Kink, Route
 from opatlas.routing.steering import Steering
 
@@ -26,124 +22,65 @@ STACKS_WIDTH = 450  # three narrow inputs side by side, which a phone can still 
 MAX_SPELLED = 4  # slopes in a caption
 
 
-def draw_forward(
-    route: Route, steering: Steering, label: str, notes: Sequence[str], view: View
-) -> Picture:
-    layout = RouteLayout(route, steering, view._replace(values=True))
-    kinks = _Kinks(route)
+class SlopesForward(RouteLayout):
+    def __init__(self, route: Route, steering: Steering, view: View) -> None:
+        super().__init__(route, steering, view._replace(values=True))
+        self.kinks = route.kinks or {}
+        # The first edge of each source, and of each target, that has no one slope.
+        self.kink_from = {source: (source, target) for source, target in reversed([*self.kinks])}
+        self.kink_to = {target: (source, target) for source, target in reversed([*self.kinks])}
 
-    def comes(target: int) -> str:
-        content = Content.of(route, target)
-        head = f"{name_of(route.outputs, target)} = {svg.number(content.value)}"
-        if target in kinks.by_target:
-            return f"{head}. {kinks.spell(kinks.by_target[target], target)}"
-        if not content.sources:
-            return f"{head}, and no input moves it here"
-        names = [name_of(route.inputs, source) for source in content.sources[:MAX_SPELLED]]
-        return f"{head}, with the slope {_slopes(content.weights, 'from', names)}"
-
-    def output_cell(target: int) -> Cell:
-        cell = layout.labels.cell(Content.of(route, target), f"t{target}")
-        return replace(cell, outline="kink") if target in kinks.by_target else cell
-
-    words = route.inputs, route.outputs, "{0} → {1}"
-    captions = {f"s{source}": _moves(layout, kinks, source) for source in layout.leaving}
-    captions |= {f"t{target}": comes(target) for target in layout.arriving}
-    moves = [move._replace(text="…") for move, _, _ in layout.arrivals()]
-    before = layout.side(layout.inputs, route.inputs, lambda source: _input(layout, kinks, source))
-    return Picture(
-        f"{layout.summary(label)}, at these values{kinks.summary()}",
-        [before, Arrow(label), layout.side(layout.outputs, route.outputs, output_cell)],
-        [*notes, *_remarks(route, kinks), *layout.notes()],
-        captions | layout.index_captions(*words),
-        motion=Motion(moves, layout.narration(*words)),
-    )
-
-
-def draw_backward(
-    route: Route, steering: Steering, label: str, notes: Sequence[str], view: View
-) -> Picture:
-    """The inputs' values stand above their gradients, since they decide where g goes."""
-    layout = RouteLayout(route, steering, view._replace(values=True), backward=True, copies=2)
-    kinks, (grads, gs) = _Kinks(route), layout.gradients()
-    assert route.edge_weights is not None and route.edge_errors is not None
-    edges = {source: np.flatnonzero(route.edge_sources == source) for source in layout.leaving}
-    terms = (route.edge_targets + 1) * route.edge_weights
-    doubts = (route.edge_targets + 1) * route.edge_errors
-
-    def total(source: int, targets: Sequence[int]) -> str:
-        arrived = edges[source][np.searchsorted(route.edge_targets[edges[source]], targets)]
-        if np.isnan(terms[arrived]).any():
-            return UNKNOWN
-        return spell_total(terms[arrived].tolist(), doubts[arrived].sum())
-
-    def gathers(source: int) -> str:
-        name, targets = name_of(grads, source), layout.leaving[source]
-        if source in kinks.by_source:
-            return f"{name} has no one value. {kinks.spell(source, kinks.by_source[source])}"
+    def source_caption(self, source: int) -> str:
+        if source in self.kink_from:
+            return self.spell_kink(*self.kink_from[source])
+        inputs, targets = self.route.inputs, self.leaving[source]
+        head = f"{name_of(inputs, source)} = {svg.number(value_of(inputs, source))}"
         if not targets:
-            return f"{name} = 0: it moves no result here, so nothing comes back"
-        names = [name_of(gs, target) for target in targets[:MAX_SPELLED]]
-        return f"{name} = {spell_sum(names, layout.weights[source])} = {total(source, targets)}"
+            return f"{head}, and it moves no result here"
+        slopes = _slopes(self.weights[source], "to", self.route.outputs, targets)
+        return f"{head}, with the slope {slopes}"
 
-    def returns(target: int) -> str:
-        name, content = name_of(gs, target), Content.of(route, target)
-        if target in kinks.by_target:
-            return f"{name} has no one way back. {kinks.spell(kinks.by_target[target], target)}"
-        if not content.sources:
-            return f"{name} stops here: no input moves {name_of(route.outputs, target)}"
-        names = [name_of(route.inputs, source) for source in content.sources[:MAX_SPELLED]]
-        return f"{name} goes back, times {_slopes(content.weights, 'to', names)}"
+    def target_caption(self, target: int) -> str:
+        sources, weights, _, value = Content.of(self.route, target)
+        head = f"{name_of(self.targets, target)} = {svg.number(value)}"
+        if target in self.kink_to:
+            return f"{head}. {self.spell_kink(*self.kink_to[target])}"
+        if not sources:
+            return f"{head}, and no input moves it here"
+        return f"{head}, with the slope {_slopes(weights, 'from', self.sources, sources)}"
 
-    def gradient_cell(source: int) -> Cell:
-        return replace(_input(layout, kinks, source), text=total(source, layout.leaving[source]))
+    def source_cell(self, source: int) -> Cell:
+        cell = super().source_cell(source)
+        return replace(cell, outline="kink") if source in self.kink_from else cell
 
-    def value_cell(source: int) -> Cell:
-        return Cell(svg.number(value_of(route.inputs, source)), key=f"v{source}")
+    def target_cell(self, target: int) -> Cell:
+        cell = super().target_cell(target)
+        is_marked = target in self.kink_to and not self.backward
+        return replace(cell, outline="kink") if is_marked else cell
 
-    def g_cell(target: int) -> Cell:
-        cell = layout.labels.cell(Content.of(route, target), f"t{target}")
-        return replace(cell, text=str(target + 1))
+    def motion(self) -> Motion:
+        return self.arrivals(lambda target, arrived: "…")
 
-    words = grads, gs, "{1} → {0}"
-    captions = {f"s{source}": gathers(source) for source in layout.leaving}
-    captions |= {f"v{source}": _moves(layout, kinks, source) for source in layout.leaving}
-    captions |= {f"t{target}": returns(target) for target in layout.arriving}
-    moves = [
-        move._replace(text=total(source, arrived), guides=[f"v{source}"])
-        for move, source, arrived in layout.arrivals()
-    ]
-    fans = {f"s{source}": len(targets) for source, targets in layout.leaving.items()}
-    longest = max(reversed(fans), key=fans.__getitem__, default="")
-    stacks = []
-    for port, grad in zip(layout.inputs, grads):
-        values = layout.panel(port, port.name, value_cell)
-        stacks.append(svg.column([values, layout.panel(port, grad.name, gradient_cell)], 14))
-    before = svg.flow(stacks + layout.index_panels(), STACKS_WIDTH, 18)
-    arrow = Arrow("sent back, times the slopes", backward=True)
-    return Picture(
-        f"{layout.summary(f'the gradient of {label}')}, at these values{kinks.summary()}",
-        [before, arrow, layout.side(layout.outputs, gs, g_cell)],
-        [*notes, *_remarks(route, kinks), *layout.notes()],
-        captions | layout.index_captions(*words),
-        example=captions.get(longest, "") if not route.kinks else "",
-        motion=Motion(
-            moves, layout.narration(*words), longest if moves and not route.kinks else "", "0"
-        ),
-    )
+    def summary(self, label: str) -> str:
+        words = f"{super().summary(label)}, at these values"
+        return f"{words}, with a {_word(next(iter(self.kinks.values())))}" if self.kinks else words
 
+    def notes(self) -> list[str]:
+        notes = [HOLDS, *self.route.remarks]
+        if self.kinks:
+            first = self.spell_kink(*next(iter(self.kinks)))
+            notes.append(f"Dotted cells have no one slope. {first}.")
+        values = flatten(self.route.outputs)
+        is_lost = np.isnan(values) | np.isposinf(values)  # -inf is what a mask leaves on purpose
+        if is_lost.any():
+            target = int(is_lost.argmax())
+            what = f"{name_of(self.route.outputs, target)} is {svg.number(values[target])}"
+            notes.append(f"{what}, so it has no slopes, and is left out of the gradient.")
+        return notes + super().notes()
 
-class _Kinks:
-    """The edges that have no one slope, and words for them."""
-
-    def __init__(self, route: Route) -> None:
-        self.route, self.sides = route, route.kinks or {}
-        self.by_source = dict(reversed([*self.sides]))  # the first target of each
-        self.by_target = {target: source for source, target in reversed([*self.sides])}
-
-    def spell(self, source: int, target: int) -> str:
+    def spell_kink(self, source: int, target: int) -> str:
         name, out = name_of(self.route.inputs, source), name_of(self.route.outputs, target)
-        falling, rising, rival = kink = self.sides[source, target]
+        falling, rising, rival = kink = self.kinks[source, target]
         head = f"{name} is at a {_word(kink)}"
         if rival is not None:
             head = f"{name} is in a tie with {name_of(self.route.inputs, rival)}"
@@ -152,8 +89,63 @@ class _Kinks:
         up, down = svg.number(rising), svg.number(falling)
         return f"{head}: {out} has the slope {up} as {name} rises, and {down} as it falls"
 
-    def summary(self) -> str:
-        return f", with a {_word(next(iter(self.sides.values())))}" if self.sides else ""
+
+class SlopesBackward(SlopesForward):
+    """The inputs' values stand above their gradients, since they decide where g goes."""
+
+    backward, copies = True, 2
+
+    def source_caption(self, source: int) -> str:
+        name, targets = name_of(self.sources, source), self.leaving[source]
+        if source in self.kink_from:
+            return f"{name} has no one value. {self.spell_kink(*self.kink_from[source])}"
+        if not targets:
+            return f"{name} = 0: it moves no result here, so nothing comes back"
+        names = [name_of(self.targets, target) for target in targets[:MAX_SPELLED]]
+        return f"{name} = {spell_sum(names, self.weights[source])} = {self._total(source, targets)}"
+
+    def target_caption(self, target: int) -> str:
+        name = name_of(self.targets, target)
+        sources, weights, _, _ = Content.of(self.route, target)
+        if target in self.kink_to:
+            return f"{name} has no one way back. {self.spell_kink(*self.kink_to[target])}"
+        if not sources:
+            return f"{name} stops here: no input moves {name_of(self.route.outputs, target)}"
+        return f"{name} goes back, times {_slopes(weights, 'to', self.route.inputs, sources)}"
+
+    def captions(self) -> dict[str, str]:
+        of_value = super().source_caption
+        return super().captions() | {f"v{source}": of_value(source) for source in self.leaving}
+
+    def example(self) -> str:
+        return "" if self.kinks else super().example()
+
+    def source_cell(self, source: int) -> Cell:
+        return replace(super().source_cell(source), text=self._total(source, self.leaving[source]))
+
+    def before(self) -> Drawing:
+        def value_cell(source: int) -> Cell:
+            return Cell(svg.number(value_of(self.route.inputs, source)), key=f"v{source}")
+
+        values = self.panels(self.inputs, self.inputs, value_cell)
+        gradients = self.panels(self.inputs, self.sources, self.source_cell)
+        stacks = [svg.column(pair, 14) for pair in zip(values, gradients)]
+        return flow(stacks + self.index_panels(), STACKS_WIDTH)
+
+    def parts(self, label: str) -> list[Drawing | Arrow]:
+        return super().parts("sent back, times the slopes")
+
+    def motion(self) -> Motion:
+        motion = self.arrivals(self._total)
+        moves = [move._replace(guides=[move.target.replace("s", "v")]) for move in motion.moves]
+        return replace(motion, moves=moves)
+
+    def _total(self, source: int, targets: list[int]) -> str:
+        assert self.route.edge_weights is not None and self.route.edge_errors is not None
+        edges = self.edges_from[source][np.searchsorted(self.leaving[source], targets)]
+        terms = np.add(targets, 1) * self.route.edge_weights[edges]
+        doubts = np.add(targets, 1) * self.route.edge_errors[edges]
+        return UNKNOWN if np.isnan(terms).any() else spell_total(terms.tolist(), doubts.sum())
 
 
 def _word(kink: Kink) -> str:
@@ -162,35 +154,7 @@ def _word(kink: Kink) -> str:
     return "jump or an edge" if math.isnan(kink.rising) else "kink"
 
 
-def _slopes(weights: list[float], way: str, names: list[str]) -> str:
+def _slopes(weights: list[float], way: str, ports: list[Port], numbers: list[int]) -> str:
+    names = [name_of(ports, number) for number in numbers[:MAX_SPELLED]]
     spelled = [f"{svg.number(weight)} {way} {name}" for weight, name in zip(weights, names)]
     return svg.listed(spelled, len(weights), ", ")
-
-
-def _input(layout: RouteLayout, kinks: _Kinks, source: int) -> Cell:
-    cell = layout.input_cell(source)
-    return replace(cell, outline="kink") if source in kinks.by_source else cell
-
-
-def _moves(layout: RouteLayout, kinks: _Kinks, source: int) -> str:
-    route, targets = layout.route, layout.leaving[source]
-    if source in kinks.by_source:
-        return kinks.spell(source, kinks.by_source[source])
-    head = f"{name_of(route.inputs, source)} = {svg.number(value_of(route.inputs, source))}"
-    if not targets:
-        return f"{head}, and it moves no result here"
-    names = [name_of(route.outputs, target) for target in targets[:MAX_SPELLED]]
-    return f"{head}, with the slope {_slopes(layout.weights[source], 'to', names)}"
-
-
-def _remarks(route: Route, kinks: _Kinks) -> list[str]:
-    remarks = [HOLDS, *route.remarks]
-    if kinks.sides:
-        remarks.append(f"Dotted cells have no one slope. {kinks.spell(*next(iter(kinks.sides)))}.")
-    outputs = flatten(route.outputs)
-    is_lost = np.isnan(outputs) | np.isposinf(outputs)  # -inf is what a mask leaves on purpose
-    if is_lost.any():
-        target = int(is_lost.argmax())
-        name, value = name_of(route.outputs, target), svg.number(outputs[target])
-        remarks.append(f"{name} is {value}, so it has no slopes, and is left out of the gradient.")
-    return remarks
