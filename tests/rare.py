@@ -4,6 +4,7 @@ import numpy as np
 
 from opatlas.cases.base import Sample, ones
 from opatlas.values.samples import ints
+from pages import arithmetic  # noqa: F401 (it adds its cases)
 
 
 def _padding(x):

@@ -7,6 +7,7 @@ import numpy as np
 from opatlas.cases import CASES
 from opatlas.cases.base import Sample
 from opatlas.ops.sharding import positions_by_shard
+from pages import arithmetic  # noqa: F401 (it adds its cases)
 
 WIDTH = 40  # of a row
 x = Sample(np.dtype("float32"))

@@ -10,6 +10,7 @@ from opatlas.cases import CASES
 from opatlas.cases.base import x
 from opatlas.values.dtypes import FLOAT32, INT64
 from opatlas.values.samples import ints
+from pages import arithmetic  # noqa: F401 (it adds its cases)
 
 _WINDOW = (1, 1), (0, 0, 0, 0), (1, 1)  # strides, paddings and dilations
 

@@ -4,18 +4,20 @@ import re
 from functools import partial
 from pathlib import Path
 
-from opatlas import exported
-from opatlas.cases import CASES, FAMILIES
+from opatlas import cases, exported
+from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
+from pages import arithmetic
 from pages.examples import chapter_of
 
+FAMILIES = [*cases.FAMILIES, arithmetic]
 ROOT = Path(__file__).parents[2]
 COLUMNS = {"NumPy, JAX": ("np", "jax"), "PyTorch": ("torch", "F"), "ONNX": ("op",)}
 
 
 def by_part():
     """The operators in each part of the book, in the order of their cases."""
-    homes = {name: type(cases).__module__ for name, cases in CASES.items()}
+    homes = {name: type(table).__module__ for name, table in CASES.items()}
     return {
         family.__doc__: [name for name, home in homes.items() if home.startswith(family.__name__)]
         for family in FAMILIES

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from IPython.display import HTML
 
-from opatlas import markup
 from opatlas.markup import details, join, tag
+from pages import tables
 
 FIGURES = json.loads((Path(__file__).parents[1] / "speed.json").read_text(encoding="utf-8"))
 FORWARD, BACKWARD = FIGURES["forward"], FIGURES["tile backward"]
@@ -48,7 +48,7 @@ def _cell(value):
 
 
 def _table(header, rows, label):
-    return markup.table(header, [map(_cell, row) for row in rows], label, class_="figures")
+    return tables.table(header, [map(_cell, row) for row in rows], label, class_="figures")
 
 
 def _times(rows, label, name=lambda row: row["case"]):

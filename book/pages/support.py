@@ -8,9 +8,10 @@ from IPython.display import HTML
 
 from opatlas.checks.kernel.rules import RULES
 from opatlas.frameworks.spellings import SAME_AS
-from opatlas.markup import Html, details, join, safe, table, tag
+from opatlas.markup import Html, details, join, safe, tag
 from pages.comparison import listed
 from pages.recorded import load
+from pages.tables import table
 
 RECORD = load()
 OPERATORS = RECORD["operators"]

@@ -1,7 +1,7 @@
 """All of the package's HTML is built here. Text is escaped unless it is marked as `Html`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import escape
 from typing import Any
 
@@ -61,16 +61,6 @@ def card(status: str, *children: Any) -> Html:
     border = f"border-left:4px solid {STATUS_COLOURS[status]}"
     style = f"{border};padding:.3em .8em;margin:.3em 0;overflow-wrap:anywhere"
     return tag("div", children, style=style)
-
-
-def table(
-    header: Sequence[Any], rows: Iterable[Sequence[Any]], label: str, class_: str = ""
-) -> Html:
-    """A table that scrolls in a box of its own. The first cell of each row is that row's name."""
-    head = tag("thead", tag("tr", [tag("th", cell) for cell in header]))
-    body = [tag("tr", tag("th", name), [tag("td", c) for c in cells]) for name, *cells in rows]
-    whole = tag("table", head, tag("tbody", body), class_=f"table {class_}".strip())
-    return tag("div", whole, style="overflow-x:auto", tabindex=0, role="region", aria_label=label)
 
 
 def page(title: str, *children: Any) -> Html:

@@ -137,6 +137,8 @@ def test_at_least_93_of_100_cells_run():
 
 def test_operators_give_the_same_with_32_bit_indices(new_page, site):
     rare = (Path(__file__).parents[1] / "rare.py").read_text()  # which a browser cannot import
+    arithmetic = (Path(__file__).parents[2] / "book/pages/arithmetic.py").read_text()
+    rare = rare.replace("from pages import arithmetic", arithmetic)
     sweep = Path(__file__).with_name("sweep.py").read_text()
     sweep = sweep.replace("from rare import calls_of", rare)
     expected = subprocess.check_output([sys.executable, "-c", sweep], text=True)

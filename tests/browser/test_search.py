@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from browser.built import CHAPTERS, SERIOUS_VIOLATIONS
 from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
+from pages import arithmetic  # noqa: F401 (it adds its cases)
 from pages.examples import chapter_of
 
 FIRST = {

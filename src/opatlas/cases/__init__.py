@@ -4,9 +4,9 @@ Importing this fills in the operators' entries. Each family is a part of the boo
 docstring is that part's title. The API reference lists its operators in the order of their import.
 """
 
-from opatlas.cases import arithmetic, cutting, ids, making, picking, shapes
+from opatlas.cases import cutting, ids, making, picking, shapes
 from opatlas.cases.base import CASES
 
-FAMILIES = [shapes, cutting, picking, making, ids, arithmetic]
+FAMILIES = [shapes, cutting, picking, making, ids]
 
 __all__ = ["CASES", "FAMILIES"]

@@ -1,5 +1,7 @@
 """Arithmetic"""
 
+# These cases serve the book and the tests. No kernel is checked on them, so the package has none.
+
 import numpy as np
 
 from opatlas.cases.base import Calls, Cases, Sample, ones, x
