@@ -16,8 +16,6 @@ spell(
 spell(
     "stack(x, axis)",
     "np.stack torch.stack op.ConcatFromSequence",
-    numpy="xp.stack(x, axis)",
-    torch="torch.stack(x, axis)",
     onnx="op.Concat(*[op.Unsqueeze(part, [axis]) for part in x], axis=axis)",
 )
 
@@ -117,13 +115,7 @@ def flip_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
     return op.Slice(x, [-1] * n, [-(2**63)] * n, axis, [-1] * n)
 
 
-spell(
-    "flip(x, axis)",
-    "np.flip torch.flip op.Slice",
-    numpy="xp.flip(x, axis)",
-    torch="torch.flip(x, axis)",
-    onnx=flip_in_onnx,
-)
+spell("flip(x, axis)", "np.flip torch.flip op.Slice", onnx=flip_in_onnx)
 
 
 def roll_in_onnx(x: Any, shifts: Any, axis: Any, *, op: Any) -> Any:
@@ -133,27 +125,9 @@ def roll_in_onnx(x: Any, shifts: Any, axis: Any, *, op: Any) -> Any:
     return op.Reshape(out, x.shape, allowzero=1)
 
 
-spell(
-    "roll(x, shifts, axis)",
-    "np.roll torch.roll",
-    numpy="xp.roll(x, shifts, axis)",
-    torch="torch.roll(x, shifts, axis)",
-    onnx=roll_in_onnx,
-)
-spell(
-    "tril(x, diagonal)",
-    "np.tril torch.tril op.Trilu",
-    numpy="xp.tril(x, diagonal)",
-    torch="torch.tril(x, diagonal)",
-    onnx="op.Trilu(x, diagonal, upper=0)",
-)
-spell(
-    "triu(x, diagonal)",
-    "np.triu torch.triu op.Trilu",
-    numpy="xp.triu(x, diagonal)",
-    torch="torch.triu(x, diagonal)",
-    onnx="op.Trilu(x, diagonal, upper=1)",
-)
+spell("roll(x, shifts, axis)", "np.roll torch.roll", onnx=roll_in_onnx)
+spell("tril(x, diagonal)", "np.tril torch.tril op.Trilu", onnx="op.Trilu(x, diagonal, upper=0)")
+spell("triu(x, diagonal)", "np.triu torch.triu op.Trilu", onnx="op.Trilu(x, diagonal, upper=1)")
 
 
 def diag_in_numpy(x: Any, offset: int, padding_value: Any, *, xp: Any) -> Any:
@@ -193,13 +167,7 @@ def diagonal_in_onnx(x: Any, offset: int, axis1: int, axis2: int, *, op: Any) ->
     return op.Gather(op.Reshape(x, [-1]), places)
 
 
-spell(
-    "diagonal(x, offset, axis1, axis2)",
-    "np.diagonal torch.diagonal",
-    numpy="xp.diagonal(x, offset, axis1, axis2)",
-    torch="torch.diagonal(x, offset, axis1, axis2)",
-    onnx=diagonal_in_onnx,
-)
+spell("diagonal(x, offset, axis1, axis2)", "np.diagonal torch.diagonal", onnx=diagonal_in_onnx)
 
 
 def unfold_in_numpy(

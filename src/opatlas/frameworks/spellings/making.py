@@ -17,7 +17,6 @@ def _spell_filled(name: str, arguments: str, shape: str, value: str) -> None:
     spell(
         f"{name}({arguments}, dtype)",
         f"np.{name} torch.{name} op.ConstantOfShape",
-        numpy=f"xp.{name}({arguments}, dtype)",
         torch=f"torch.{name}({arguments}, dtype=dtype)",
         onnx=f"op.ConstantOfShape({shape}, value=numpy.array([{value}], dtype))",
     )
@@ -32,7 +31,6 @@ _spell_filled("zeros_like", "x", "op.Shape(x)", "0")
 spell(
     "arange(start, end, step, dtype)",
     "np.arange torch.arange op.Range",
-    numpy="xp.arange(start, end, step, dtype)",
     torch="torch.arange(start, end, step, dtype=dtype)",
     onnx="op.Range(*numpy.array([start, end, step]).astype(dtype))",
 )

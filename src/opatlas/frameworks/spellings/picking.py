@@ -165,8 +165,6 @@ spell(
 spell(
     "where(condition, x, y)",
     "np.where jax.lax.select torch.where op.Where",
-    numpy="xp.where(condition, x, y)",
-    torch="torch.where(condition, x, y)",
     onnx="op.Where(condition, x, y)",
 )
 spell(
@@ -180,6 +178,5 @@ spell(
     "masked_select(x, mask)",
     "np.extract np.compress torch.masked_select op.Compress",
     numpy="x[xp.broadcast_to(mask, x.shape)]",
-    torch="torch.masked_select(x, mask)",
     onnx="op.Compress(op.Reshape(x, [-1]), op.Reshape(op.Expand(mask, x.shape), [-1]))",
 )

@@ -15,24 +15,15 @@ def tile_in_onnx(x: Any, repeat_times: Any, *, op: Any) -> Any:
     return op.Tile(x, (1,) * -extra + repeat_times)
 
 
-spell(
-    "tile(x, repeat_times)",
-    "np.tile torch.tile torch.Tensor.repeat op.Tile",
-    numpy="xp.tile(x, repeat_times)",
-    torch="torch.tile(x, repeat_times)",
-    onnx=tile_in_onnx,
-)
+spell("tile(x, repeat_times)", "np.tile torch.tile torch.Tensor.repeat op.Tile", onnx=tile_in_onnx)
 spell(
     "reshape(x, shape)",
     "np.reshape torch.reshape torch.Tensor.view op.Reshape",
-    numpy="xp.reshape(x, shape)",
-    torch="torch.reshape(x, shape)",
     onnx="op.Reshape(x, shape, allowzero=1)",
 )
 spell(
     "transpose(x, perm)",
     "np.transpose np.permute_dims torch.permute op.Transpose",
-    numpy="xp.transpose(x, perm)",
     torch="torch.permute(x, perm)",
     onnx="op.Transpose(x, perm=[axis % x.ndim for axis in perm])",
 )
@@ -65,7 +56,6 @@ spell(
     "repeat_interleave(x, repeats, axis)",
     "np.repeat torch.repeat_interleave",
     numpy="numpy.repeat(x, repeats, axis)",
-    torch="torch.repeat_interleave(x, repeats, axis)",
     jax=repeat_interleave_in_jax,
     onnx=repeat_interleave_in_onnx,
 )
@@ -82,7 +72,6 @@ def squeeze_in_onnx(x: Any, axis: Any, *, op: Any) -> Any:
 spell(
     "squeeze(x, axis)",
     "np.squeeze torch.squeeze op.Squeeze",
-    numpy="xp.squeeze(x, axis)",
     torch=squeeze_in_torch,
     onnx=squeeze_in_onnx,
 )
@@ -130,7 +119,6 @@ spell(
     "flatten(x, start_axis, stop_axis)",
     "np.ravel jax.lax.collapse torch.flatten op.Flatten",
     numpy=flatten_in_numpy,
-    torch="torch.flatten(x, start_axis, stop_axis)",
     onnx=flatten_in_onnx,
 )
 
@@ -144,7 +132,6 @@ def moveaxis_in_onnx(x: Any, source: Any, destination: Any, *, op: Any) -> Any:
 spell(
     "moveaxis(x, source, destination)",
     "np.moveaxis torch.movedim torch.moveaxis",
-    numpy="xp.moveaxis(x, source, destination)",
     torch="torch.movedim(x, source, destination)",
     onnx=moveaxis_in_onnx,
 )

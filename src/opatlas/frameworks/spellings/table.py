@@ -36,21 +36,21 @@ _OWNERS = {
 }
 
 SPELLINGS: dict[str, dict[str, Spelling]] = {}  # by operator, then by library
-NAMES: dict[
-    str, str
-] = {}  # the nearest things to each operator, each after np, jax, torch, F or op
+NAMES: dict[str, str] = {}  # the nearest things to each operator, after np, jax, torch, F or op
 SAME_AS: dict[str, str] = {}  # the operator that each second name stands for
 
 
 def spell(call: str, names: str = "", **spellings: Spelling) -> None:
     """Enter an operator's `names` elsewhere, and its spelling under each library's key.
 
-    `call` is Paddle's spelling, after its "paddle.". If Paddle lacks the operator, give its name.
+    `call` is Paddle's spelling, after its "paddle.". NumPy and PyTorch make the same call unless
+    they are given another. If Paddle lacks the operator, give only its name.
     """
     function, bracket, _ = call.partition("(")
     name = function.removeprefix("nn.functional.")
     if bracket:
-        spellings["paddle"] = f"paddle.{call}"
+        alike = {"paddle": f"paddle.{call}", "numpy": f"xp.{call}", "torch": f"torch.{call}"}
+        spellings = alike | spellings
     NAMES[name] = names
     if "numpy" in spellings:
         spellings.setdefault("jax", spellings["numpy"])
