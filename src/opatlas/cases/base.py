@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from opatlas.cases.mixing import Mix
-from opatlas.core.registry import Arguments, Entry, entry_of
+from opatlas.core.registry import OPERATORS, Arguments, Entry, entry_of
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.samples import KERNEL_SIZES, sample, samples
 from opatlas.values.shapes import Shape
@@ -98,7 +99,8 @@ class Cases:
 
     def __init_subclass__(cls, of: Any = ()) -> None:
         """`of` is an operator, or a tuple of them. With none, the class is only a base."""
-        for function in of if isinstance(of, tuple) else [of]:
+        functions = of if isinstance(of, tuple) else [of]
+        for function in functions:
             entry = entry_of(function)
             if entry is None:
                 raise TypeError(f"{cls.__name__}: of must be a declared operator, got {function!r}")
@@ -116,16 +118,13 @@ class Indexed(Cases):
         return {"negative-indices": bool((index < 0).any()), "int32-indices": is_narrow}
 
 
-def has_duplicates(index: np.ndarray, size: int, axis: int) -> bool:
-    places = np.sort(index % max(size, 1), axis)
-    return not np.diff(places, axis=axis).all()
-
-
-def on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
-    """An operator as a NumPy kernel, for a mistake to be built on."""
-
+def _on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     def kernel(*args: Any, **kwargs: Any) -> Any:
         out = function(*args, **kwargs)
         return [part.numpy() for part in out] if isinstance(out, list) else out.numpy()
 
     return kernel
+
+
+# Each operator as a NumPy kernel, for a mistake to be built on.
+right = SimpleNamespace(**{name: _on_arrays(op.function) for name, op in OPERATORS.items()})

@@ -6,15 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Cases, Random, Rejected, Sample, on_arrays, ones
+from opatlas import exported as ops
+from opatlas.cases.base import Calls, Cases, Random, Rejected, Sample, ones, right
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Arguments
-from opatlas.ops.diagonals import diag, diagonal, tril, triu
-from opatlas.ops.joining import chunk, concat, split, stack, unbind, unstack
-from opatlas.ops.pad import STAND_IN, pad, pairs_of
-from opatlas.ops.reorder import flip, roll
-from opatlas.ops.slice import slice
-from opatlas.ops.unfold import fold, unfold
+from opatlas.ops.pad import STAND_IN, pairs_of
 from opatlas.values.shapes import Shape, with_size
 
 _END_TO_END = "lays the inputs end to end in memory, which is right only along the first axis"
@@ -34,7 +30,7 @@ class Joining(Cases):
         return m.number("parts", {word: n for word, n in counts.items() if n <= m.room})
 
 
-class Concat(Joining, of=concat):
+class Concat(Joining, of=ops.concat):
     mistakes = {
         _END_TO_END: lambda x, axis: np.concatenate(x, None).reshape(np.concatenate(x, axis).shape),
         "adds a new axis, as stack does": np.stack,
@@ -64,7 +60,7 @@ class Concat(Joining, of=concat):
         return m.data(*(with_size(m.shape, m.axis, n) for n in chosen)), m.one_axis()
 
 
-class Stack(Joining, of=stack):
+class Stack(Joining, of=ops.stack):
     mistakes = {
         _END_TO_END: lambda x, axis: np.stack(x).reshape(np.stack(x, axis).shape),
         "joins along an axis that is there already, as concat does": np.concatenate,
@@ -94,7 +90,7 @@ def _divisors(n: int) -> list[int]:
     return [count for count in range(2, 140) if n % count == 0] or [1]
 
 
-class Split(Cases, of=split):
+class Split(Cases, of=ops.split):
     rejected = [(ValueError, (ones(6), parts, 0)) for parts in [4, 0, -1, (2, 3), (-1, -1), ()]]
     mistakes = {
         "reads the list as places to cut; it gives the sizes of the parts": np.split,
@@ -129,7 +125,7 @@ class Split(Cases, of=split):
         return m.x(), m.choose("sections", sections), m.one_axis()
 
 
-class Chunk(Split, of=chunk):
+class Chunk(Split, of=ops.chunk):
     rejected = [(ValueError, (ones(6), count, 0)) for count in [4, 0, -1]]
     mistakes = dict([*Split.mistakes.items()][1:])
 
@@ -146,7 +142,7 @@ class Chunk(Split, of=chunk):
         return m.x(), chunks, m.one_axis()
 
 
-class Unstack(Cases, of=(unstack, unbind)):
+class Unstack(Cases, of=(ops.unstack, ops.unbind)):
     rejected = [(IndexError, (ones(2, 3), 2)), (IndexError, (ones(), 0))]
     mistakes = {
         "keeps the axis, as split does": lambda x, axis: np.split(x, x.shape[axis], axis),
@@ -172,10 +168,7 @@ class Unstack(Cases, of=(unstack, unbind)):
         return parts, m.one_axis()
 
 
-_slice, _pad = on_arrays(slice), on_arrays(pad)
-
-
-class Slice(Cases, of=slice):
+class Slice(Cases, of=ops.slice):
     rejected = [
         (IndexError, (ones(2, 3), (2,), (0,), (1,))),
         (IndexError, (ones(2, 3), (-3,), (0,), (1,))),
@@ -184,10 +177,10 @@ class Slice(Cases, of=slice):
     ]
     mistakes = {
         "includes the end; a slice stops before it": (
-            lambda x, axes, starts, ends: _slice(x, axes, starts, [n + 1 or x.size for n in ends])
+            lambda x, axes, start, end: right.slice(x, axes, start, [n + 1 or x.size for n in end])
         ),
         "ignores axes, and cuts the first ones": (
-            lambda x, axes, starts, ends: _slice(x, range(len(axes)), starts, ends)
+            lambda x, axes, starts, ends: right.slice(x, range(len(axes)), starts, ends)
         ),
     }
 
@@ -220,10 +213,10 @@ class Slice(Cases, of=slice):
 def _pad_repeating_the_edge(x: np.ndarray, amounts: Shape, mode: str, value: Any) -> np.ndarray:
     if mode == "reflect":
         return np.pad(x, pairs_of(amounts, x.ndim, from_left=True), "symmetric")
-    return _pad(x, amounts, mode, value)
+    return right.pad(x, amounts, mode, value)
 
 
-class Pad(Cases, of=pad):
+class Pad(Cases, of=ops.pad):
     rejected = [
         (ValueError, (ones(2), (1,), "constant", 0.0)),
         (ValueError, (ones(2), (1, 1, 1, 1), "constant", 0.0)),
@@ -233,20 +226,20 @@ class Pad(Cases, of=pad):
     ]
     mistakes = {
         "starts a full list from the last axis, as PyTorch does; it starts from the first": (
-            lambda x, pad, mode, value: _pad(x, pad, mode, value, pad_from_left_axis=False)
+            lambda x, pad, mode, value: right.pad(x, pad, mode, value, pad_from_left_axis=False)
         ),
         "starts a short list from the first axis; it starts from the last": (
-            lambda x, pad, mode, value: _pad(x, pad + (0,) * (2 * x.ndim - len(pad)), mode, value)
+            lambda x, pad, *how: right.pad(x, pad + (0,) * (2 * x.ndim - len(pad)), *how)
         ),
         "repeats the edge when it reflects; the edge is the mirror, and appears once": (
             _pad_repeating_the_edge
         ),
-        "ignores mode": lambda x, pad, mode, value: _pad(x, pad, "constant", value),
-        "ignores value": lambda x, pad, mode, value: _pad(x, pad, mode, 0),
+        "ignores mode": lambda x, pad, mode, value: right.pad(x, pad, "constant", value),
+        "ignores value": lambda x, pad, mode, value: right.pad(x, pad, mode, 0),
     }
     wrong_gradients = {
         "cuts the border off; a copy in the border has a gradient to send back too": (
-            lambda g, x, pad, mode, value: _pad(g, [-n for n in pad])
+            lambda g, x, pad, mode, value: right.pad(g, [-n for n in pad])
         ),
     }
 
@@ -307,10 +300,7 @@ class Pad(Cases, of=pad):
         }
 
 
-_roll = on_arrays(roll)
-
-
-class Flip(Cases, of=flip):
+class Flip(Cases, of=ops.flip):
     rejected = [(IndexError, (ones(), (0,))), (ValueError, (ones(2, 3), (0, -2)))]
     mistakes = {
         "reverses every axis": lambda x, axes: np.flip(x),
@@ -332,7 +322,7 @@ class Flip(Cases, of=flip):
         yield x(2, n), (1,)
 
 
-class Roll(Cases, of=roll):
+class Roll(Cases, of=ops.roll):
     rejected = [
         (ValueError, (ones(2, 2), (1,), (0, 1))),
         (ValueError, (ones(2, 2), (1, 1), None)),
@@ -341,7 +331,7 @@ class Roll(Cases, of=roll):
     ]
     mistakes = {
         "rolls the other way; a positive shift moves elements to higher places": (
-            lambda x, shifts, axes: _roll(x, [-n for n in shifts], axes)
+            lambda x, shifts, axes: right.roll(x, [-n for n in shifts], axes)
         ),
         "rolls the flattened tensor, whatever the axis": lambda x, shifts, axes: np.roll(x, shifts),
     }
@@ -376,7 +366,6 @@ class Roll(Cases, of=roll):
         return m.x(), (shift, *others), axes
 
 
-_diag = on_arrays(diag)
 _OTHER_WAY = "counts diagonals the other way; a positive one is above"
 
 
@@ -422,20 +411,20 @@ class Triangle(Cases):
         return m.x(), m.choose("diagonal", diagonals | outside, outside, optional=["far", "deep"])
 
 
-class Tril(Triangle, of=tril):
+class Tril(Triangle, of=ops.tril):
     mistakes = _triangle_mistakes(np.tril, inwards=-1)
 
 
-class Triu(Triangle, of=triu):
+class Triu(Triangle, of=ops.triu):
     mistakes = _triangle_mistakes(np.triu, inwards=1)
 
 
-class Diag(Cases, of=diag):
+class Diag(Cases, of=ops.diag):
     ranks = (1, 2)
     rejected = [(ValueError, (ones(2, 2, 2), 0, 0)), (ValueError, (ones(2, dtype="uint8"), 0, 300))]
     mistakes = {
-        _OTHER_WAY: lambda x, k, padding: _diag(x, -k, padding),
-        "ignores padding_value": lambda x, k, padding: _diag(x, k, 0),
+        _OTHER_WAY: lambda x, k, padding: right.diag(x, -k, padding),
+        "ignores padding_value": lambda x, k, padding: right.diag(x, k, 0),
     }
 
     def valid(self, x: Sample) -> Calls:
@@ -467,7 +456,7 @@ class Diag(Cases, of=diag):
         return m.x(), offset, m.fill() if m.rank == 1 else 0
 
 
-class Diagonal(Cases, of=diagonal):
+class Diagonal(Cases, of=ops.diagonal):
     ranks = range(2, 6)
     rejected = [(IndexError, (ones(3), 0, 0, 1)), (ValueError, (ones(2, 2), 0, 1, -1))]
     mistakes = {
@@ -498,20 +487,16 @@ class Diagonal(Cases, of=diagonal):
         return m.x(), m.choose("offset", offsets, apart=["outside"]), *m.spelled([m.axis, other])
 
 
-_unfold, _fold = on_arrays(unfold), on_arrays(fold)
-
-
 def _channels_last(x: np.ndarray, *window: Shape) -> np.ndarray:
-    out = _unfold(x, *window)
+    out = right.unfold(x, *window)
     return out.reshape(*x.shape[:2], -1, out.shape[2]).swapaxes(1, 2).reshape(out.shape)
 
 
 def _paddings_by_axis(x: np.ndarray, kernel: Shape, stride: Shape, pad: Shape, gaps: Shape) -> Any:
-    top, bottom, left, right = pad
-    return _unfold(x, kernel, stride, (top, left, bottom, right), gaps)
+    return right.unfold(x, kernel, stride, (pad[0], pad[2], pad[1], pad[3]), gaps)
 
 
-class Unfold(Cases, of=unfold):
+class Unfold(Cases, of=ops.unfold):
     ranks = (4,)
     rejected: Rejected = [
         (ValueError, (ones(1, 2, 2), (1, 1), (1, 1), (0, 0, 0, 0), (1, 1))),
@@ -556,27 +541,27 @@ class Unfold(Cases, of=unfold):
 
 def _folding(make: Any, image: Shape, *window: Shape) -> Arguments:
     """The call that takes back the columns of a call of unfold."""
-    columns = unfold(np.zeros((0, 1, *image[2:])), *window).shape
+    columns = ops.unfold(np.zeros((0, 1, *image[2:])), *window).shape
     return *make((image[0], image[1] * columns[1], columns[2]), summed=True), image[2:], *window
 
 
 def _fold_averaging(x: np.ndarray, *how: Shape) -> np.ndarray:
-    return (_fold(x, *how) / _fold(np.ones(x.shape), *how).clip(1)).astype(x.dtype)
+    return (right.fold(x, *how) / right.fold(np.ones(x.shape), *how).clip(1)).astype(x.dtype)
 
 
 def _fold_overwriting(x: np.ndarray, image: Shape, kernel: Shape, *spacing: Shape) -> np.ndarray:
     shape = len(x), x.shape[1] // (kernel[0] * kernel[1]), *image
     out = np.zeros(1 + math.prod(shape), x.dtype)  # place 0 takes the padding
-    out[_unfold(np.arange(1, out.size).reshape(shape), kernel, *spacing)] = x
+    out[right.unfold(np.arange(1, out.size).reshape(shape), kernel, *spacing)] = x
     return out[1:].reshape(shape)
 
 
 def _fold_channels_last(x: np.ndarray, image: Shape, kernel: Shape, *spacing: Shape) -> np.ndarray:
     columns = x.reshape(len(x), kernel[0] * kernel[1], -1, x.shape[2]).swapaxes(1, 2)
-    return _fold(columns.reshape(x.shape), image, kernel, *spacing)
+    return right.fold(columns.reshape(x.shape), image, kernel, *spacing)
 
 
-class Fold(Unfold, of=fold):
+class Fold(Unfold, of=ops.fold):
     rejected = [
         (ValueError, (ones(*shape), (3, 3), (2, 2), (1, 1), (0, 0, 0, 0), (1, 1)))
         for shape in [(4, 4), (1, 3, 4), (1, 4, 5)]

@@ -5,22 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import CASES, Calls, Cases, Indexed, Random, Sample, on_arrays, ones
+from opatlas import exported as ops
+from opatlas.cases.base import CASES, Calls, Cases, Indexed, Random, Sample, ones, right
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Arguments
-from opatlas.ops.embedding import embedding, one_hot
-from opatlas.ops.sharding import merge_ids, positions_by_shard, shard_index, split_ids
+from opatlas.ops.sharding import positions_by_shard
 from opatlas.values.dtypes import INT64
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints
-
-_one_hot, _split, _merge = on_arrays(one_hot), on_arrays(split_ids), on_arrays(merge_ids)
 
 
 def _id_dtype(x: Sample) -> np.dtype:
     return x.dtype if x.dtype.kind in "iu" else INT64
 
 
-class OneHot(Cases, of=one_hot):
+class OneHot(Cases, of=ops.one_hot):
     ranks = range(2, 7)  # of the result
     rejected = [
         (IndexError, (ints([3]), 3)),
@@ -29,7 +27,7 @@ class OneHot(Cases, of=one_hot):
         (TypeError, (ones(1), 3)),
     ]
     mistakes = {
-        "counts the classes itself, and ignores num_classes": lambda ids, classes: _one_hot(ids),
+        "counts the classes itself, and ignores num_classes": lambda ids, n: right.one_hot(ids),
     }
 
     def valid(self, x: Sample) -> Calls:
@@ -52,7 +50,7 @@ class OneHot(Cases, of=one_hot):
         return ids.astype(m.dtype), classes
 
 
-class Embedding(Cases, of=embedding):
+class Embedding(Cases, of=ops.embedding):
     ranks = range(2, 7)  # of the result
     rejected = [
         (IndexError, (ints([3]), ones(3, 2), None)),
@@ -115,7 +113,7 @@ def _shard_count(m: Mix, many: int) -> int:
     return m.number("shards", {"three": 3, "one": 1, "eight": 8, "many": many})
 
 
-class SplitIds(Indexed, of=split_ids):
+class SplitIds(Indexed, of=ops.split_ids):
     index_position = 0
     ranks = (1,)
     rejected = [
@@ -131,16 +129,16 @@ class SplitIds(Indexed, of=split_ids):
         ),
         "cuts the ids to 32 bits": lambda ids, n: _deal(ids, ids.astype(np.uint32) % n, n),
         "sorts each shard; the ids keep their order": (
-            lambda ids, n: [np.sort(shard, axis=0) for shard in _split(ids, n)]
+            lambda ids, n: [np.sort(shard, axis=0) for shard in right.split_ids(ids, n)]
         ),
         "sorts each shard and drops duplicate ids; all are kept, in order": (
-            lambda ids, n: [np.unique(shard, axis=0) for shard in _split(ids, n)]
+            lambda ids, n: [np.unique(shard, axis=0) for shard in right.split_ids(ids, n)]
         ),
         "drops duplicate ids; all are kept": (
-            lambda ids, n: _split(ids[np.sort(np.unique(ids, return_index=True)[1])], n)
+            lambda ids, n: right.split_ids(ids[np.sort(np.unique(ids, return_index=True)[1])], n)
         ),
         "leaves out the empty shards": (
-            lambda ids, n: [shard for shard in _split(ids, n) if len(shard)]
+            lambda ids, n: [shard for shard in right.split_ids(ids, n) if len(shard)]
         ),
     }
 
@@ -180,10 +178,10 @@ def _merging(rows: np.ndarray, ids: np.ndarray, num_shards: int) -> Arguments:
 
 def _merge_by_id(ids: np.ndarray, shards: list[np.ndarray]) -> np.ndarray:
     last = {id_: position for position, id_ in enumerate(ids.ravel().tolist())}
-    return _merge(ids, shards)[[last[id_] for id_ in ids.ravel().tolist()]]
+    return right.merge_ids(ids, shards)[[last[id_] for id_ in ids.ravel().tolist()]]
 
 
-class MergeIds(Indexed, of=merge_ids):
+class MergeIds(Indexed, of=ops.merge_ids):
     index_position = 0
     rejected = [
         (ValueError, (np.arange(2), [])),
@@ -217,7 +215,7 @@ class MergeIds(Indexed, of=merge_ids):
         return _merging(rows, _column_or_line(m, typed), _shard_count(m, 67))
 
 
-class ShardIndex(Cases, of=shard_index):
+class ShardIndex(Cases, of=ops.shard_index):
     rejected = [
         (IndexError, (ints([[6]]), 6, 2, 0, -1)),
         (IndexError, (ints([[-1]]), 6, 2, 0, -1)),

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones
+from opatlas import exported as ops
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, right
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Arguments
-from opatlas.ops import full
-from opatlas.ops.eye import eye
-from opatlas.ops.ranges import arange, linspace
 from opatlas.values import dtypes
 from opatlas.values.dtypes import FLOAT32
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, random_shape, sample
@@ -24,7 +22,7 @@ def _strided_ones(rows: int, columns: int, dtype: np.dtype, step: int, count: in
     return out.reshape(rows, columns)
 
 
-class Eye(Cases, of=eye):
+class Eye(Cases, of=ops.eye):
     ranks = (2,)
     rejected = [
         (ValueError, (-1, 2, FLOAT32)),
@@ -89,7 +87,8 @@ class Filled(Cases):
     def valid(self, x: Sample) -> Calls:
         fills = self.fills(x.dtype)
         for shape in [(), (3,), (3, 3), (3, 4), (2, 0), (2, 1, 3)]:
-            for fill in fills if shape == (3,) else fills[:1]:
+            tried = fills if shape == (3,) else fills[:1]
+            for fill in tried:
                 yield self.first(x, shape), *fill, x.dtype
         if self.is_like:
             yield sample((3, 4), FLOAT32), *fills[0], x.dtype
@@ -105,11 +104,10 @@ class Filled(Cases):
 
 
 def _like_mistakes(like: Callable[..., Any], is_zero: bool = False) -> dict[str, Any]:
-    right = on_arrays(like)
     return {
-        "takes the dtype of x, not the one asked for": lambda x, *rest: right(x, *rest[:-1]),
+        "takes the dtype of x, not the one asked for": lambda x, *rest: like(x, *rest[:-1]),
         "computes with the values of x, so a NaN or an infinity there gets through": (
-            lambda x, *rest: x * 0 if is_zero else x * 0 + right(x, *rest)
+            lambda x, *rest: x * 0 if is_zero else x * 0 + like(x, *rest)
         ),
     }
 
@@ -117,7 +115,7 @@ def _like_mistakes(like: Callable[..., Any], is_zero: bool = False) -> dict[str,
 _UINT8 = np.dtype(np.uint8)
 
 
-class Full(Filled, of=full.full):
+class Full(Filled, of=ops.full):
     takes_fill = True
     rejected = [
         (ValueError, ((2,), 1, "float31")),
@@ -127,16 +125,16 @@ class Full(Filled, of=full.full):
     ]
 
 
-class FullLike(Filled, of=full.full_like):
+class FullLike(Filled, of=ops.full_like):
     takes_fill = is_like = True
     rejected = [
         (ValueError, (ones(2), 1, "float31")),
         *[(ValueError, (ones(2), fill, _UINT8)) for fill in (300, -1, math.nan)],
     ]
-    mistakes = _like_mistakes(full.full_like)
+    mistakes = _like_mistakes(right.full_like)
 
 
-class Ones(Filled, of=full.ones):
+class Ones(Filled, of=ops.ones):
     rejected = [
         (ValueError, ((2,), "float31")),
         (ValueError, ((2, -1), FLOAT32)),
@@ -144,18 +142,18 @@ class Ones(Filled, of=full.ones):
     ]
 
 
-class OnesLike(Filled, of=full.ones_like):
+class OnesLike(Filled, of=ops.ones_like):
     is_like = True
     rejected = [(ValueError, (ones(2), "float31"))]
-    mistakes = _like_mistakes(full.ones_like)
+    mistakes = _like_mistakes(right.ones_like)
 
 
-class Zeros(Ones, of=full.zeros):
+class Zeros(Ones, of=ops.zeros):
     pass
 
 
-class ZerosLike(OnesLike, of=full.zeros_like):
-    mistakes = _like_mistakes(full.zeros_like, is_zero=True)
+class ZerosLike(OnesLike, of=ops.zeros_like):
+    mistakes = _like_mistakes(right.zeros_like, is_zero=True)
 
 
 class Progression(Cases):
@@ -190,7 +188,7 @@ class Progression(Cases):
         return self.fitted(start, step, m.length, m.dtype)
 
 
-class Arange(Progression, of=arange):
+class Arange(Progression, of=ops.arange):
     rejected = [
         (ValueError, (0, 3, 0, FLOAT32)),
         (ValueError, (0, 3, 0.5, dtypes.INT64)),
@@ -216,7 +214,7 @@ class Arange(Progression, of=arange):
             yield 2**53, 2**53 + 3, 1, x.dtype
 
 
-class Linspace(Progression, of=linspace):
+class Linspace(Progression, of=ops.linspace):
     rejected = [
         (ValueError, (0, 1, -1, FLOAT32)),
         (TypeError, (0, 1, 2.5, FLOAT32)),

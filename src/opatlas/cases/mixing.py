@@ -211,5 +211,6 @@ class Mix:
 
 def _arranged(places: np.ndarray, pattern: str, size: Any, axis: int) -> np.ndarray:
     if pattern == "negative":  # two in three, counted from the end
-        return places - size * (np.arange(places.size).reshape(places.shape) % 3 != 1)
+        stays = np.arange(places.size).reshape(places.shape) % 3 == 1
+        return np.where(stays, places, places - size)
     return np.sort(places, axis) if pattern == "sorted" else places

@@ -7,32 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import (
-    Calls,
-    Cases,
-    Indexed,
-    Random,
-    Rejected,
-    Sample,
-    has_duplicates,
-    on_arrays,
-    ones,
-)
+from opatlas import exported as ops
+from opatlas.cases.base import Calls, Cases, Indexed, Random, Rejected, Sample, ones, right
 from opatlas.cases.mixing import ROOM, Mix
 from opatlas.core.registry import Arguments
-from opatlas.ops.along_axis import put_along_axis, take_along_axis
 from opatlas.ops.combining import COMBINE
-from opatlas.ops.gather import gather, gather_nd, index_select
-from opatlas.ops.scatter import scatter, scatter_nd_add
-from opatlas.ops.where import masked_fill, masked_select, where
 from opatlas.values.samples import ints
 from opatlas.values.shapes import Shape, with_size
 from opatlas.values.sums import sum_rows
 
-_gather_nd = on_arrays(gather_nd)
+
+def _has_duplicates(index: np.ndarray, size: int, axis: int) -> bool:
+    places = np.sort(index % max(size, 1), axis)
+    return not np.diff(places, axis=axis).all()
 
 
-class Gather(Indexed, of=gather):
+class Gather(Indexed, of=ops.gather):
     rejected = [
         (IndexError, (ones(3), ints([3]), 0)),
         (IndexError, (ones(3), ints([-4]), 0)),
@@ -71,12 +61,12 @@ class Gather(Indexed, of=gather):
         return super().rests_on(*args) | {"scalar-index": not args[1].ndim}
 
 
-class IndexSelect(Gather, of=index_select):
+class IndexSelect(Gather, of=ops.index_select):
     def valid(self, x: Sample) -> Calls:
         yield from (call for call in super().valid(x) if call[1].ndim)
 
 
-class GatherNd(Indexed, of=gather_nd):
+class GatherNd(Indexed, of=ops.gather_nd):
     rejected: Rejected = [
         (IndexError, (ones(2, 3), ints([[0, 3]]))),
         (ValueError, (ones(2, 3), ints([[0, 0, 0]]))),
@@ -86,7 +76,7 @@ class GatherNd(Indexed, of=gather_nd):
         "reads an address down the first axis of index; it lies along the last": (
             lambda x, index: x[tuple(index)]
         ),
-        "reads each address backwards": lambda x, index: _gather_nd(x, index[..., ::-1]),
+        "reads each address backwards": lambda x, index: right.gather_nd(x, index[..., ::-1]),
     }
 
     def valid(self, x: Sample) -> Calls:
@@ -109,8 +99,6 @@ class GatherNd(Indexed, of=gather_nd):
         batch = m.choose("addresses", {"line": (count,), "table": (2, (count + 1) // 2)})
         return m.index((*batch, len(addressed)), np.array(addressed))
 
-
-_take, _put = on_arrays(take_along_axis), on_arrays(put_along_axis)
 
 # The shape of arr, the indices and the axis.
 _PICKS: list[tuple[Shape, np.ndarray, int]] = [
@@ -151,7 +139,7 @@ def _is_smaller(arr: Any, indices: Any, axis: int) -> bool:
     return any(1 < size < most for size, most in zip(indices.shape, with_size(arr.shape, axis, 0)))
 
 
-class TakeAlongAxis(Indexed, of=take_along_axis):
+class TakeAlongAxis(Indexed, of=ops.take_along_axis):
     rejected = [
         (IndexError, (ones(2, 3), ints([[3], [0]]), 1, True)),
         (ValueError, (ones(2, 3), ints([0, 1]), 1, True)),
@@ -160,7 +148,7 @@ class TakeAlongAxis(Indexed, of=take_along_axis):
     ]
     mistakes = {
         "does not broadcast the indices, like torch.gather": (
-            lambda arr, indices, axis, broadcast: _take(arr, indices, axis, False)
+            lambda arr, indices, axis, broadcast: right.take_along_axis(arr, indices, axis, False)
         ),
         "picks whole slices, as gather does": (
             lambda arr, indices, axis, broadcast: arr.take(indices.ravel(), axis)
@@ -211,16 +199,21 @@ def _combining(m: Mix, reduce: str) -> Arguments:
 
 
 def _put_losing_duplicates(arr: Any, indices: Any, values: Any, axis: int, reduce: str) -> Any:
-    return _put(arr, indices, values + _take(arr, indices, axis) * (reduce == "add"), axis)
+    if reduce == "add":
+        values = values + right.take_along_axis(arr, indices, axis)
+    return right.put_along_axis(arr, indices, values, axis)
 
 
 def _put_paying_every_value(
     g: Any, arr: Any, indices: Any, values: Any, axis: int, reduce: str
 ) -> list[np.ndarray]:
-    return [_put(g, indices, np.zeros_like(values), axis, reduce), _take(g, indices, axis)]
+    return [
+        right.put_along_axis(g, indices, np.zeros_like(values), axis, reduce),
+        right.take_along_axis(g, indices, axis),
+    ]
 
 
-class PutAlongAxis(Indexed, of=put_along_axis):
+class PutAlongAxis(Indexed, of=ops.put_along_axis):
     rejected = [
         (IndexError, (ones(2, 3), ints([[3], [0]]), ones(), 1, "assign")),
         (ValueError, (ones(1, 3), ints([[2], [0]]), ones(), 1, "assign")),
@@ -229,7 +222,7 @@ class PutAlongAxis(Indexed, of=put_along_axis):
     ]
     mistakes = {
         "lets duplicates overwrite each other; with 'add' they are added": _put_losing_duplicates,
-        "ignores reduce, and always assigns": lambda *args: _put(*args[:4]),
+        "ignores reduce, and always assigns": lambda *args: right.put_along_axis(*args[:4]),
     }
     wrong_gradients = {
         "gives a gradient to a value that was overwritten; it gets 0": _put_paying_every_value,
@@ -270,12 +263,12 @@ class PutAlongAxis(Indexed, of=put_along_axis):
     def meaning(self, *args: Any) -> Any:
         """An index that is too small to be broadcast can only mean what it does in PyTorch."""
         if len(args) == 5 and _is_smaller(args[0], args[1], args[3]):
-            return put_along_axis(*args, broadcast=False)
-        return put_along_axis(*args)
+            return ops.put_along_axis(*args, broadcast=False)
+        return ops.put_along_axis(*args)
 
     def rests_on(self, *args: Any) -> dict[str, bool]:
         arr, indices, values, axis, reduce, *flags = args
-        races = reduce == "assign" and has_duplicates(indices, arr.shape[axis], axis)
+        races = reduce == "assign" and _has_duplicates(indices, arr.shape[axis], axis)
         is_smaller = bool(flags) or _is_smaller(arr, indices, axis)
         all_fit = _fits(arr, indices, axis) and values.shape == indices.shape
         return super().rests_on(*args) | {
@@ -290,9 +283,6 @@ class PutAlongAxis(Indexed, of=put_along_axis):
         return args[4] == "add"
 
 
-_scatter = on_arrays(scatter)
-
-
 def _scattering(x: Sample, shape: Shape, index: np.ndarray, overwrite: bool) -> Arguments:
     target, updates = x.each(shape, index.shape[:1] + shape[1:], summed=not overwrite)
     return target, index, updates, overwrite
@@ -300,17 +290,17 @@ def _scattering(x: Sample, shape: Shape, index: np.ndarray, overwrite: bool) -> 
 
 def _scatter_onto(x: Any, index: Any, updates: Any, overwrite: bool) -> np.ndarray:
     if overwrite:
-        return _scatter(x, index, updates)
+        return right.scatter(x, index, updates)
     return x + sum_rows(updates, index.astype(np.int64) % len(x), len(x))
 
 
 def _scatter_paying_every_update(
     g: Any, x: Any, index: Any, updates: Any, overwrite: bool
 ) -> list[np.ndarray]:
-    return [_scatter(g, index, np.zeros_like(updates)), g[index]]
+    return [right.scatter(g, index, np.zeros_like(updates)), g[index]]
 
 
-class Scatter(Indexed, of=scatter):
+class Scatter(Indexed, of=ops.scatter):
     rejected = [
         (IndexError, (ones(3), ints([3, 0]), ones(2), True)),
         (ValueError, (ones(3), ints([0]), ones(2), True)),
@@ -320,10 +310,10 @@ class Scatter(Indexed, of=scatter):
     mistakes = {
         "adds onto the row of x; with overwrite=False the row is cleared first": _scatter_onto,
         "keeps the first of several updates to a row; the last one wins": (
-            lambda x, index, updates, overwrite: _scatter(x, index[::-1], updates[::-1], overwrite)
+            lambda x, index, updates, *how: right.scatter(x, index[::-1], updates[::-1], *how)
         ),
         "lets duplicates overwrite each other; with overwrite=False they are added": (
-            lambda x, index, updates, overwrite: _scatter(x, index, updates)
+            lambda x, index, updates, overwrite: right.scatter(x, index, updates)
         ),
     }
     wrong_gradients = {
@@ -360,7 +350,7 @@ class Scatter(Indexed, of=scatter):
 
     def rests_on(self, *args: Any) -> dict[str, bool]:
         target, index, _, overwrite = args
-        races = overwrite and has_duplicates(index.ravel(), len(target), 0)
+        races = overwrite and _has_duplicates(index.ravel(), len(target), 0)
         return super().rests_on(*args) | {"duplicate-writes": races}
 
     def adds(self, *args: Any) -> bool:
@@ -383,7 +373,7 @@ def _add_at(target: Any, index: Any, updates: Any, onto: bool, duplicates: bool)
     return out
 
 
-class ScatterNdAdd(GatherNd, of=scatter_nd_add):
+class ScatterNdAdd(GatherNd, of=ops.scatter_nd_add):
     rejected = [
         (IndexError, (ones(2, 3), ints([[0, 3]]), ones(1))),
         (ValueError, (ones(2, 3), ints([[0, 0, 0]]), ones(1))),
@@ -445,7 +435,7 @@ class Masked(Cases):
         return self.call(m.data, m.shape, m.mask())
 
 
-class Where(Masked, of=where):
+class Where(Masked, of=ops.where):
     rejected = [
         (TypeError, (ints([1, 0]), ones(2), ones(2))),
         (ValueError, (_mask(1, 0), ones(3), ones(3))),
@@ -476,7 +466,7 @@ class Where(Masked, of=where):
         return m.mask(), *m.data(*m.choose("sides", shapes))
 
 
-class MaskedFill(Masked, of=masked_fill):
+class MaskedFill(Masked, of=ops.masked_fill):
     constants_rule = "fill-gradient"
     rejected = [
         (ValueError, (ones(3), _mask(1, 0), ones())),
@@ -492,7 +482,7 @@ class MaskedFill(Masked, of=masked_fill):
         return target, mask, value
 
 
-class MaskedSelect(Masked, of=masked_select):
+class MaskedSelect(Masked, of=ops.masked_select):
     rejected = [(ValueError, (ones(3), _mask(1, 0))), (TypeError, (ones(2), ints([1, 0])))]
     mistakes = {
         "matches a short mask with the first axes, as x[mask] does; it is broadcast": (

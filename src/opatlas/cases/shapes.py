@@ -5,15 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.cases.base import Calls, Cases, Random, Sample, on_arrays, ones
+from opatlas import exported as ops
+from opatlas.cases.base import Calls, Cases, Random, Sample, ones, right
 from opatlas.cases.mixing import Mix
 from opatlas.core.registry import Arguments
-from opatlas.ops.pixel_shuffle import pixel_shuffle, pixel_unshuffle
-from opatlas.ops.repeat import repeat_interleave
-from opatlas.ops.reshape import broadcast_to, expand, meshgrid, reshape
-from opatlas.ops.squeeze import flatten, squeeze, unsqueeze
-from opatlas.ops.tile import tile
-from opatlas.ops.transpose import moveaxis, transpose
 from opatlas.values.samples import BLOCK_EDGES, LONG_SIZES, ints, random_shape
 from opatlas.values.shapes import Shape, pad_left, with_size
 
@@ -25,7 +20,7 @@ def _interleave(x: np.ndarray, repeats: Shape) -> np.ndarray:
     return out
 
 
-class Tile(Cases, of=tile):
+class Tile(Cases, of=ops.tile):
     rejected = [
         (ValueError, (ones(2), (-1,))),
         (ValueError, (ones(2, 3), (0, -1))),
@@ -105,7 +100,7 @@ class Tile(Cases, of=tile):
 
 
 # A size that means "keep x's" is the shape rule's business, so no kernel gets one.
-class Reshape(Cases, of=reshape):
+class Reshape(Cases, of=ops.reshape):
     rejected = [
         (ValueError, (ones(2, 3), shape)) for shape in [(4,), (4, -1), (-1, -1), (-2, 3), (2, 3, 0)]
     ]
@@ -147,7 +142,7 @@ class Reshape(Cases, of=reshape):
         return m.x(), m.choose("sizes", {"given": shape, "inferred": inferred})
 
 
-class Squeeze(Cases, of=squeeze):
+class Squeeze(Cases, of=ops.squeeze):
     rejected = [(IndexError, (ones(1, 2), (2,))), (TypeError, (ones(1, 2), (0.5,)))]
     mistakes = {
         "ignores axis, and drops every axis of size 1": lambda x, axis: x.squeeze(),
@@ -174,11 +169,11 @@ class Squeeze(Cases, of=squeeze):
         return wide, axes and m.spelled(axes, m.rank + 2)
 
 
-class Unsqueeze(Cases, of=unsqueeze):
+class Unsqueeze(Cases, of=ops.unsqueeze):
     rejected = [(IndexError, (ones(2, 3), axes)) for axes in [(3,), (-4,), (3, 0)]]
     mistakes = {
         "counts a negative axis in x; it is an axis of the result": (
-            lambda x, axis: np.expand_dims(x, [k + x.ndim * (k < 0) for k in axis])
+            lambda x, axis: np.expand_dims(x, [k + x.ndim if k < 0 else k for k in axis])
         ),
         "reads a list as places in the result, as NumPy does; they are put in one after another": (
             np.expand_dims
@@ -199,7 +194,7 @@ class Unsqueeze(Cases, of=unsqueeze):
         return m.x(), m.spelled([axis], m.rank + 1)
 
 
-class Flatten(Cases, of=flatten):
+class Flatten(Cases, of=ops.flatten):
     rejected = [(ValueError, (ones(2, 3), 1, 0)), (IndexError, (ones(2, 3), 0, 2))]
     mistakes = {
         "ignores stop_axis, and merges up to the last axis": (
@@ -226,7 +221,7 @@ class Flatten(Cases, of=flatten):
         return m.x(), *m.spelled(m.choose("span", spans))
 
 
-class Transpose(Cases, of=transpose):
+class Transpose(Cases, of=ops.transpose):
     rejected = [
         (ValueError, (ones(2, 3, 2), (1, 0))),
         (ValueError, (ones(2, 3), (0, 0))),
@@ -272,7 +267,7 @@ class Transpose(Cases, of=transpose):
         return m.x(), m.spelled(m.choose("perm", moving | {"same": axes}, apart))
 
 
-class Moveaxis(Cases, of=moveaxis):
+class Moveaxis(Cases, of=ops.moveaxis):
     rejected = [
         (ValueError, (ones(2, 3), (0, 1), (0,))),
         (ValueError, (ones(2, 3), (0, 1), (0, -2))),
@@ -303,7 +298,7 @@ class Moveaxis(Cases, of=moveaxis):
         return m.x(), source, tuple((axis + turn) % m.rank for axis in source)
 
 
-class Expand(Cases, of=(expand, broadcast_to)):
+class Expand(Cases, of=(ops.expand, ops.broadcast_to)):
     rejected = [
         (ValueError, (ones(2, 3), shape)) for shape in [(3,), (1, 3), (4, 3), (-2, 3), (-1, 2, 3)]
     ]
@@ -348,7 +343,7 @@ class Expand(Cases, of=(expand, broadcast_to)):
         return m.data(small)[0], large
 
 
-class Meshgrid(Cases, of=meshgrid):
+class Meshgrid(Cases, of=ops.meshgrid):
     ranks = range(1, 5)  # of each result
     rejected = [
         (ValueError, ([],)),
@@ -373,7 +368,7 @@ class Meshgrid(Cases, of=meshgrid):
         return (m.data(*zip(m.shape)),)
 
 
-class RepeatInterleave(Cases, of=repeat_interleave):
+class RepeatInterleave(Cases, of=ops.repeat_interleave):
     rejected = [
         (ValueError, (ones(3), -1, 0)),
         (ValueError, (ones(3), ints([1, -1, 2]), 0)),
@@ -417,9 +412,6 @@ class RepeatInterleave(Cases, of=repeat_interleave):
         return m.x(), repeats, None if is_flat else m.one_axis()
 
 
-_shuffle, _unshuffle = on_arrays(pixel_shuffle), on_arrays(pixel_unshuffle)
-
-
 def _dealt(x: np.ndarray, groups: int, layout: str) -> np.ndarray:
     """Cut the channels into groups, and deal them together."""
     axis = layout.index("C")
@@ -428,20 +420,20 @@ def _dealt(x: np.ndarray, groups: int, layout: str) -> np.ndarray:
     return np.moveaxis(dealt, -1, axis)
 
 
-def _pixel_mistakes(right: Any, other_order: Any) -> dict[str, Any]:
+def _pixel_mistakes(kernel: Any, other_order: Any) -> dict[str, Any]:
     def turned(x: np.ndarray, layout: str) -> np.ndarray:
         return x.swapaxes(layout.index("H"), layout.index("W"))
 
     return {
         "has the channel innermost in the depth, as TensorFlow does; put it outermost": other_order,
         "swaps the rows and the columns of each block": (
-            lambda x, r, layout: turned(right(turned(x, layout), r, layout), layout)
+            lambda x, r, layout: turned(kernel(turned(x, layout), r, layout), layout)
         ),
-        "only changes the shape, as reshape does": lambda x, *how: x.reshape(right(x, *how).shape),
+        "only changes the shape, as reshape does": lambda x, *how: x.reshape(kernel(x, *how).shape),
     }
 
 
-class PixelShuffle(Cases, of=pixel_shuffle):
+class PixelShuffle(Cases, of=ops.pixel_shuffle):
     ranks = (4,)
     rejected = [
         (ValueError, (ones(4, 2, 2), 2, "NCHW")),
@@ -449,7 +441,9 @@ class PixelShuffle(Cases, of=pixel_shuffle):
         (ValueError, (ones(1, 4, 2, 2), 0, "NCHW")),
         (ValueError, (ones(1, 4, 2, 2), 2, "CHWN")),
     ]
-    mistakes = _pixel_mistakes(_shuffle, lambda x, r, at: _shuffle(_dealt(x, r * r, at), r, at))
+    mistakes = _pixel_mistakes(
+        right.pixel_shuffle, lambda x, r, at: right.pixel_shuffle(_dealt(x, r * r, at), r, at)
+    )
 
     def shape(self, r: int, n: int, c: int, h: int, w: int) -> Shape:
         """That of x, if there are h × w blocks in each of c channels."""
@@ -483,9 +477,10 @@ class PixelShuffle(Cases, of=pixel_shuffle):
         return {"channels-last": "NHWC" in args[2:]}
 
 
-class PixelUnshuffle(PixelShuffle, of=pixel_unshuffle):
+class PixelUnshuffle(PixelShuffle, of=ops.pixel_unshuffle):
     mistakes = _pixel_mistakes(
-        _unshuffle, lambda x, r, at: _dealt(_unshuffle(x, r, at), x.shape[at.index("C")], at)
+        right.pixel_unshuffle,
+        lambda x, r, at: _dealt(right.pixel_unshuffle(x, r, at), x.shape[at.index("C")], at),
     )
 
     def shape(self, r: int, n: int, c: int, h: int, w: int) -> Shape:
