@@ -1,6 +1,4 @@
-"""Arithmetic"""
-
-# These cases serve the book and the tests. No kernel is checked on them, so the package has none.
+"""The cases of arithmetic. No kernel is checked on them, so they serve only the book and tests."""
 
 import numpy as np
 

@@ -4,23 +4,30 @@ import re
 from functools import partial
 from pathlib import Path
 
-from opatlas import cases, exported
+from opatlas import exported
 from opatlas.cases import CASES
 from opatlas.frameworks.spellings import NAMES
-from pages import arithmetic
 from pages.examples import chapter_of
 
-FAMILIES = [*cases.FAMILIES, arithmetic]
+# For each part of the book: its page in book/api, its title, and its files of cases in order.
+PARTS = {
+    "shapes": ("Shapes and copies", "tile reshape transpose expand pixel_shuffle"),
+    "cutting": ("Cutting, joining and turning", "joining borders reorder diagonals unfold"),
+    "picking": ("Picking and placing", "gather along_axis scatter where"),
+    "making": ("Making tensors", "making"),
+    "ids": ("Ids and tables", "ids"),
+    "arithmetic": ("Arithmetic", "arithmetic"),
+}
 ROOT = Path(__file__).parents[2]
 COLUMNS = {"NumPy, JAX": ("np", "jax"), "PyTorch": ("torch", "F"), "ONNX": ("op",)}
 
 
 def by_part():
     """The operators in each part of the book, in the order of their cases."""
-    homes = {name: type(table).__module__ for name, table in CASES.items()}
+    homes = {name: type(table).__module__.rpartition(".")[2] for name, table in CASES.items()}
     return {
-        family.__doc__: [name for name, home in homes.items() if home.startswith(family.__name__)]
-        for family in FAMILIES
+        title: [name for file in files.split() for name, home in homes.items() if home == file]
+        for title, files in PARTS.values()
     }
 
 
@@ -43,10 +50,6 @@ def names_page(text):
     return re.sub(r"(^\|.*\n)+", table, text, count=1, flags=re.M)
 
 
-def api_name(family):
-    return f"book/api/{family.__name__.rpartition('.')[2]}"
-
-
 def api_page(title, text):
     """The reference to one part's operators. The other pages of book/api are written by hand."""
     entries = "".join(f".. autofunction:: {name}\n" for name in by_part()[title])
@@ -56,7 +59,7 @@ def api_page(title, text):
 
 def contents(text):
     """In _toc.yml, the operators' pages stand between these two."""
-    lines = "".join(f"          - file: {api_name(family)}\n" for family in FAMILIES)
+    lines = "".join(f"          - file: book/api/{page}\n" for page in PARTS)
     return re.sub(
         r"(?<=book/api/tensors\n).*(?=^ +- file: book/api/bits)", lines, text, flags=re.M | re.S
     )
@@ -70,7 +73,7 @@ def type_stub(text):
 
 WRITERS = {
     "book/names.md": names_page,
-    **{f"{api_name(family)}.md": partial(api_page, family.__doc__) for family in FAMILIES},
+    **{f"book/api/{page}.md": partial(api_page, title) for page, (title, _) in PARTS.items()},
     "_toc.yml": contents,
     "src/opatlas/exported.pyi": type_stub,
 }

@@ -1,12 +1,12 @@
 """The calls that each operator is tried on, and the mistakes that a kernel of it might make.
 
-Importing this fills in the operators' entries. Each family is a part of the book, and its
-docstring is that part's title. The API reference lists its operators in the order of their import.
+Each file has one family of operators. Importing this package fills in all their entries.
 """
 
-from opatlas.cases import cutting, ids, making, picking, shapes
-from opatlas.cases.base import CASES
+import importlib
+import pkgutil
 
-FAMILIES = [shapes, cutting, picking, making, ids]
+from opatlas.cases.base import CASES as CASES
 
-__all__ = ["CASES", "FAMILIES"]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

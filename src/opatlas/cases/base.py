@@ -118,6 +118,11 @@ class Indexed(Cases):
         return {"negative-indices": bool((index < 0).any()), "int32-indices": is_narrow}
 
 
+def has_duplicates(index: np.ndarray, size: int, axis: int) -> bool:
+    places = np.sort(index % max(size, 1), axis)
+    return not np.diff(places, axis=axis).all()
+
+
 def _on_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     def kernel(*args: Any, **kwargs: Any) -> Any:
         out = function(*args, **kwargs)

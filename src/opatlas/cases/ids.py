@@ -1,4 +1,4 @@
-"""Ids and tables"""
+"""The cases of the operators on ids and tables."""
 
 import itertools
 from typing import Any

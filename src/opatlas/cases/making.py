@@ -1,4 +1,4 @@
-"""Making tensors"""
+"""The cases of the operators that make a tensor."""
 
 import math
 from collections.abc import Callable
