@@ -27,6 +27,10 @@ def _scatter_onto(x: Any, index: Any, updates: Any, overwrite: bool) -> np.ndarr
     return x + sum_rows(updates, index.astype(np.int64) % len(x), len(x))
 
 
+def _scatter_backwards(x: Any, index: Any, updates: Any, overwrite: bool) -> np.ndarray:
+    return right.scatter(x, index[::-1], updates[::-1], overwrite)
+
+
 def _scatter_paying_every_update(
     g: Any, x: Any, index: Any, updates: Any, overwrite: bool
 ) -> list[np.ndarray]:
@@ -42,9 +46,7 @@ class Scatter(Indexed, of=ops.scatter):
     ]
     mistakes = {
         "adds onto the row of x; with overwrite=False the row is cleared first": _scatter_onto,
-        "keeps the first of several updates to a row; the last one wins": (
-            lambda x, index, updates, *how: right.scatter(x, index[::-1], updates[::-1], *how)
-        ),
+        "keeps the first of several updates to a row; the last one wins": _scatter_backwards,
         "lets duplicates overwrite each other; with overwrite=False they are added": (
             lambda x, index, updates, overwrite: right.scatter(x, index, updates)
         ),
