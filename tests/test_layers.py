@@ -14,9 +14,9 @@ PACKAGE = Path(__file__).parents[1] / "src" / "opatlas"
 SOURCES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
 ENGINE = [PACKAGE / "core" / f"{name}.py" for name in ("tensor", "operator", "backward")]
 LAYERS = [
-    *["markup", "values", "core", "declare", "ops", "exported", "eager", "static", "calls"],
-    *["routing", "pictures", "exercises", "explorer", "cases", "frameworks", "checks", "cli"],
-    "__main__",
+    *["stored", "markup", "values", "core", "declare", "ops", "exported", "eager", "static"],
+    *["calls", "routing", "pictures", "exercises", "explorer", "cases", "frameworks", "checks"],
+    *["cli", "__main__"],
 ]
 UPWARD = {("static/program.py", "pictures")}  # on first need: a notebook asks for its picture
 

@@ -34,6 +34,7 @@ def routes():
         "route_with_an_index": oa.route(oa.gather, np.arange(3.0), np.array([2, 0, 2])),
         "route_with_weights": oa.route(lambda x: np.diff(x) / 2 + 1, np.arange(3.0)),
         "route_of_a_list": oa.route(np.concatenate, [np.zeros(2), np.ones(1)]),
+        "route_with_a_tie": oa.slopes(np.max, np.array([1.0, 3.0, 3.0])),
     }
 
 
@@ -47,6 +48,8 @@ def pictures():
         "forward_with_an_index": oa.show(oa.gather, x, np.array([1, 1, 0])),
         "forward_with_axes": oa.show(np.transpose, x).with_axes("h w", down="w").with_values(),
         "backward": oa.show_grad(oa.gather, x, np.array([1, 1, 0])),
+        "product": oa.show_grad(np.matmul, x, x + 1),
+        "slopes": oa.show(np.abs, x),
         "chain": oa.show_steps([np.transpose, np.ravel], x, follow=(0, 1)),
         "difference": oa.show_difference([np.tile, np.repeat], np.arange(2.0), 2),
         "difference_by_value": draw_difference(x, x.T, x=x),

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from opatlas.stored import storable
 from opatlas.values import dtypes
 from opatlas.values.arrays import read_array, read_flag
 from opatlas.values.frozen import Frozen
@@ -34,6 +35,7 @@ class Step:
     tracked: tuple[int, ...]  # positions of the arguments that wanted a gradient at the time
 
 
+@storable
 class Tensor(Frozen):
     """An n-dimensional array that can be differentiated. Make one with :func:`to_tensor`.
 

@@ -11,6 +11,7 @@ from opatlas.declare.readers import read_ids
 from opatlas.ops.gather import count_ids
 from opatlas.ops.joining import concat
 from opatlas.ops.primitives import add_rows, sizes
+from opatlas.stored import storable
 from opatlas.values.dtypes import INT64
 from opatlas.values.shapes import UNKNOWN, ListLikeShape, Shape, Spec, require_within_limits
 
@@ -39,6 +40,7 @@ def unique(rows: Index) -> list[np.ndarray]:
     return [distinct, places.astype(INT64, copy=False)]
 
 
+@storable
 class SelectedRows(Sparse):
     """A tensor of ``height`` rows, all zero except that ``values[k]`` is added to ``rows[k]``.
 

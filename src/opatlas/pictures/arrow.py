@@ -5,8 +5,10 @@ import textwrap
 from dataclasses import dataclass
 
 from opatlas.pictures.svg import Drawing, text, width_of
+from opatlas.stored import storable
 
 
+@storable
 @dataclass(frozen=True)
 class Arrow:
     """What joins two drawings. It points down or up when they are stacked on a narrow screen."""

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from opatlas.stored import storable
+
 MAX_BEATS = 24
 MAX_SOURCES = 64  # that travel to one cell, in a picture of several results
 
 
+@storable
 class Move(NamedTuple):
     """On one beat, the cells with the keys `sources` travel to the cell `target`."""
 
@@ -18,6 +21,7 @@ class Move(NamedTuple):
     text: str | None = None  # what the target then holds, if more is still to come
 
 
+@storable
 @dataclass(frozen=True)
 class Motion:
     moves: Sequence[Move] = ()

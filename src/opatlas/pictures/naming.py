@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.stored import storable
 from opatlas.values.messages import brief, describe
 from opatlas.values.shapes import Shape
 
@@ -46,6 +47,7 @@ class Naming:
         return f"[{', '.join(str(fixed.get(axis, ':')) for axis in range(max(fixed) + 1))}]"
 
 
+@storable
 @dataclass(frozen=True)
 class Axes:
     """What the user asked of `Picture.with_axes`."""

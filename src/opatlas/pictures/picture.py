@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opatlas.markup import Html, join, page, safe, style_sheet, tag
 from opatlas.pictures.arrow import Arrow
@@ -19,12 +19,14 @@ from opatlas.pictures.motion import Motion
 from opatlas.pictures.naming import Axes
 from opatlas.pictures.player import script
 from opatlas.pictures.svg import CHAR, INK, Drawing, column, row, text, width_of
+from opatlas.stored import find, storable
 
 _FONT = "ui-monospace,Menlo,Consolas,DejaVu Sans Mono,monospace"
 _DEFAULTS = f'font-family="{_FONT}" font-size="13" text-anchor="middle" fill="currentColor"'
 _KEY = re.compile(r'(?<=<g class="c" data-k=")[^"]*')
 
 
+@storable
 @dataclass(frozen=True, repr=False)
 class Picture:
     """What :func:`show` returns. A notebook displays it, and :meth:`save` writes it to a file.
@@ -76,6 +78,20 @@ class Picture:
         is_still = path.suffix.lower() == ".svg"
         content = self.still() if is_still else page(self.summary, tag("main", self._repr_html_()))
         path.write_text(content, encoding="utf-8")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A function would be pickled by its path, so the one that redraws is stored by name."""
+        state = {name: value for name, value in vars(self).items() if not callable(value)}
+        if isinstance(self.redraw_with_axes, partial):
+            draw, view = self.redraw_with_axes.args
+            state["recipe"] = draw.func.__name__, draw.args, view
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "recipe" in state:
+            name, args, view = state.pop("recipe")
+            state |= _redrawers(partial(find(name), *args), view)
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         return f"<Picture: {self.summary}>"
@@ -143,6 +159,7 @@ def _svg(drawing: Drawing, kind: str) -> Drawing:
     return Drawing(width, height, f"<svg {kind} {size}>{drawing.markup}</svg>")
 
 
+@storable
 class View(NamedTuple):
     """The choices that a user can make about a picture after it is drawn."""
 
@@ -150,14 +167,17 @@ class View(NamedTuple):
     axes: Axes = Axes()
 
 
-def viewable(draw: Callable[[View], Picture], view: View = View()) -> Picture:  # noqa: B008
+def viewable(draw: partial[Picture], view: View = View()) -> Picture:  # noqa: B008
     """What `draw` gives for this view, able to redraw itself for another."""
-    return replace(
-        draw(view),
-        redraw_with_values=partial(viewable, draw, view._replace(values=True)),
-        redraw_with_axes=partial(_with_axes, draw, view),
-    )
+    return replace(draw(view), **_redrawers(draw, view))
 
 
-def _with_axes(draw: Callable[[View], Picture], view: View, axes: Axes) -> Picture:
+def _redrawers(draw: partial[Picture], view: View) -> dict[str, Any]:
+    return {
+        "redraw_with_values": partial(viewable, draw, view._replace(values=True)),
+        "redraw_with_axes": partial(_with_axes, draw, view),
+    }
+
+
+def _with_axes(draw: partial[Picture], view: View, axes: Axes) -> Picture:
     return viewable(draw, view._replace(axes=axes))

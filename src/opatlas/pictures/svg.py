@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opatlas.markup import safe
+from opatlas.stored import storable
 
 CELL = 34  # a cell's height, and its least width
 CHAR = 7.9  # the width of a character at the font size of 13
@@ -23,6 +24,7 @@ _STROKES = {
 }
 
 
+@storable
 @dataclass(frozen=True)
 class Drawing:
     width: float

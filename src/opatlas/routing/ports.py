@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from opatlas.calls.tree import Path
+from opatlas.stored import storable
 from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
 
 
+@storable
 @dataclass(frozen=True)
 class Port:
     """One array that goes in or comes out. Its elements are numbered from `start`."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from opatlas.core.int_array import IntArray
 from opatlas.routing.ports import Port, count, port_of, spell_shapes
+from opatlas.stored import storable
 from opatlas.values.messages import brief
 
 NO_PARTNER = -1  # in a product, the second factor of a term that has only one
@@ -19,6 +20,7 @@ class Refusal(Exception):
     """The function has no route of the kind that was looked for. The message is the evidence."""
 
 
+@storable
 class Kink(NamedTuple):
     """The slopes on the two sides of a place that has no one slope. At a jump both are NaN."""
 
@@ -27,6 +29,7 @@ class Kink(NamedTuple):
     rival: int | None = None  # in a tie, an equal input
 
 
+@storable
 @dataclass(frozen=True, repr=False, eq=False)
 class Route:
     """Which element went where. Get one from :func:`route` or :func:`slopes`."""

@@ -11,6 +11,7 @@ from opatlas.routing.call import Call
 from opatlas.routing.fixed import route_call
 from opatlas.routing.ports import Port, count, flatten, port_of, shapes_of
 from opatlas.routing.route import Route
+from opatlas.stored import storable
 
 # Each entry costs a route of its own, so only a small call is studied.
 MAX_ENTRIES, MAX_ELEMENTS = 64, 2_000
@@ -19,6 +20,7 @@ CONSTANT = -1  # the source of a target that has none
 Edge = tuple[int, int]  # a source and a target
 
 
+@storable
 @dataclass(frozen=True)
 class Steering:
     indices: list[Port]
