@@ -81,7 +81,8 @@ def composite(body: Any = None, /, **facts: Any) -> Any:
     """
     if body is None:
         return partial(composite, **facts)
-    parameters = Parameters(name := body.__name__, body, all_declared=True)
+    name = body.__name__
+    parameters = Parameters(name, body, all_declared=True)
 
     def function(*args: Any, **kwargs: Any) -> Any:
         values = parameters.read(args, kwargs)

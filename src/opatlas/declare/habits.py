@@ -150,7 +150,8 @@ def _two_axes(function: Function, args: Args, kwargs: Keywords) -> Written:
     if len(pair) != 2 or not all(map(_is_one_number, pair)) or "perm" in kwargs:
         raise TypeError(f"transpose: perm must be one list, or two axes to swap, got {brief(pair)}")
     sizes, first = first_leaf(args[0] if args else kwargs.get("x", kwargs.get("input")))
-    perm = list(range(rank := len(sizes) + len(shape_of(first))))
+    rank = len(sizes) + len(shape_of(first))
+    perm = list(range(rank))
     a, b = (read_axis(axis, rank, "transpose: an axis to swap") for axis in pair)
     perm[a], perm[b] = b, a
     return (function, (args[0], perm), kwargs) if args else (function, (), kwargs | {"perm": perm})
@@ -173,18 +174,16 @@ def _index_select(function: Function, args: Args, kwargs: Keywords) -> Written:
 def _gather(function: Function, args: Args, kwargs: Keywords) -> Written:
     """With `dim`, Paddle's gather is PyTorch's. But `gather(x, 1, axis)` takes the row 1."""
     may_be_an_axis = len(args) > 2 and not shape_of(args[2])
-    if may_be_an_axis or not (call := _axis_before_index(args, kwargs)):
-        return function, args, kwargs
-    return _along_axis("take_along_axis", *call)
+    call = None if may_be_an_axis else _axis_before_index(args, kwargs)
+    return _along_axis("take_along_axis", *call) if call else (function, args, kwargs)
 
 
 def _scatter(function: Function, args: Args, kwargs: Keywords) -> Written:
     """And so is its scatter. But `scatter(x, 1, updates, overwrite)` writes the row 1."""
     is_fourth = len(args) > 3 and not isinstance(args[3], bool | np.bool_)
     has_values = is_fourth or kwargs.keys() & {"src", "value"}
-    if not has_values or not (call := _axis_before_index(args, kwargs)):
-        return function, args, kwargs
-    return _along_axis("put_along_axis", *call)
+    call = _axis_before_index(args, kwargs) if has_values else None
+    return _along_axis("put_along_axis", *call) if call else (function, args, kwargs)
 
 
 def _along_axis(name: str, args: Args, kwargs: Keywords) -> Written:
@@ -217,7 +216,6 @@ def _is_paddles_grad(rest: Args) -> bool:
     return True
 
 
-# Orders of arguments that Paddle takes beside the declared one. Each gives the call that is meant.
 def _extreme(function: Function, args: Args, kwargs: Keywords) -> Written:
     """With `dim`, PyTorch also gives the positions, and two rows would unpack as that pair."""
     if "dim" in kwargs:
@@ -226,6 +224,7 @@ def _extreme(function: Function, args: Args, kwargs: Keywords) -> Written:
     return function, args, kwargs
 
 
+# Orders of arguments that Paddle takes beside the declared one. Each gives the call that is meant.
 FORMS: dict[str, Callable[..., Written]] = {
     **dict.fromkeys(["ones", "zeros"], _spread_sizes(0)),
     **dict.fromkeys(["reshape", "expand"], _spread_sizes(1)),

@@ -34,7 +34,8 @@ def read_int(value: Any, name: str) -> int:
 
 def read_axis(value: Any, rank: int, name: str) -> int:
     """An axis, counted from the front even if it was given from the back."""
-    if not -rank <= (axis := read_int(value, name)) < rank:
+    axis = read_int(value, name)
+    if not -rank <= axis < rank:
         rule = f"must be from {-rank} to {rank - 1}" if rank else "cannot name an axis of shape ()"
         raise IndexError(f"{name} {rule}, got {axis}")
     return axis % rank
@@ -69,7 +70,8 @@ def read_like(value: Any, like: Tensor, name: str) -> Tensor:
     """A tensor of like's dtype. Python numbers and lists have none of their own, and take it."""
     if not is_array_like(value):
         return Tensor(read_array(value, name, like.dtype))
-    if (tensor := as_tensor(value, name)).dtype != like.dtype:
+    tensor = as_tensor(value, name)
+    if tensor.dtype != like.dtype:
         rule = f"must have the dtype of the other elements, {like.dtype}"
         raise TypeError(f"{name} {rule}, got {tensor.dtype}")
     return tensor
@@ -105,7 +107,8 @@ def require_part_count(count: int, name: str) -> None:
 
 def read_ids(value: Any, name: str) -> Tensor:
     ids = as_tensor(value, name)
-    if (size := ids.size) == 0 or size > MAX_PLACES:
+    size = ids.size
+    if size == 0 or size > MAX_PLACES:
         require_within_limits(ids.shape, dtypes.INT64, name)  # as they will be read
         if isinstance(value, SEQUENCES):  # an empty list has no dtype of its own
             ids = Tensor(dtypes.cast(ids._array, dtypes.INT64))

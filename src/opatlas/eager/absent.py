@@ -85,7 +85,8 @@ def _remedy(name: str) -> str:
     if name in REMEDIES:
         return REMEDIES[name]
     if name in OPERATORS:
-        return f"it is no method, so use the function {'oa.' * OPERATORS[name].is_built_in}{name}"
+        function = f"oa.{name}" if OPERATORS[name].is_built_in else name
+        return f"it is no method, so use the function {function}"
     if name.endswith("_"):
         stem = name.rstrip("_")
         instead = f"use x = x.{stem}(...)" if hasattr(Tensor, stem) else _remedy(stem)

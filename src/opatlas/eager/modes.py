@@ -31,7 +31,7 @@ class Taping:
         runs_later = inspect.isgeneratorfunction(func) or inspect.iscoroutinefunction(func)
         if runs_later or not callable(func):
             rule = "must be a function that does its work when called"
-            remedy = "; use `with no_grad():` inside it" * runs_later
+            remedy = "; use `with no_grad():` inside it" if runs_later else ""
             raise TypeError(f"no_grad: func {rule}, got {describe(func)}{remedy}")
 
         @wraps(func)

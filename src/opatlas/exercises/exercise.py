@@ -16,7 +16,7 @@ from opatlas.exercises.verdict import (
     Verdict,
     difference,
     not_yet,
-    read_numbers,
+    read_widened,
     wrong_elements,
 )
 from opatlas.values.messages import describe, require_function, spell_exception
@@ -47,7 +47,7 @@ class Exercise:
         >>> Exercise.predict((4, 3, 10)).check((4, 3, 5))
         ✗ Not yet: 1 of your 3 numbers is wrong, at [2].
         """
-        return cls(partial(_judge_prediction, read_numbers(expected, "predict: expected")))
+        return cls(partial(_judge_prediction, read_widened(expected, "predict: expected")))
 
     @classmethod
     def match(
@@ -108,7 +108,7 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
     >>> check([1, 1, 2, 2], [1, 2, 1, 2])
     ✗ Not yet: 2 of 4 elements differ.
     """
-    wanted = read_numbers(expected, "check: expected")
+    wanted = read_widened(expected, "check: expected")
     if via is not None and not callable(via):
         raise TypeError(f"check: via must be a function or None, got {describe(via)}")
 
@@ -116,7 +116,7 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
         got = answer if via is None else via(answer)
         if got is ...:
             return UNANSWERED
-        fault = difference(wanted, read_numbers(got, "the answer"))
+        fault = difference(wanted, read_widened(got, "the answer"))
         return not_yet(*fault) if fault else RIGHT
 
     return UNANSWERED if is_blank(answer) else _ask(judge, answer, spell_exception)
@@ -151,7 +151,7 @@ def _as_verdict(found: Any) -> Verdict:
 
 
 def _judge_prediction(wanted: np.ndarray, answer: Any) -> bool | str:
-    got = read_numbers(answer, "the answer")
+    got = read_widened(answer, "the answer")
     if got.ndim != wanted.ndim:
         forms = {0: "a single number", 1: "a flat list or tuple of numbers"}
         return f"the answer is {forms.get(wanted.ndim, f'numbers in lists {wanted.ndim} deep')}."
@@ -159,7 +159,8 @@ def _judge_prediction(wanted: np.ndarray, answer: Any) -> bool | str:
         return f"the answer has {'more' if wanted.size > got.size else 'fewer'} numbers than yours."
     if got.shape != wanted.shape:
         return "the answer has as many numbers as yours, in other rows and columns."
-    if not (wrong := wrong_elements(wanted, got)).any():
+    wrong = wrong_elements(wanted, got)
+    if not wrong.any():
         return True
     if not got.ndim:
         return f"it is not {got.item()}."

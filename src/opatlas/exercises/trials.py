@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.subject import parameter_names
+from opatlas.core.registry import Arguments
 from opatlas.exercises.blame import NO_RETURN, UNFIT, in_the_answer
 from opatlas.exercises.verdict import (
     RIGHT,
@@ -16,7 +17,7 @@ from opatlas.exercises.verdict import (
     Verdict,
     difference,
     not_yet,
-    read_numbers,
+    read_widened,
 )
 from opatlas.pictures.picture import Picture
 from opatlas.values.dtypes import FLOAT64
@@ -25,7 +26,6 @@ from opatlas.values.messages import brief, describe
 from opatlas.values.nesting import each_array, leaves, map_leaves
 
 Function = Callable[..., Any]
-Arguments = tuple[Any, ...]
 Fault = tuple[str, Picture | None]
 
 # Every choice of sizes is tried up to here. The more sizes, the more choices.
@@ -73,12 +73,14 @@ def _judge(wanted: Any, result: Any, via: Function | None, args: Arguments) -> F
 
 def _compare(wanted: Any, got: Any) -> Fault | None:
     if isinstance(wanted, dict):
-        faults = ((name, _compare(wanted[name], got[name])) for name in wanted)
-        return next(((f"{name} is wrong: {f[0]}", f[1]) for name, f in faults if f), None)
-    wanted = read_numbers(wanted, "the reference's result")
+        for name in wanted:
+            if fault := _compare(wanted[name], got[name]):
+                return f"{name} is wrong: {fault[0]}", fault[1]
+        return None
+    wanted = read_widened(wanted, "the reference's result")
     # Terms may cancel, and leave only their rounding.
     slack = TOLERANCE * np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
-    return difference(wanted, read_numbers(got, "the result"), slack)
+    return difference(wanted, read_widened(got, "the result"), slack)
 
 
 def _draw_arguments(inputs: Function) -> list[Arguments]:

@@ -48,7 +48,7 @@ def not_yet(problem: str, picture: Picture | None = None, report: Any = None) ->
     return Verdict(False, f"✗ Not yet: {problem}", picture, report)
 
 
-def read_numbers(value: Any, name: str) -> np.ndarray:
+def read_widened(value: Any, name: str) -> np.ndarray:
     dtype = read_array(value, name).dtype
     return read_array(value, name, widest(dtype) if dtype in INEXACT else dtype)
 
@@ -63,10 +63,10 @@ def wrong_elements(wanted: np.ndarray, got: np.ndarray, slack: float = 0) -> np.
 
 def difference(wanted: np.ndarray, got: np.ndarray, slack: float = 0) -> tuple[str, Picture] | None:
     """How an array is wrong, in words and as a picture, or None if it is right."""
-    wrong = None
-    if got.shape != wanted.shape:
+    wrong = wrong_elements(wanted, got, slack) if got.shape == wanted.shape else None
+    if wrong is None:
         problem = f"the shape is {got.shape}, and should be {wanted.shape}."
-    elif not (wrong := wrong_elements(wanted, got, slack)).any():
+    elif not wrong.any():
         return None
     elif got.ndim:
         problem = f"{wrong.sum()} of {wrong.size} elements differ."

@@ -30,7 +30,8 @@ def _vjp(g: Tensor, ids: Tensor, weight: Tensor, padding: Any, sparse: bool, out
     (height, width), rows = sizes(weight), converted(reshape(ids, [-1]), INT64)
     g = reshape(g, [*sizes(rows), width])
     if padding is not None:  # its ids become -1, which stands for no row
-        rows = (rows + 1) * (rows != (padding if padding >= 0 else height + padding)) - 1
+        padded_row = padding if padding >= 0 else height + padding
+        rows = (rows + 1) * (rows != padded_row) - 1
     if not sparse or out.program is not None:  # a program's results are arrays
         return add_rows(g, rows, height)
     kept = np.flatnonzero(rows.numpy() >= 0)

@@ -24,7 +24,8 @@ _SAME_WHATEVER = "every element is the same, whatever x holds"
 
 def _read_fill(value: Any, name: str, before: list[Any]) -> Any:
     """A Python number at its full precision, or a tensor, which a program may be fed."""
-    if type(value := plain_number(unboxed(value), name)) in dtypes.OF_NUMBERS:
+    value = plain_number(unboxed(value), name)
+    if type(value) in dtypes.OF_NUMBERS:
         return value
     if not is_array_like(value):
         raise TypeError(f"{name} must be a number or a one-element tensor, got {describe(value)}")

@@ -44,7 +44,8 @@ def _read_part(part: Any) -> Any:
             raise ValueError(f"index: a slice's step must not be 0, got {brief(part)}")
         return slice(*bounds)
     if isinstance(part, (bool, *SEQUENCES)) or hasattr(part, "dtype"):
-        if (array := as_tensor(part, "index: the key")).dtype == bool:
+        array = as_tensor(part, "index: the key")
+        if array.dtype == bool:
             return array
         ids = read_ids(array if array.size else part, "index: the key")
         return ids if ids.ndim or ids.program is not None else ids.item()
@@ -66,7 +67,8 @@ def _pick_shape(x: Spec, *key: Any) -> Spec:
     """The arrays are broadcast, and their axes stand where they did, or first if they are apart."""
     shape, arrays, axis = list[int](), [], 0
     for k, part in enumerate(key):
-        used = x.shape[axis : (axis := axis + _axes_used(part))]
+        end = axis + _axes_used(part)
+        used, axis = x.shape[axis:end], end
         if hasattr(part, "dtype"):
             arrays.append((k, len(shape), _picked_by(part, used)))
         elif part is not ...:

@@ -65,9 +65,11 @@ def stack(x: Parts, axis: NewAxis = 0) -> np.ndarray:
 
 def _read_sections(value: Any, name: str, before: list[Any]) -> int | Shape:
     if isinstance(value, SEQUENCES) or shape_of(value):
-        require_part_count(len(sections := read_numbers(value, MAX_PARTS, name)), name)
+        sections = read_numbers(value, MAX_PARTS, name)
+        require_part_count(len(sections), name)
         return sections
-    require_part_count(count := read_int(value, name), name)
+    count = read_int(value, name)
+    require_part_count(count, name)
     return count
 
 
@@ -122,7 +124,8 @@ def chunk(x: Data, chunks: Int, axis: Axis = 0) -> list[Tensor]:
     [[1, 2], [3, 4]]
     """
     require_part_count(chunks, "chunk: chunks")
-    if (size := x.spec.shape[axis]) % chunks != 0:
+    size = x.spec.shape[axis]
+    if size % chunks != 0:
         raise ValueError(f"chunk: chunks must divide the size of the axis, {size}, got {chunks}")
     return split(x, chunks, axis)
 
@@ -135,7 +138,8 @@ def unstack(x: Data, axis: Axis = 0, num: Int | None = None) -> list[Tensor]:
     [[1, 3], [2, 4]]
     """
     size = x.spec.shape[axis]
-    if (count := size if num is None else num) != size or (size is UNKNOWN and not count > 0):
+    count = size if num is None else num
+    if count != size or (size is UNKNOWN and not count > 0):
         rule = "be given for an unknown size" if size is UNKNOWN else f"be the axis's size, {size}"
         raise ValueError(f"unstack: num must {rule}, got {num}")
     require_part_count(count or 1, "unstack: the result")

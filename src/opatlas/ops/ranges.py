@@ -64,14 +64,16 @@ def arange(
     require_places(count, "arange")
     if dtype.kind not in "iu":
         return cast(float(start) + np.arange(count) * float(step), dtype)
-    for extreme in (start, start + (count - 1) * step) if count else ():
-        exact_scalar(extreme, dtype, "arange: each number of the result")
+    if count:
+        for extreme in (start, start + (count - 1) * step):
+            exact_scalar(extreme, dtype, "arange: each number of the result")
     # Both ends fit, so what wraps round on the way comes back.
     return (start % 2**64 + np.arange(count, dtype=np.uint64) * (step % 2**64)).astype(dtype)
 
 
 def _spaced(start: Any, stop: Any, num: Shape, dtype: np.dtype) -> Spec:
-    _number(start, dtype, "linspace: start"), _number(stop, dtype, "linspace: stop")
+    _number(start, dtype, "linspace: start")
+    _number(stop, dtype, "linspace: stop")
     return Spec(tuple(num), dtype)
 
 

@@ -23,10 +23,14 @@ def _shape(x: Spec | np.ndarray, repeats: Any, axis: int) -> Spec:
         raise ValueError(f"repeat_interleave: repeats {rule}, got shape {repeats.shape}")
     total = UNKNOWN
     if not isinstance(repeats, Spec):  # its values are known
-        if (lowest := (counts := np.asarray(repeats)).min(initial=0)) < 0:
+        counts = np.asarray(repeats)
+        lowest = counts.min(initial=0)
+        if lowest < 0:
             raise ValueError(f"repeat_interleave: repeats must not be negative, got {lowest}")
-        is_exact = (rough := counts.sum(dtype=float)) < 2**53  # floats cannot wrap
-        total = int(rough if is_exact else counts.sum(dtype=object)) * (size if given == 1 else 1)
+        rough = counts.sum(dtype=float)  # floats cannot wrap
+        total = int(rough if rough < 2**53 else counts.sum(dtype=object))
+        if given == 1:
+            total *= size
     return Spec(with_size(x.shape, axis, total), x.dtype)
 
 

@@ -17,7 +17,8 @@ from opatlas.values.shapes import Spec, clash
 def _rows_shape(x: Spec, index: Spec, updates: Spec) -> Spec:
     if not x.shape:
         raise ValueError("scatter: x must have an axis of rows, got shape ()")
-    if clash(updates.shape, shape := ids_shape(index, "scatter: index") + x.shape[1:]):
+    shape = ids_shape(index, "scatter: index") + x.shape[1:]
+    if clash(updates.shape, shape):
         rule = f"must have one row of x for each index, so shape {shape}"
         raise ValueError(f"scatter: updates {rule}, got {updates.shape}")
     return Spec(index.shape[:1] or (1,), INT64)
@@ -44,7 +45,8 @@ def scatter(x: Data, index: Index, updates: Updates, overwrite: Flag = True) -> 
 
 
 def _slices_shape(x: Spec, index: Spec, updates: Spec) -> Spec:
-    if clash(updates.shape, shape := addressed(x, index, "scatter_nd_add").shape):
+    shape = addressed(x, index, "scatter_nd_add").shape
+    if clash(updates.shape, shape):
         rule = f"must have the shape of what index addresses, {shape}"
         raise ValueError(f"scatter_nd_add: updates {rule}, got {updates.shape}")
     return Spec((math.prod(index.shape[:-1]),), INT64)

@@ -110,6 +110,7 @@ def fold(
     spec = _folded(x, output_sizes, *window)
     if not x.size:
         return np.zeros(*spec)
-    require_places(area := output_sizes[0] * output_sizes[1], "fold")
+    area = output_sizes[0] * output_sizes[1]
+    require_places(area, "fold")
     pixels = unfold(numbered([1, 1, *output_sizes], 1), *window).numpy().ravel() - 1
     return sum_rows(x.reshape(-1, len(pixels)).T, pixels, area).T.reshape(spec.shape)

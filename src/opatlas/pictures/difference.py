@@ -10,7 +10,7 @@ from opatlas.calls.compare import differ
 from opatlas.pictures import svg
 from opatlas.pictures.grid import Place, Positions, draw_grid, elision_note, shares
 from opatlas.pictures.labels import Content, Labels, origins
-from opatlas.pictures.motion import MAX_SOURCES, Motion, Move, numbered, reading_turn
+from opatlas.pictures.motion import MAX_SOURCES, Motion, Move, beats_of, reading_turn
 from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.pictures.turns import spell_region
@@ -151,7 +151,7 @@ def _draw(inputs: list[Port], groups: list[Group], notes: list[str], view: View)
 
 def _side_by_side(turns: list[Turn], sides: list[Compared], first: int) -> Motion:
     """All the results are filled at once, so that they can be watched parting ways."""
-    beats = numbered([turn.order for turn in turns])
+    beats = beats_of([turn.order for turn in turns])
     moves = [turn.move._replace(beat=beat) for beat, turn in zip(beats, turns)]
     if not any(move.sources for move in moves):
         return Motion(moves)

@@ -49,7 +49,8 @@ def draw_program(program: Program) -> Picture:
             half = max(half, abs(x) + (_room(variable) / 2 if is_node else 2))
             top, bottom = y + CELL if is_node else y, y + CELL + _STUB
             path = f"M{x:.1f} {top}V{bottom}"
-            for source in dict.fromkeys(reads[key]) if is_node else [key]:
+            sources_above = dict.fromkeys(reads[key]) if is_node else [key]
+            for source in sources_above:
                 path += _curve(layers[depth - 1][source], x, y, has_tip=is_node)
             edges.append(svg.line(path, 1.3))
             if is_node:

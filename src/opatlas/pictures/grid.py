@@ -120,8 +120,9 @@ def _matrix(
     ys, bottom = _offsets(rows, 15 if rank else 0, CELL, row_block)
 
     rulers, marks = [], []
-    for j, x in zip(columns, xs) if rank else ():
-        rulers.append(svg.text(x + width / 2, 10, str(j), size=10) if j is not None else "")
+    for j, x in zip(columns, xs):
+        if rank and j is not None:
+            rulers.append(svg.text(x + width / 2, 10, str(j), size=10))
     for i, y in zip(rows, ys):
         if rank == 2 and i is not None:
             rulers.append(svg.text(left - 5, y + 21, str(i), "end", 10))

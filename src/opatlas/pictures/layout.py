@@ -12,7 +12,7 @@ from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
 from opatlas.pictures.grid import draw_grid, elision_note, indices, shares
 from opatlas.pictures.labels import Content, Labels, copy_blocks, origins, value_of
-from opatlas.pictures.motion import MAX_BEATS, Motion, Move, numbered
+from opatlas.pictures.motion import MAX_BEATS, Motion, Move, beats_of
 from opatlas.pictures.picture import Picture, View
 from opatlas.pictures.svg import Cell, Drawing
 from opatlas.pictures.turns import spell_region, turns
@@ -113,7 +113,7 @@ class RouteLayout(ABC):
         most = MAX_BEATS if seen < _DENSE else 4
         if self.backward and len(self.arriving) < count(route.outputs):
             most -= 1  # for the terms that are not drawn
-        beats = dict(zip(order, numbered(order[:seen], most)))
+        beats = dict(zip(order, beats_of(order[:seen], most)))
         return {edge: beats[turn] for edge, turn in zip(edges, order) if turn in beats}
 
     @cached_property
@@ -187,12 +187,13 @@ class RouteLayout(ABC):
         return replace(cell, text=str(target + 1)) if self.backward else cell
 
     def parts(self, label: str) -> list[Drawing | Arrow]:
-        after: list[Drawing | Arrow] = [Arrow(label, self.backward), flow(self.target_panels())]
+        after: list[Drawing | Arrow] = [Arrow(label, self.backward), packed(self.target_panels())]
         has_before = self.inputs or (self.indices and not self.backward)
         return [self.before(), *after] if has_before else after
 
     def before(self) -> Drawing:
-        return flow(self.panels(self.inputs, self.sources, self.source_cell) + self.index_panels())
+        inputs = self.panels(self.inputs, self.sources, self.source_cell)
+        return packed(inputs + self.index_panels())
 
     def target_panels(self) -> list[Drawing]:
         return self.panels(self.outputs, self.targets, self.target_cell)
@@ -200,7 +201,7 @@ class RouteLayout(ABC):
     def index_panels(self) -> list[Drawing]:
         """One, or none. The indices are read together, so they stand together."""
         panels = self.panels(self.indices, self.indices, self._index_cell)
-        return [flow(panels)] if panels else []
+        return [packed(panels)] if panels else []
 
     def panels(
         self, ports: list[Port], titled: list[Port], cell: Callable[[int], Cell]
@@ -236,7 +237,7 @@ class RouteLayout(ABC):
         return f"{label}: {' to '.join(filter(None, sides))}"
 
 
-def flow(panels: list[Drawing], width: int = SIDE_WIDTH) -> Drawing:
+def packed(panels: list[Drawing], width: int = SIDE_WIDTH) -> Drawing:
     return svg.flow(panels, width, 18)
 
 

@@ -50,7 +50,7 @@ class Motion:
         }
 
 
-def numbered(turns: Sequence[Any], most: int = MAX_BEATS) -> list[int]:
+def beats_of(turns: Sequence[Any], most: int = MAX_BEATS) -> list[int]:
     """The beat of each of `turns`, in their sorted order. Past `most`, neighbours share one."""
     order = sorted(set(turns))
     beats = {turn: k * min(most, len(order)) // len(order) for k, turn in enumerate(order)}

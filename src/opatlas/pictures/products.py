@@ -20,7 +20,7 @@ from opatlas.pictures.labels import (
     value_of,
 )
 from opatlas.pictures.layout import RouteLayout
-from opatlas.pictures.motion import MAX_BEATS, Motion, Move, numbered
+from opatlas.pictures.motion import MAX_BEATS, Motion, Move, beats_of
 from opatlas.pictures.naming import Axes
 from opatlas.pictures.picture import View
 from opatlas.pictures.svg import Cell, Drawing
@@ -86,7 +86,8 @@ class _Sums(RouteLayout):
     def spell(self, terms: list[Term], times: str = "·", names_g: bool = False) -> str:
         """Forward, a·p + b·r. Backward, the number or the name of g takes the source's place."""
         products = []
-        for term in terms[: MAX_SPELLED if self.labels.are_letters else 3]:
+        most = MAX_SPELLED if self.labels.are_letters else 3
+        for term in terms[:most]:
             first = self.factor(term.source)
             if self.backward:
                 first = name_of(self.targets, term.target) if names_g else str(term.target + 1)
@@ -133,7 +134,7 @@ class _Sums(RouteLayout):
                     told.append(f"{name_of(ports, home)} {verb} {self.spell([term], names_g=True)}")
         else:
             beats: dict[int, list[int]] = {}
-            for beat, home in zip(numbered([*filled]), filled):
+            for beat, home in zip(beats_of([*filled]), filled):
                 moves.append(self.move(beat, home, filled[home], ""))
                 beats.setdefault(beat, []).append(home)
             told = [self._told(ports, homes) for homes in beats.values()]

@@ -18,7 +18,7 @@ from opatlas.pictures.routes import draw_backward, draw_forward
 from opatlas.pictures.selection import draw_selection
 from opatlas.routing.call import Call
 from opatlas.routing.fixed import fixed_route
-from opatlas.routing.ports import flatten
+from opatlas.routing.ports import elements_of
 from opatlas.routing.route import Route
 from opatlas.routing.slopes import route_to_draw
 from opatlas.routing.steering import find_steering
@@ -63,9 +63,9 @@ def _draw(f: Function, args: tuple[Any, ...], kwargs: dict[str, Any], backward: 
         matrix = route.outputs[0].values
         matrix = matrix.reshape(math.prod(matrix.shape[:-1]), matrix.shape[-1])
         return draw_selection(matrix, call.operator.name, call.spelled(), notes, backward)
-    draw, notes = (draw_backward, []) if backward else (draw_forward, notes)
-    steering = find_steering(call, route)
-    return viewable(partial(draw, route, steering, call.spelled(), notes + _unfollowed(call)))
+    draw = draw_backward if backward else draw_forward
+    notes = _unfollowed(call) if backward else notes + _unfollowed(call)
+    return viewable(partial(draw, route, find_steering(call, route), call.spelled(), notes))
 
 
 def _named(functions: Any, name: str, least: int) -> list[tuple[str, Function]]:
@@ -116,7 +116,8 @@ def show_difference(
     named = _named(functions, name, least=2)
     calls = [Call("show_difference", f, args, kwargs) for _, f in named]
     routes = list(map(fixed_route, calls))
-    if not all(np.array_equal(flatten(r.inputs), flatten(routes[0].inputs), True) for r in routes):
+    first, *others = (elements_of(route.inputs) for route in routes)
+    if not all(np.array_equal(first, other, equal_nan=True) for other in others):
         rule = "must all take the same arguments as data"
         raise ValueError(f"{name} {rule}, but they do not; pass the data as floating-point arrays")
     labels = [label for label, _ in named]

@@ -8,16 +8,16 @@ import numpy as np
 from opatlas.pictures import svg
 from opatlas.pictures.arrow import Arrow
 from opatlas.pictures.labels import Content, spell_sum, spell_total, value_of
-from opatlas.pictures.layout import RouteLayout, flow
+from opatlas.pictures.layout import RouteLayout, packed
 from opatlas.pictures.motion import Motion
 from opatlas.pictures.picture import View
 from opatlas.pictures.svg import Cell, Drawing
-from opatlas.routing.ports import Port, flatten, name_of
+from opatlas.routing.ports import Port, elements_of, name_of
 from opatlas.routing.route import Kink, Route
 from opatlas.routing.steering import Steering
 
 HOLDS = "This holds at these values only."
-UNKNOWN = "?"  # a gradient that has a term with no one slope
+NO_ONE_VALUE = "?"  # a gradient that has a term with no one slope
 STACKS_WIDTH = 450  # three narrow inputs side by side, which a phone can still shrink to fit
 MAX_SPELLED = 4  # slopes in a caption
 
@@ -70,7 +70,7 @@ class SlopesForward(RouteLayout):
         if self.kinks:
             first = self.spell_kink(*next(iter(self.kinks)))
             notes.append(f"Dotted cells have no one slope. {first}.")
-        values = flatten(self.route.outputs)
+        values = elements_of(self.route.outputs)
         is_lost = np.isnan(values) | np.isposinf(values)  # -inf is what a mask leaves on purpose
         if is_lost.any():
             target = int(is_lost.argmax())
@@ -130,7 +130,7 @@ class SlopesBackward(SlopesForward):
         values = self.panels(self.inputs, self.inputs, value_cell)
         gradients = self.panels(self.inputs, self.sources, self.source_cell)
         stacks = [svg.column(pair, 14) for pair in zip(values, gradients)]
-        return flow(stacks + self.index_panels(), STACKS_WIDTH)
+        return packed(stacks + self.index_panels(), STACKS_WIDTH)
 
     def parts(self, label: str) -> list[Drawing | Arrow]:
         return super().parts("sent back, times the slopes")
@@ -145,7 +145,7 @@ class SlopesBackward(SlopesForward):
         edges = self.edges_from[source][np.searchsorted(self.leaving[source], targets)]
         terms = np.add(targets, 1) * self.route.edge_weights[edges]
         doubts = np.add(targets, 1) * self.route.edge_errors[edges]
-        return UNKNOWN if np.isnan(terms).any() else spell_total(terms.tolist(), doubts.sum())
+        return NO_ONE_VALUE if np.isnan(terms).any() else spell_total(terms.tolist(), doubts.sum())
 
 
 def _word(kink: Kink) -> str:

@@ -136,7 +136,9 @@ class _Tape:
                 steps.setdefault(step, []).append(tensor)
         for step, results in reversed(steps.items()):
             gradients = {t: add_n(self.shares[t]) for t in results if t in self.shares}
-            for k in step.tracked if gradients else ():
+            if not gradients:
+                continue
+            for k in step.tracked:
                 for argument, share in step_back(step, gradients, [k], add_n):
                     yield self._send(step, k, gradients, argument, as_tensor(share, "a gradient"))
 

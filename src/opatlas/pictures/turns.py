@@ -60,9 +60,7 @@ def _has_a_window_in_each_column(route: Route) -> bool:
     boxes = [_box(image, sources, has_gaps=is_table) for sources in columns.values()]
     if not all(boxes):
         return False
-    if (
-        is_table and image.values.ndim == out.values.ndim + 1
-    ):  # an image's two axes became one of windows
+    if is_table and image.values.ndim == out.values.ndim + 1:  # two axes became one of windows
         return any(len(side) > 1 for box in boxes for side in box[-2:])
     return any(sum(len(side) > 1 for side in box) > 1 for box in boxes)
 

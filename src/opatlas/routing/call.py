@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls import undo
-from opatlas.calls.arguments import apply
 from opatlas.calls.libraries import LIBRARIES, tensor_like
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.reach import hides_arrays
@@ -174,10 +173,6 @@ class Call:
     def _filled(self, port: Port, elements: np.ndarray, wide: bool) -> np.ndarray:
         dtype = dtypes.FLOAT64 if wide else self.dtype_for(port)
         return dtypes.cast(elements[port.numbers].reshape(port.values.shape), dtype)
-
-    def apply(self, function: Callable[..., Any], args: list[Any]) -> Any:
-        """Call a function with these arguments, naming those that the user named."""
-        return apply(function, self.keywords, *args)
 
     def spelled(self) -> str:
         """The call as it might be typed, with names in place of the followed arrays."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opatlas.calls.compare import differ
-from opatlas.routing.ports import Port, flatten, rounding_of
+from opatlas.routing.ports import Port, elements_of, rounding_of
 from opatlas.routing.route import Route
 from opatlas.values.dtypes import INEXACT
 
@@ -62,12 +62,13 @@ def _compare(first: Route, a: Port, second: Route, b: Port) -> tuple[np.ndarray,
     sources, targets = np.divmod(keys, max(size, 1))
     per_term = np.where(np.abs(weights) == 1, 1, 1 + WEIGHT_ULPS)
     roundings = np.bincount(targets, per_term, size) - (offsets == 0)
-    scale = np.bincount(targets, np.abs(flatten(first.inputs)[sources] * weights), size)
+    scale = np.bincount(targets, np.abs(elements_of(first.inputs)[sources] * weights), size)
     allowed = roundings.clip(0) * eps * (scale + np.abs(offsets))
     if a.values.dtype not in INEXACT and b.values.dtype not in INEXACT:
         allowed = np.zeros(size)
     unequal = differ(a.values, b.values).ravel()
-    is_close = (allowed > 0) & (np.abs(flatten([a]) - flatten([b])) <= allowed) & (scale < np.inf)
+    distances = np.abs(elements_of([a]) - elements_of([b]))
+    is_close = (allowed > 0) & (distances <= allowed) & (scale < np.inf)
     wrong |= unequal & ~is_close
     return wrong.reshape(a.values.shape), unequal & ~wrong
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from opatlas.calls.arguments import apply
 from opatlas.calls.state import guarded
 from opatlas.routing.call import Call
 from opatlas.routing.masks import leave_out_masks
-from opatlas.routing.ports import Port, count, flatten
+from opatlas.routing.ports import Port, count, elements_of
 from opatlas.routing.probes import Prober, ShapeChanges
 from opatlas.routing.route import Refusal, Route
 
@@ -72,7 +73,7 @@ def _route(call: Call, outputs: list[Port]) -> Route:
     if not count(call.inputs):
         found = Route(call.inputs, outputs, np.empty(0, int), np.empty(0, int))
     elif call.operator and call.operator.origins:
-        found = _declared(call, call.apply(call.operator.origins, call.args), outputs)
+        found = _declared(call, apply(call.operator.origins, call.keywords, *call.args), outputs)
     else:
         found = Prober(call, outputs).find_route()
     if not found.outputs and not call.operator:
@@ -89,7 +90,7 @@ def _declared(call: Call, origins: Any, outputs: list[Port]) -> Route:
     sources = numbers[targets]
     is_in_range = len(numbers) == count(outputs) and sources.max(initial=0) < count(call.inputs)
     if not is_in_range or not np.array_equal(
-        flatten(call.inputs)[sources], flatten(outputs)[targets], equal_nan=True
+        elements_of(call.inputs)[sources], elements_of(outputs)[targets], equal_nan=True
     ):
         rule = "must number the element that each one of its result copies"
         raise ValueError(f"{call.caller}: the origins that f declares {rule}, but they do not")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opatlas.routing.call import Call
-from opatlas.routing.ports import Port, count, flatten
+from opatlas.routing.ports import Port, count, elements_of
 from opatlas.values.dtypes import INEXACT
 
 MAX_TRIED = 8  # arrays
@@ -23,7 +23,7 @@ def leave_out_masks(call: Call) -> bool:
 
 
 def _is_mask(call: Call, port: Port) -> bool:
-    entries = flatten([port])
+    entries = elements_of([port])
     if port.values.dtype not in INEXACT or not np.isin(entries, [0, 1]).all():
         return False
     others = np.random.default_rng(0).uniform(0.5, 1.5, count(call.inputs))
@@ -31,13 +31,13 @@ def _is_mask(call: Call, port: Port) -> bool:
     def result(base: np.ndarray, shift: float) -> np.ndarray:
         elements = base.astype(entries.dtype)
         elements[port.numbers] = entries + shift
-        return flatten(call.run(elements))
+        return elements_of(call.run(elements))
 
     # A comparison may flip at 0 or 1 itself, so only shifts to the same side are compared.
     try:
         return all(
             np.array_equal(result(base, shift), result(base, 2 * shift), equal_nan=True)
-            for base in (flatten(call.inputs), others, -others)
+            for base in (elements_of(call.inputs), others, -others)
             for shift in (-0.125, 0.125)
         )
     except Exception:  # f may refuse the new values in any way

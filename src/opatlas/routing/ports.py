@@ -67,7 +67,7 @@ def name_of(ports: list[Port], number: int, suffix: str = "") -> str:
     return f"{port.name}{suffix}[{index}]" if index else port.name + suffix
 
 
-def flatten(ports: list[Port]) -> np.ndarray:
+def elements_of(ports: list[Port]) -> np.ndarray:
     """All the ports' elements in one line, by number."""
     wide = np.complex128 if any(port.values.dtype.kind == "c" for port in ports) else np.float64
     return np.concatenate([np.empty(0, wide), *(p.values.astype(wide).ravel() for p in ports)])

@@ -14,7 +14,7 @@ from typing import NoReturn
 import numpy as np
 
 from opatlas.routing.call import MAX_ELEMENTS, Call
-from opatlas.routing.ports import Port, count, flatten, name_of, rounding_of, shapes_of
+from opatlas.routing.ports import Port, count, elements_of, name_of, rounding_of, shapes_of
 from opatlas.routing.route import IS_RANDOM, Refusal, Route, edges, rounded_within, route_of
 from opatlas.values.dtypes import INEXACT, float_limits
 
@@ -78,7 +78,7 @@ class Prober:
             raise Refusal(f"on other values it raises {error!r:.300}") from error
         if shapes_of(ports) != shapes_of(self.outputs):
             raise ShapeChanges("the shape of its result depends on the values")
-        return flatten(ports)
+        return elements_of(ports)
 
     def _values(self, low: int, high: int) -> np.ndarray:
         """Seven random bits each, times a power of two. Neighbours differ, so a write shows."""
@@ -171,9 +171,9 @@ class Prober:
             return name_of(self.outputs, route.edge_targets[is_finite.argmin()])
         checks = [(elements, got, 0.0) for elements, got in self.trials]
         if with_own and self.dtypes == [port.values.dtype for port in self.call.inputs]:
-            own = flatten(self.call.inputs)
+            own = elements_of(self.call.inputs)
             if np.isfinite(own).all():
-                checks.append((own, flatten(self.outputs), OWN_SLACK))
+                checks.append((own, elements_of(self.outputs), OWN_SLACK))
         misses = (_misses(route, *check, is_noisy) for check in checks)
         return next((name_of(self.outputs, int(m.argmax())) for m in misses if m.any()), "")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from opatlas.routing.call import Call
-from opatlas.routing.ports import Port, count, flatten, rounding_of, shapes_of
+from opatlas.routing.ports import Port, count, elements_of, rounding_of, shapes_of
 from opatlas.routing.route import IS_RANDOM, Refusal
 from opatlas.values.dtypes import INEXACT
 
@@ -25,8 +25,8 @@ class Sampler:
 
     def __init__(self, call: Call) -> None:
         self.outputs = call.run()
-        self.point = flatten(call.inputs)
-        if "c" in (self.point.dtype.kind, flatten(self.outputs).dtype.kind):
+        self.point = elements_of(call.inputs)
+        if "c" in (self.point.dtype.kind, elements_of(self.outputs).dtype.kind):
             raise Refusal("it is not linear, and has complex values")
         self.call, self.is_wide = call.with_lists_as_arrays(), True
         has_floats = any(port.values.dtype in INEXACT for port in call.inputs)
@@ -46,7 +46,7 @@ class Sampler:
         ports = self._ports(elements)
         if shapes_of(ports) != shapes_of(self.outputs):
             return np.full(count(self.outputs), np.nan)
-        return flatten(ports).real
+        return elements_of(ports).real
 
     def only(self, *numbers: int) -> np.ndarray:
         """Inputs that are 1 at these places, and 0 elsewhere."""
@@ -76,4 +76,4 @@ class Sampler:
 def _agree(ours: list[Port], theirs: list[Port]) -> bool:
     if shapes_of(ours) != shapes_of(theirs):
         return False
-    return np.allclose(flatten(ours), flatten(theirs), rtol=1e-3, atol=1e-5, equal_nan=True)
+    return np.allclose(elements_of(ours), elements_of(theirs), rtol=1e-3, atol=1e-5, equal_nan=True)

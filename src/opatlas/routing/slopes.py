@@ -12,7 +12,7 @@ from opatlas.routing.call import Call
 from opatlas.routing.fixed import NoRoute, route_call
 from opatlas.routing.gauge import Gauge, Sounding
 from opatlas.routing.masks import leave_out_masks
-from opatlas.routing.ports import count, flatten, name_of
+from opatlas.routing.ports import count, elements_of, name_of
 from opatlas.routing.products import product_route
 from opatlas.routing.route import Kink, Refusal, Route, edges, rounded_within, route_of
 from opatlas.routing.sampling import NotReal, Sampler
@@ -89,7 +89,7 @@ def _measure(f: Sampler) -> Route:
     if not f.outputs:
         raise Refusal("its out has no array")
     gauge, own = Gauge(f, f.point, f.eps), _own_jacobian(f)
-    gauge.is_live &= np.isfinite(flatten(f.outputs))  # in the user's dtype it may have overflowed
+    gauge.is_live &= np.isfinite(elements_of(f.outputs))  # the user's dtype may have overflowed
     found = [edges(0, np.empty(0), edge_errors=0.0)]
     kinks: Kinks = {}
     disputed = np.zeros(count(f.outputs), bool)

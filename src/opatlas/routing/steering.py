@@ -9,7 +9,7 @@ import numpy as np
 from opatlas.calls.compare import differ
 from opatlas.routing.call import Call
 from opatlas.routing.fixed import route_call
-from opatlas.routing.ports import Port, count, flatten, port_of, shapes_of
+from opatlas.routing.ports import Port, count, elements_of, port_of, shapes_of
 from opatlas.routing.route import Route
 from opatlas.stored import storable
 
@@ -64,13 +64,13 @@ def _steered_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
 
 def _chosen_by(port: Port, call: Call, route: Route) -> list[set[Edge]]:
     """Where all is constant, as in table[ids]: the constants that each entry can change."""
-    chosen, values = [], flatten(route.outputs)
+    chosen, values = [], elements_of(route.outputs)
     known = np.unique(port.values).tolist()[:MAX_CHOICES]
     for index in np.ndindex(port.values.shape):
         changed = np.zeros(len(values), bool)
         for other in _routes_with(port, index, call, [*_neighbours(port, index, call), *known]):
             if shapes_of(other.outputs) == shapes_of(route.outputs):
-                changed |= differ(flatten(other.outputs), values)
+                changed |= differ(elements_of(other.outputs), values)
         chosen.append({(CONSTANT, target) for target in np.flatnonzero(changed).tolist()})
     return chosen
 

@@ -11,7 +11,6 @@ from opatlas.core.tensor import Tensor
 from opatlas.static.program import Program, blaming, default_main_program, read_program
 from opatlas.static.variable import Variable, substitute, tensors_of
 from opatlas.values.arrays import read_array
-from opatlas.values.dtypes import INEXACT
 from opatlas.values.messages import brief, describe
 from opatlas.values.shapes import clash
 
@@ -64,7 +63,8 @@ def _run_step(results: list[Variable], values: dict[Tensor, np.ndarray]) -> None
         out: Any = step.operator.compute(*substitute(step, lambda tensor: _value(tensor, values)))
     for result in results:
         values[result] = out if result.slot is None else out[result.slot]
-        if clash(shape := values[result].shape, result.spec.shape):  # later steps rely on it
+        shape = values[result].shape
+        if clash(shape, result.spec.shape):  # later steps rely on it
             rule = f"must give the shape that its shape rule declared, {result.shape}"
             raise ValueError(f"{step.operator.name}: the result {rule}, got {shape}")
 
@@ -108,8 +108,9 @@ def _read_value(variable: Variable, value: Any) -> np.ndarray:
     label = f"run: the feed for {brief(variable.name)}"
     array = read_array(value, label)
     if not hasattr(value, "dtype"):  # Python numbers have a kind, but no width of their own
-        kinds = "biuf" if variable.dtype in INEXACT else "iu" if variable.dtype != bool else ""
-        if not array.size or array.dtype.kind in kinds + variable.dtype.kind:
+        kind = variable.dtype.kind
+        convertible = {"b": "b", "i": "iu", "u": "iu"}.get(kind, f"biuf{kind}")
+        if not array.size or array.dtype.kind in convertible:
             array = read_array(value, label, variable.dtype)
     if array.dtype != variable.dtype:
         raise TypeError(f"{label} must have dtype {variable.dtype}, got {array.dtype}")

@@ -38,8 +38,10 @@ def _declared(arg: Any) -> Any:
 def _trials(args: list[Any]) -> Iterator[list[Any]]:
     """The arguments with their unknown sizes all tiny, all large, rising and falling."""
     count = sum(size is UNKNOWN for arg in args for size in _sizes_in(arg))
+    if not count:
+        return
     rising = [LARGE * k for k in range(1, count + 1)]
-    for sizes in [[0], [1], [LARGE], rising, rising[::-1]] if count else []:
+    for sizes in [[0], [1], [LARGE], rising, rising[::-1]]:
         yield _with_sizes(args, itertools.cycle(sizes))
 
 

@@ -17,7 +17,8 @@ def spell(arg: Any) -> str:
     if isinstance(arg, IntArray) and arg.source is not None:
         return spell(arg.source)
     if isinstance(arg, tuple):
-        return f"[{', '.join(map(spell, arg[:64]))}{', ...' * (len(arg) > 64)}]"
+        more = ", ..." if len(arg) > 64 else ""
+        return f"[{', '.join(map(spell, arg[:64]))}{more}]"
     if isinstance(arg, slice):
         bounds = ["" if n is None else str(n) for n in (arg.start, arg.stop, arg.step)]
         return ":".join(bounds).removesuffix(":")

@@ -82,8 +82,10 @@ class Variable(Tensor):
 
 def tensors_of(step: Step | None) -> list[Tensor]:
     """Every tensor that a step reads, those inside its shape-like arguments included."""
+    if step is None:
+        return []
     found = []
-    for arg in step.args if step else ():
+    for arg in step.args:
         if isinstance(arg, Tensor):
             found.append(arg)
         elif isinstance(arg, IntArray):

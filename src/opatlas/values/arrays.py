@@ -73,7 +73,8 @@ def view_array(data: Any, name: str) -> np.ndarray:
         raise _not_a_tensor(data, name)
     if hasattr(data, "mask") and isinstance(data, np.ndarray):
         raise TypeError(f"{name} must not be a masked array, since the mask would be lost, got one")
-    if isinstance(dtype := getattr(data, "dtype", None), np.dtype):  # it may be sparse
+    dtype = getattr(data, "dtype", None)
+    if isinstance(dtype, np.dtype):  # it may be sparse
         require_within_limits(tuple(getattr(data, "shape", ())), dtype, name)
     try:
         return to_host(data)
@@ -97,7 +98,8 @@ def _read_nested(data: Any, name: str, dtype: np.dtype | None) -> tuple[np.ndarr
     if isinstance(data, range) and data and max(abs(data[0]), abs(data[-1])) < 2**63:
         return np.fromiter(data, np.int64, len(data)), dtypes.INT64  # with no list on the way
     try:
-        if not (kinds := _leaf_types(data, shape)) <= _NUMBERS:
+        kinds = _leaf_types(data, shape)
+        if not kinds <= _NUMBERS:
             data = map_leaves(lambda leaf: _read_leaf(leaf, name), data)
     except _Ragged:
         raise TypeError(f"{name} must have rows of equal length, got {describe(data)}") from None
@@ -180,9 +182,11 @@ def _leaf_types(data: Any, shape: Shape) -> set[type]:
 def _read_leaf(leaf: Any, name: str) -> Any:
     if leaf is OPEN:  # `to_tensor(x.shape)` holds a -1 there, as in Paddle
         return -1
-    if type(leaf := plain_number(leaf, name)) in (*_NUMBERS, range):
+    leaf = plain_number(leaf, name)
+    if type(leaf) in (*_NUMBERS, range):
         return leaf
-    if (array := view_array(leaf, name)).dtype.newbyteorder("=") not in dtypes.SUPPORTED:
+    array = view_array(leaf, name)
+    if array.dtype.newbyteorder("=") not in dtypes.SUPPORTED:
         raise _not_a_tensor(leaf, name)
     return array
 

@@ -50,7 +50,8 @@ class Frozen:
 
     def tolist(self) -> Any:
         """The values as nested Python lists."""
-        if not self.size and (rows := math.prod(self.shape[: self.shape.index(0)])) > MAX_PLACES:
+        rows = 0 if self.size else math.prod(self.shape[: self.shape.index(0)])
+        if rows > MAX_PLACES:
             raise ValueError(
                 f"Tensor: tolist would give {rows:,} empty lists, above the limit of {MAX_PLACES:,}"
             )

@@ -15,12 +15,14 @@ class _Brief(reprlib.Repr):
 
     def repr1(self, x: Any, level: int) -> str:
         self._entries_left -= 1
-        is_deep = isinstance(rank := getattr(x, "ndim", 0), int) and rank > 3  # slow to print
+        rank = getattr(x, "ndim", 0)
+        is_deep = isinstance(rank, int) and rank > 3  # slow to print
         return "..." if is_deep or self._entries_left < 0 else super().repr1(x, level)
 
     def repr_int(self, x: int, level: int) -> str:
         # Python refuses to print an integer of thousands of digits.
-        return str(x) if x.bit_length() <= 128 else f"about {'-' * (x < 0)}2**{x.bit_length() - 1}"
+        sign = "-" if x < 0 else ""
+        return str(x) if x.bit_length() <= 128 else f"about {sign}2**{x.bit_length() - 1}"
 
 
 def brief(value: Any) -> str:

@@ -16,7 +16,8 @@ def positions(index: np.ndarray, size: int, name: str, from_end: bool = True) ->
     if not index.size:
         require_within_limits(index.shape, dtypes.INT64, name)
         return index.astype(np.int64)
-    low, high, lowest = int(index.min()), int(index.max()), -size * from_end
+    low, high = int(index.min()), int(index.max())
+    lowest = -size if from_end else 0
     if low < lowest or high >= size:
         rule = f"must be from {lowest} to {size - 1}" if size else "must be empty, as its axis is"
         raise IndexError(f"{name} {rule}, got {low if low < lowest else high}")
@@ -48,7 +49,10 @@ def _split_axes(block: Shape, whole: Shape) -> tuple[Shape, Shape, tuple[int, ..
     """
     axes = []
     for size, total in zip(pad_left(block, len(whole)), whole):
-        axes += [(total // size, 1)] * (total != size) + [(size, size)] * (size != 1)
+        if total != size:
+            axes.append((total // size, 1))
+        if size != 1:
+            axes.append((size, size))
     copy_axes = tuple(axis for axis, (_, size) in enumerate(axes) if size == 1)
     return tuple(total for total, _ in axes), tuple(size for _, size in axes), copy_axes
 
