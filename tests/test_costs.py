@@ -123,7 +123,7 @@ def test_importing_loads_only_the_operators():
     code = "import sys, opatlas; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     parts = {name.split(".")[1] for name in loaded if name.startswith("opatlas.")}
-    assert parts == {"values", "core", "declare", "ops", "exported", "eager", "calls"}
+    assert parts == {"stored", "values", "core", "declare", "ops", "exported", "eager", "calls"}
     assert "opatlas.calls.state" not in loaded  # only the adapters, which read other tensors
 
 
