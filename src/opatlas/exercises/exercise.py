@@ -16,11 +16,10 @@ from opatlas.exercises.verdict import (
     Verdict,
     difference,
     not_yet,
-    read_numbers,
-    spell_error,
+    read_widened,
     wrong_elements,
 )
-from opatlas.values.messages import describe
+from opatlas.values.messages import describe, require_function, spell_exception
 
 
 class Exercise:
@@ -36,7 +35,7 @@ class Exercise:
     """
 
     def __init__(self, judge: Callable[[Any], Any], *, without: Sequence[str] = ()) -> None:
-        _require_function(judge, "Exercise: judge")
+        require_function(judge, "Exercise: judge")
         if not isinstance(without, list | tuple) or not all(isinstance(n, str) for n in without):
             raise TypeError(f"Exercise: without must be a list of names, got {describe(without)}")
         self._judge, self._without = judge, without
@@ -48,7 +47,7 @@ class Exercise:
         >>> Exercise.predict((4, 3, 10)).check((4, 3, 5))
         ✗ Not yet: 1 of your 3 numbers is wrong, at [2].
         """
-        return cls(partial(_judge_prediction, read_numbers(expected, "predict: expected")))
+        return cls(partial(_judge_prediction, read_widened(expected, "predict: expected")))
 
     @classmethod
     def match(
@@ -72,10 +71,10 @@ class Exercise:
         The smallest input that showed it:
         x = [1.0, 2.0, 3.0]
         """
-        _require_function(reference, "match: reference")
-        _require_function(inputs, "match: inputs")
+        require_function(reference, "match: reference")
+        require_function(inputs, "match: inputs")
         if via is not None:
-            _require_function(via, "match: via")
+            require_function(via, "match: via")
         judge = partial(try_function, reference=reference, inputs=inputs, via=via)
         return cls(judge, without=without)
 
@@ -109,7 +108,7 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
     >>> check([1, 1, 2, 2], [1, 2, 1, 2])
     ✗ Not yet: 2 of 4 elements differ.
     """
-    wanted = read_numbers(expected, "check: expected")
+    wanted = read_widened(expected, "check: expected")
     if via is not None and not callable(via):
         raise TypeError(f"check: via must be a function or None, got {describe(via)}")
 
@@ -117,10 +116,10 @@ def check(answer: Any, expected: Any, via: Callable[[Any], Any] | None = None) -
         got = answer if via is None else via(answer)
         if got is ...:
             return UNANSWERED
-        fault = difference(wanted, read_numbers(got, "the answer"))
+        fault = difference(wanted, read_widened(got, "the answer"))
         return not_yet(*fault) if fault else RIGHT
 
-    return UNANSWERED if is_blank(answer) else _ask(judge, answer, spell_error)
+    return UNANSWERED if is_blank(answer) else _ask(judge, answer, spell_exception)
 
 
 @np.errstate(all="ignore")
@@ -152,7 +151,7 @@ def _as_verdict(found: Any) -> Verdict:
 
 
 def _judge_prediction(wanted: np.ndarray, answer: Any) -> bool | str:
-    got = read_numbers(answer, "the answer")
+    got = read_widened(answer, "the answer")
     if got.ndim != wanted.ndim:
         forms = {0: "a single number", 1: "a flat list or tuple of numbers"}
         return f"the answer is {forms.get(wanted.ndim, f'numbers in lists {wanted.ndim} deep')}."
@@ -160,15 +159,11 @@ def _judge_prediction(wanted: np.ndarray, answer: Any) -> bool | str:
         return f"the answer has {'more' if wanted.size > got.size else 'fewer'} numbers than yours."
     if got.shape != wanted.shape:
         return "the answer has as many numbers as yours, in other rows and columns."
-    if not (wrong := wrong_elements(wanted, got)).any():
+    wrong = wrong_elements(wanted, got)
+    if not wrong.any():
         return True
     if not got.ndim:
         return f"it is not {got.item()}."
     count, first = wrong.sum(), np.argwhere(wrong)[0].tolist()
     where = "is wrong, at" if count == 1 else "are wrong, the first at"
     return f"{count} of your {got.size} numbers {where} {first}."
-
-
-def _require_function(value: Any, name: str) -> None:
-    if not callable(value):
-        raise TypeError(f"{name} must be a function, got {describe(value)}")

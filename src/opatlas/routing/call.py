@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls import undo
-from opatlas.calls.arguments import apply
 from opatlas.calls.libraries import LIBRARIES, tensor_like
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.reach import hides_arrays
@@ -21,8 +20,8 @@ from opatlas.routing import following
 from opatlas.routing.ports import Port, count
 from opatlas.values import dtypes
 from opatlas.values.arrays import first_leaf, read_array, shape_of
-from opatlas.values.libraries import is_array_like, is_floating, is_whole, owner_of, to_host
-from opatlas.values.messages import brief, describe
+from opatlas.values.libraries import holds_numbers, is_array_like, owner_of, to_host
+from opatlas.values.messages import brief, require_function
 
 MAX_ELEMENTS = 2**25
 
@@ -36,9 +35,9 @@ class Call:
     def __init__(
         self, caller: str, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
-        if not callable(f):
-            raise TypeError(f"{caller}: f must be a function, got {describe(f)}")
-        self.operator = entry_of(inner := unmarked(f))
+        require_function(f, f"{caller}: f")
+        inner = unmarked(f)
+        self.operator = entry_of(inner)
         if self.operator:  # the roles go by the declared parameters
             meant, args, kwargs = as_declared(inner, args, kwargs)
             f, self.operator = f if meant is inner else meant, entry_of(meant)
@@ -83,12 +82,9 @@ class Call:
         """The small indices and masks that f is given as they are. They may steer."""
         ports: list[Port] = []
         for (slot, *path), leaf in walk(self.args):
-            is_passed = owner_of(leaf) and (slot, *path) not in self._followed
-            if (
-                is_passed
-                and (is_whole(leaf) or is_floating(leaf))
-                and math.prod(leaf.shape) <= most
-            ):
+            if not owner_of(leaf) or (slot, *path) in self._followed:
+                continue
+            if holds_numbers(leaf) and math.prod(leaf.shape) <= most:
                 self._add_port(ports, spell_path(self.names[slot], (*path,)), leaf, slot, (*path,))
         return ports
 
@@ -177,10 +173,6 @@ class Call:
     def _filled(self, port: Port, elements: np.ndarray, wide: bool) -> np.ndarray:
         dtype = dtypes.FLOAT64 if wide else self.dtype_for(port)
         return dtypes.cast(elements[port.numbers].reshape(port.values.shape), dtype)
-
-    def apply(self, function: Callable[..., Any], args: list[Any]) -> Any:
-        """Call a function with these arguments, naming those that the user named."""
-        return apply(function, self.keywords, *args)
 
     def spelled(self) -> str:
         """The call as it might be typed, with names in place of the followed arrays."""

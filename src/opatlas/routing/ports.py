@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from opatlas.calls.tree import Path
+from opatlas.stored import storable
+from opatlas.values.dtypes import FLOAT64, INEXACT, float_limits
 
 
+@storable
 @dataclass(frozen=True)
 class Port:
     """One array that goes in or comes out. Its elements are numbered from `start`."""
@@ -40,6 +43,20 @@ def count(ports: list[Port]) -> int:
     return ports[-1].numbers.stop if ports else 0
 
 
+def shapes_of(ports: list[Port]) -> list[tuple[int, ...]]:
+    return [port.values.shape for port in ports]
+
+
+def spell_shapes(ports: list[Port]) -> str:
+    return ", ".join(f"{port.name} {port.values.shape}" for port in ports[:8])
+
+
+def rounding_of(ports: list[Port]) -> float:
+    """The relative rounding of the coarsest of their floats, and at least that of float64."""
+    dtypes = [port.values.dtype for port in ports if port.values.dtype in INEXACT]
+    return max(float(float_limits(dtype).eps) for dtype in [FLOAT64, *dtypes])
+
+
 def port_of(ports: list[Port], number: int) -> Port:
     return ports[bisect_right(ports, number, key=lambda port: port.start) - 1]
 
@@ -50,7 +67,7 @@ def name_of(ports: list[Port], number: int, suffix: str = "") -> str:
     return f"{port.name}{suffix}[{index}]" if index else port.name + suffix
 
 
-def flatten(ports: list[Port]) -> np.ndarray:
+def elements_of(ports: list[Port]) -> np.ndarray:
     """All the ports' elements in one line, by number."""
     wide = np.complex128 if any(port.values.dtype.kind == "c" for port in ports) else np.float64
     return np.concatenate([np.empty(0, wide), *(p.values.astype(wide).ravel() for p in ports)])

@@ -1,4 +1,4 @@
-"""Arithmetic"""
+"""The cases of arithmetic. No kernel is checked on them, so they serve only the book and tests."""
 
 import numpy as np
 
