@@ -117,6 +117,7 @@ WRONG = {
         (R(2, 16),),
         "a length of 17",
     ),
+    "an even count": (np.median, lambda x: np.sort(x)[len(x) // 2], (R(7),), "a length of 8"),
     "a square image": (
         lambda x: x.argmax() // x.shape[1],
         lambda x: x.argmax() // x.shape[0],
@@ -158,6 +159,16 @@ RIGHT = {
         (R(2, 8),),
     ),
     "a reference that squeezes": (lambda x: x.squeeze(), lambda x: x[:, 0], (R(5, 1),)),
+    "a line through points": (
+        lambda x, y: np.polyfit(x, y, 1)[0],
+        lambda x, y: np.cov(x, y)[0, 1] / x.var(ddof=1),
+        (np.float64(R(9)), np.float64(R(9))),
+    ),
+    "an odd number of samples": (
+        lambda y: sum(y[k] + 4 * y[k + 1] + y[k + 2] for k in range(0, len(y) - 2, 2)),
+        lambda y: y[0] + y[-1] + 4 * y[1:-1:2].sum() + 2 * y[2:-1:2].sum(),
+        (R(5),),
+    ),
     "a place in a cache": (appended, overwritten, (R(10, 3), R(1, 3), 6)),
     "lengths": (
         lambda x, n: np.stack([row[:k].mean() for row, k in zip(x, n)]),

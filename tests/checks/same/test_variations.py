@@ -356,6 +356,21 @@ RIGHT = {
         lambda x, z: x[:, 1:] * np.abs(np.diff(z)),
         (R(3, 6), np.sort(R(3, 6))),
     ),
+    "a first state": (
+        lambda p, steps: p @ steps,
+        lambda p, steps: p @ steps / (p @ steps).sum(),
+        (np.array([1.0, 0]), np.array([[0.9, 0.1], [0.5, 0.5]])),
+    ),
+    "sorted by name": (
+        lambda sorted_x: sorted_x.max(),
+        lambda x: x[-1],
+        (np.arange(4.0),),
+    ),
+    "places of a mask": (
+        lambda x, indices: np.bincount(indices, x, 5),
+        written,
+        (R(3), np.array([0, 2, 4])),
+    ),
     "kept places": (
         lambda x, keep_idx: np.bincount(keep_idx, x, 5),
         written,

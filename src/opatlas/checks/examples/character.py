@@ -138,7 +138,7 @@ BY_VALUES = [
         "symmetric",
         lambda a: _is_square(a) and np.allclose(a, a.mT, rtol=1e-5, atol=1e-7),
         f"(lambda a: a @ a.mT / a.shape[-1] + {EYE})({{values}})",
-        3,
+        2,
         True,
         lambda gradient, a: (gradient + gradient.mT) / 2,
     ),
@@ -158,12 +158,13 @@ def evident(arrays: Mapping[Path, np.ndarray], names: Mapping[Path, str]) -> dic
     """Some array must be the data, so zeros and ones are taken for a mask only beside another."""
     floats = {path: _wide(a) for path, a in arrays.items() if a.dtype in FLOATS and a.size}
     found = {path: c for path, a in floats.items() if (c := _shown_by(a, names[path]))}
-    has_data = len(found) < len(floats)
+    has_data = any(path not in found or found[path].tangent for path in floats)
     first = next(iter(arrays), None)
 
     def is_meant(path: Path) -> bool:
         follows_ids = path != first and first not in floats
         is_named = bool(MASK_NAME.search(names[path])) and not is_constant(floats[path])
+        is_named |= found[path] is SORTED and "sorted" in names[path]
         return found[path].is_plain_to_see or has_data or follows_ids or is_named
 
     return {path: found[path] for path in filter(is_meant, found)}
@@ -182,7 +183,8 @@ def _shown_by(array: np.ndarray, name: str) -> Character | None:
 
 
 def _are_boxes_by_no_chance(array: np.ndarray) -> bool:
-    return array.size >= 20 and not (np.diff(array) > 0).all()
+    are_pixels = array.size >= 8 and array.min() >= 0 and array.max() > 8
+    return (array.size >= 20 or are_pixels) and not (np.diff(array) > 0).all()
 
 
 def _may_rise_by_chance(array: np.ndarray) -> bool:

@@ -21,6 +21,7 @@ OFFSETS_NAME = re.compile("(?i)offsets|ptr")
 IDS_NAME = re.compile(
     "(?i)ids|idx|index|indices|token|label|target|edge|node|src|dst|action|user|item|timestep|^t$"
 )
+INDEX_NAME = re.compile("(?i)^(idx|index|indices|i)$")
 DISTINCT_NAME = re.compile("(?i)perm|order|sort|top|unique|keep|slot|restore|shuffle|inv|pool")
 
 
@@ -54,6 +55,15 @@ def _are_ids(given: Given, path: Path) -> bool:
     if given.arrays[path].dtype.kind not in "iu" or DISTINCT_NAME.search(name):
         return False
     return len(given.arrays) == 1 or bool(IDS_NAME.search(name) and not SORTED_NAME.search(name))
+
+
+def _may_repeat(given: Given, path: Path) -> bool:
+    """Under a vague name, what rises may be the places of a mask, and an order is no ids."""
+    name, array = given.names[path], given.arrays[path]
+    if not (NO_NAME.search(name) or INDEX_NAME.search(name)):
+        return _are_ids(given, path)
+    is_an_order = array.max() < array.shape[-1]
+    return not (is_an_order or (np.diff(array) > 0).all() or DISTINCT_NAME.search(name))
 
 
 def _of_bits(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
@@ -113,9 +123,7 @@ def _of_labels(
             if is_in_range and value not in array:
                 readings = [{path: np.where(at, value, array)} for at in (scattered, at_the_ends)]
                 yield Variation(f"{value} in {name}", remedy, readings)
-    # Under a name that says nothing, what is no permutation is taken for ids.
-    is_a_selection = NO_NAME.search(name) and array.max() >= array.shape[-1]
-    if (_are_ids(given, path) or is_a_selection) and np.unique(array).size == array.size:
+    if np.unique(array).size == array.size and _may_repeat(given, path):
         repeated = {path: np.where(scattered, np.roll(array, 1), array)}
         yield Variation(f"a repeated id in {name}", remedy, [repeated])
     if given.is_on_cpu:

@@ -16,7 +16,7 @@ from opatlas.values.messages import some_of
 BATCH = 3  # in place of 1
 SHORTEST = 4  # a shorter axis is likely fixed, as one of colours or coordinates is
 MOST_LENGTHS = 4
-LONG = 130  # past a block of 128, with a tail
+LONG = 130  # past a block of 128, with a tail; or one more, to stay odd
 WEIGHT_NAME = re.compile(r"(?i)^[wb]\d*$|weight|bias|scale|gamma|beta|kernel|cos|sin|freq|table")
 FIXED = "If that size never changes, let the reference assert it."
 Axes = dict[Path, list[int]]
@@ -97,7 +97,7 @@ def other_lengths_of(given: Given, room: float) -> Iterator[Variation]:
         if length >= SHORTEST:
             is_light = max(map(len, axes.values())) == 1 and length < LONG <= length * room
             yield _at_length(given, axes, length, length + 1)
-            yield _at_length(given, axes, length, LONG if is_light else length + 2)
+            yield _at_length(given, axes, length, LONG + length % 2 if is_light else length + 2)
             yield from _no_longer_square(given, axes, length)
         if _may_be_cut(given, axes, length):
             yield _at_length(given, axes, length, 1)
@@ -118,19 +118,24 @@ def _follows_a_rule(given: Given, path: Path, axes: list[int]) -> bool:
 
 
 def _may_be_cut(given: Given, axes: Axes, length: int) -> bool:
-    """Integers that are not cut may point into the axis, and a mask may be left with nothing."""
+    if all(given.arrays[path].ndim == 1 for path in axes):  # a fit or a filter needs its points
+        return False
+    is_last = any(given.arrays[path].ndim - 1 in each for path, each in axes.items())
     for path, leaf in given.leaves.items():
-        if type(leaf) is int and 0 < leaf <= length and PLACE_NAME.search(given.name_of(path)):
-            return False
-    for path, array in given.arrays.items():
-        if path in given.floats and path not in given.free and array.shape[-1:] == (length,):
-            return False  # a row of one probability, say, is always the same
-        is_a_mask = path not in given.floats and array.size and MASK.fits(array)
-        if is_a_mask and array.shape[-1:] == (length,) and not array[..., 0].all():
-            return False
-        if array.dtype.kind in "iu" and not is_a_mask and path not in axes:
-            return False
-    return True
+        is_within = type(leaf) is int and 0 < leaf <= length
+        if is_within and (PLACE_NAME.search(given.name_of(path)) or (is_last and leaf > 1)):
+            return False  # a place or a window would no longer fit into the axis
+    return all(_survives_a_cut(given, path, axes.get(path, [])) for path in given.arrays)
+
+
+def _survives_a_cut(given: Given, path: Path, axes: list[int]) -> bool:
+    array = given.arrays[path]
+    loses_columns = array.ndim - 1 in axes
+    if path in given.floats:  # a row of one probability, say, is always the same
+        return path in given.free or not loses_columns
+    if array.size and MASK.fits(array):  # each row must keep a place
+        return not loses_columns or bool(array[..., 0].all())
+    return bool(axes) or array.dtype.kind not in "iu"  # other integers may point into the axis
 
 
 def _at_length(given: Given, axes: Axes, length: int, size: int) -> Variation:

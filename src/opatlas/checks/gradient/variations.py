@@ -81,7 +81,9 @@ def _varied(inputs: Inputs) -> Iterator[OtherInput]:
         if is_of_labels or not variation.if_refused:
             refused = setting(variation.if_refused) if variation.if_refused else None
             readings = list(map(setting, variation.readings))
-            yield OtherInput(variation.words, variation.remedy, readings, refused)
+            said = variation.words, variation.remedy
+            words, remedy = (text.replace("the reference", "f") for text in said)
+            yield OtherInput(words, remedy, readings, refused)
 
 
 def _with_fresh_moved(

@@ -17,6 +17,7 @@ from opatlas.checks.same.parts import Part
 from opatlas.checks.same.side import Side
 from opatlas.checks.same.sides import Refused, Sides, are_unlike
 from opatlas.checks.same.trial import FILLS, Trial
+from opatlas.values.dtypes import FLOATS
 
 RESIZED = "other sizes"  # one note tells of them all
 
@@ -42,8 +43,9 @@ def is_excused(sides: Sides, failure: Failure) -> bool:
         words = f"With {variation.words} they differ, but one may read that from a shape."
         sides.note(words, topic=variation.remedy)
         return True
-    if variation.controls and failure.kind == "shape" and _stops_following(sides.reference, trial):
-        sides.note(f"With {variation.words}, the reference's result has an odd shape.", RESIZED)
+    if variation.controls and _is_not_for_that_size(sides.reference, failure):
+        words = f"With {variation.words} they differ, but the reference is not made for that."
+        sides.note(words, RESIZED)
         return True
     if variation.controls and not _agrees_on_a_control(sides, trial, variation):
         words = f"With {variation.words} they differ, as at other sizes, so keep to yours."
@@ -83,9 +85,14 @@ def _ignores(side: Side, trial: Trial) -> bool:
     return False
 
 
-def _stops_following(side: Side, trial: Trial) -> bool:
-    """Whether a result loses an axis, as by a bare squeeze(), or is no longer like an argument."""
-    before, after = _before_and_after(side, trial)
+def _is_not_for_that_size(reference: Side, failure: Failure) -> bool:
+    """It ignores what was added, or a result loses an axis or is no longer like an argument."""
+    trial = failure.case.trial
+    before, after = _before_and_after(reference, trial)
+    if failure.kind != "shape":
+        is_longer = trial.given.size > trial.given.origin.size
+        is_float = all(array.dtype in FLOATS for array in after.values())  # or equal by chance
+        return is_longer and is_float and not are_unlike(before, after)
     old_shapes = {array.shape for array in trial.given.origin.arrays.values()}
     new_shapes = {array.shape for array in trial.given.arrays.values()}
     for name in before.keys() & after.keys():
