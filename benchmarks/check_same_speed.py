@@ -42,6 +42,11 @@ PORTS = {
         attention,
         lambda s, t, d: (zeros(2, s, d), zeros(2, t, d), zeros(2, t, d)),
     ),
+    "attention, one example": (
+        F.scaled_dot_product_attention,
+        attention,
+        [tuple(np.random.default_rng(0).standard_normal((3, 2, 3, 5, 8), "float32"))],
+    ),
 }
 
 

@@ -104,7 +104,7 @@ def _other_integers(given: Given, name: str, value: int) -> list[int]:
     if value % 2 and WINDOW_NAME.search(name):  # it may need a middle
         return [value - 2, 5 if value == 3 else 3]
     if value <= 3:
-        return [value + 1, value - 1, 4]
+        return [value + 1, value - 1]
     return [value - 1, value // 2, 2]
 
 

@@ -11,7 +11,7 @@ from opatlas.checks.failure import Failure, spell_error, where_raised
 from opatlas.checks.same.counterparts import Link, is_live
 from opatlas.checks.same.parts import Part
 from opatlas.checks.same.side import Side
-from opatlas.checks.same.sides import Sides
+from opatlas.checks.same.sides import Sides, outline_of
 from opatlas.checks.same.snippet import PortCase
 from opatlas.checks.same.trial import Trial
 from opatlas.values.dtypes import FLOATS, INT64, cast
@@ -24,6 +24,8 @@ class Answers:
         self.sides, self.trial, self.values = sides, trial, values
         self.g = g or sides.cotangents(trial, values)
         self.expected = sides.expected(trial, values, self.g)
+        if not trial.gradient:  # so that the trial of its gradients need not make this call again
+            sides.outlines.setdefault(trial, outline_of(self.expected))
         self.case = PortCase(trial, sides)
         self.got: Values = {}
         self.links: list[Link] = []

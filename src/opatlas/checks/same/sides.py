@@ -21,6 +21,7 @@ from opatlas.values.dtypes import FLOATS, INEXACT, cast, widest
 from opatlas.values.messages import some_of
 
 REDRAWS = 4  # a small mask of dropout may come out the same by chance
+Outline = list[tuple[str, tuple[int, ...], np.dtype]]  # the results that take a cotangent
 
 
 class Refused(Exception):
@@ -37,6 +38,7 @@ class Sides:
     anchor: Trial | None = None
     counterparts: dict[Given, Counterparts] = field(default_factory=dict)
     doubt: str = ""  # why there can be no pass
+    outlines: dict[Trial, Outline] = field(default_factory=dict)  # of the results seen so far
     _parts_seen: set[Path] = field(default_factory=set)
     _copies_at_anchor: dict[bool, set[str]] = field(default_factory=dict)
 
@@ -104,11 +106,9 @@ class Sides:
         if not trial.gradient:
             return None
         rng = np.random.default_rng([trial.seed, 1])
-        return {
-            name: cast(rng.standard_normal(array.shape), array.dtype)
-            for name, array in self.expected(trial, values).items()
-            if name.startswith("out") and array.dtype in INEXACT and array.size
-        }
+        known = self.outlines.get(replace(trial, gradient=False))
+        outline = known or outline_of(self.expected(trial, values))
+        return {name: cast(rng.standard_normal(shape), dtype) for name, shape, dtype in outline}
 
     def is_random(self, trial: Trial) -> bool:
         """Whether the reference's results depend on a generator, and on nothing else by chance."""
@@ -171,6 +171,14 @@ class Sides:
                     if is_copy.any() and (is_copy | (array == 0) | (array == usual[name])).all():
                         copies.add(name)
         return copies
+
+
+def outline_of(results: Values) -> Outline:
+    return [
+        (name, array.shape, array.dtype)
+        for name, array in results.items()
+        if name.startswith("out") and array.dtype in INEXACT and array.size
+    ]
 
 
 class Pool:
