@@ -272,6 +272,30 @@ WRONG = {
         (R(3), np.eye(3, dtype="f")),
         "other than the identity",
     ),
+    "edges both ways": (
+        lambda x, edge_index: np.bincount(edge_index[1], x[edge_index[0]], 3),
+        lambda x, edges: np.bincount(edges[0], x[edges[1]], 3),
+        (R(3), np.array([[0, 1, 1, 2], [1, 0, 2, 1]])),
+        "goes one way",
+    ),
+    "a probability of 0": (
+        lambda p: p * np.log(np.where(p > 0, p, 1)),
+        lambda p: p * np.log(p),
+        (softmax(R(3, 4)),),
+        "a probability of 0 in p",
+    ),
+    "halves of a step": (
+        lambda x, scale: np.round(x / scale),
+        lambda x, scale: np.floor(x / scale + 0.5),
+        (R(3, 4), 0.03),
+        "scale=1.0",
+    ),
+    "every class": (
+        lambda x, labels: np.bincount(labels, minlength=x.shape[1]),
+        lambda x, labels: np.bincount(labels),
+        (R(6, 3), np.array([2, 0, 1, 1, 2, 0])),
+        "no 2 in labels",
+    ),
     "flag": (attend, lambda x, causal: attend(x, True), (R(5), True), "causal=False"),
     "halves": (
         lambda x: np.round(x * 4),
@@ -370,6 +394,21 @@ RIGHT = {
         lambda x, indices: np.bincount(indices, x, 5),
         written,
         (R(3), np.array([0, 2, 4])),
+    ),
+    "a chosen length": (
+        lambda x, box: x / box,
+        lambda x, box: x / np.abs(box),
+        (R(5, 3), np.full(3, 6, "f")),
+    ),
+    "a variance": (
+        lambda x, var: x / var,
+        lambda x, var: x / np.sqrt(var) ** 2,
+        (R(5, 3), np.exp(R(3))),
+    ),
+    "negative rates": (
+        lambda x, a: x * a,
+        lambda x, a: -x * np.exp(np.log(-a)),
+        (R(4, 3), -np.exp(R(4, 3))),
     ),
     "kept places": (
         lambda x, keep_idx: np.bincount(keep_idx, x, 5),

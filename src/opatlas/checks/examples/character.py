@@ -12,6 +12,8 @@ from opatlas.values.dtypes import FLOATS
 
 FAR = -1e3  # and below: what an additive mask holds at a masked place
 TOTAL = 2e-2  # by which a row may miss its total, as it does in 16 bits
+FEWEST_NEGATIVE = 8  # numbers, for their sign to be no accident
+POSITIVE_NAME = re.compile(r"(?i)(^|_)(var|variance|std|temperature|dt|radius|mass)($|_)")
 EYE = "np.eye(a.shape[-1])"
 BOX_NAME = re.compile("(?i)box|anchor|roi|proposal|prior")
 EVENT_NAME = re.compile("(?i)done|terminal|terminated|truncated")
@@ -105,6 +107,7 @@ def _is_homogeneous(a: np.ndarray) -> bool:
 MASK = Character("a mask", lambda a: bool(np.isin(a, (0, 1)).all()), fewest=1)
 WHOLE = Character("whole numbers", lambda a: bool((a == a.round()).all()))
 SORTED = Character("sorted", _rises, "np.sort({values})", 3)
+NEGATIVE = Character("negative", lambda a: bool((a < 0).all()), "-np.abs({values})", 1)
 BOXES = Character(
     "boxes",
     _are_boxes,
@@ -151,6 +154,7 @@ BY_VALUES = [
         lambda gradient, a: np.tril(gradient),
     ),
     SORTED,
+    NEGATIVE,
 ]
 
 
@@ -179,7 +183,16 @@ def _shown_by(array: np.ndarray, name: str) -> Character | None:
     if BOXES.fits(array) and (BOX_NAME.search(name) or _are_boxes_by_no_chance(array)):
         return BOXES
     found = next((c for c in BY_VALUES if array.shape[-1] >= c.fewest and c.fits(array)), None)
+    if found is NEGATIVE and array.size < FEWEST_NEGATIVE:
+        return None
     return None if found is SORTED and _may_rise_by_chance(array) else found
+
+
+def is_positive_on_purpose(array: np.ndarray, name: str) -> bool:
+    """Random numbers between 0 and 1 are only data, and so are ones."""
+    is_chosen = is_constant(array) and array.shape != (1,) and not (array == 1).all()
+    is_meant = is_chosen or (POSITIVE_NAME.search(name) and "log" not in name)
+    return bool(is_meant) and array.dtype in FLOATS and bool((array > 0).all())
 
 
 def _are_boxes_by_no_chance(array: np.ndarray) -> bool:

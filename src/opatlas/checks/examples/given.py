@@ -10,7 +10,7 @@ from opatlas.calls.arguments import Args, apply, args
 from opatlas.calls.libraries import tensor_like
 from opatlas.calls.library import Library
 from opatlas.calls.tree import Path, flatten, replaced, spell_path
-from opatlas.checks.examples.character import Character, evident, fitting
+from opatlas.checks.examples.character import Character, evident, fitting, is_positive_on_purpose
 from opatlas.checks.examples.fresh import is_constant
 from opatlas.checks.examples.variations import Changes, Variation
 from opatlas.values.dtypes import INEXACT
@@ -100,6 +100,12 @@ class Given:
     def free(self) -> frozenset[Path]:
         """The floats that may be any numbers."""
         return frozenset(self.floats).difference(self.characters)
+
+    @property
+    def positive(self) -> frozenset[Path]:
+        """The floats that keep their sign, whether or not the reference needs that."""
+        free = () if self.is_placeholder else self.free
+        return frozenset(p for p in free if is_positive_on_purpose(self.arrays[p], self.names[p]))
 
     @cached_property
     def longest_axis(self) -> int:

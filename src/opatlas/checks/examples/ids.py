@@ -35,6 +35,7 @@ def ids_and_masks_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[Vari
             yield from _of_bits(given.names[path], path, array)
             yield from _of_an_identity(given.names[path], path, array)
             yield from _of_offsets(given, path, array)
+            yield from _of_edges(given.names[path], path, array)
             yield from _of_labels(given, path, array, special)
 
 
@@ -55,6 +56,12 @@ def _are_ids(given: Given, path: Path) -> bool:
     if given.arrays[path].dtype.kind not in "iu" or DISTINCT_NAME.search(name):
         return False
     return len(given.arrays) == 1 or bool(IDS_NAME.search(name) and not SORTED_NAME.search(name))
+
+
+def _names_every_class(given: Given, ids: np.ndarray) -> bool:
+    """A port that counts the classes by the largest id would then agree."""
+    count = int(ids.max()) + 1
+    return 2 < count < ids.size and any(count in array.shape for array in given.floats.values())
 
 
 def _may_repeat(given: Given, path: Path) -> bool:
@@ -107,6 +114,21 @@ def _of_offsets(given: Given, path: Path, array: np.ndarray) -> Iterator[Variati
             yield Variation(f"an empty segment in {name}", remedy, [{path: emptied}])
 
 
+def _of_edges(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
+    """If every edge goes both ways, a port may swap its ends. So one gets another end."""
+    if name != "edge_index" or array.ndim != 2 or len(array) != 2:
+        return
+    edges = set(zip(*array.tolist()))
+    if edges != {(end, start) for start, end in edges}:
+        return
+    start = array[0, 0]
+    if ends := [end for end in np.unique(array) if end != start and (start, end) not in edges]:
+        directed = array.copy()
+        directed[1, 0] = ends[0]
+        remedy = "If your graphs are all undirected, let the reference assert that."
+        yield Variation(f"an edge of {name} that goes one way", remedy, [{path: directed}])
+
+
 def _of_labels(
     given: Given, path: Path, array: np.ndarray, special: Mapping[str, int]
 ) -> Iterator[Variation]:
@@ -114,7 +136,7 @@ def _of_labels(
     name, ids = given.names[path], np.where(array == np.int64(IGNORED), array.max(), array)
     if array.dtype.kind != "i" or array.size < 2 or ids.min() < 0 or MASK_NAME.search(name):
         return
-    remedy = f"If {name} never holds that, let the reference assert so."
+    remedy = f"If {name} is never so, let the reference assert that."
     at_the_ends = padding_of(array.shape)
     scattered = np.arange(array.size).reshape(array.shape) % 3 == 1
     if _are_ids(given, path):
@@ -126,6 +148,9 @@ def _of_labels(
     if np.unique(array).size == array.size and _may_repeat(given, path):
         repeated = {path: np.where(scattered, np.roll(array, 1), array)}
         yield Variation(f"a repeated id in {name}", remedy, [repeated])
+    if _are_ids(given, path) and _names_every_class(given, array) and "edge" not in name:
+        without_the_last = {path: np.minimum(array, array.max() - 1)}
+        yield Variation(f"no {array.max()} in {name}", remedy, [without_the_last])
     if given.is_on_cpu:
         chosen = at_the_ends if array.ndim > 1 and len(array) > 1 else scattered
         ignoring, invalid = ({path: np.where(chosen, n, ids)} for n in (IGNORED, -1))

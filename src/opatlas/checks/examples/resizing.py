@@ -120,6 +120,8 @@ def _follows_a_rule(given: Given, path: Path, axes: list[int]) -> bool:
 def _may_be_cut(given: Given, axes: Axes, length: int) -> bool:
     if all(given.arrays[path].ndim == 1 for path in axes):  # a fit or a filter needs its points
         return False
+    if max(map(len, axes.values())) > 1:  # no image is a single pixel
+        return False
     is_last = any(given.arrays[path].ndim - 1 in each for path, each in axes.items())
     for path, leaf in given.leaves.items():
         is_within = type(leaf) is int and 0 < leaf <= length

@@ -17,6 +17,7 @@ COUNTER_NAME = re.compile(r"(?i)^(t|(\w+_|time)?step|epoch|it|iter|iteration)$")
 PLACE_NAME = re.compile(r"(?i)(^|_)(pos|position|offset|shift|pad|padding|left|right|past)($|_)")
 SPECIAL_ID_NAME = re.compile(r"(?i)ignore|(pad|padding|eos|bos|unk|mask)_\w*(id|idx|index)$|^blank")
 WINDOW_NAME = re.compile(r"(?i)kernel|win|filter|^(k|ksize|size|width)$")
+UNIT_STEP = 1.0  # for a quantiser, since halves are then exact
 OTHER_REDUCTION = {"mean": "sum", "sum": "mean"}
 
 
@@ -44,7 +45,7 @@ def settings_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[list[Vari
                 variations.append(variation)
         yield variations
         if type(value) in (bool, float):
-            together += variations
+            together += variations[:1]
     if len(together) > 1:
         yield [_combined(together)]
 
@@ -66,7 +67,8 @@ def _other_values(given: Given, settings: Mapping[str, Any], name: str) -> list[
     if type(value) is str and name == "reduction" and value in OTHER_REDUCTION:
         return [OTHER_REDUCTION[value]]
     if type(value) is float and FAR < value < math.inf:
-        return [_other_float(value, settings.values())]
+        is_a_step = name == "scale" and 0 < value < UNIT_STEP
+        return [_other_float(value, settings.values()), *([UNIT_STEP] if is_a_step else [])]
     if type(value) is not int or value in given.sizes.values():
         return []
     rank = max((array.ndim for array in given.arrays.values()), default=0)

@@ -142,14 +142,14 @@ class Comparison(Answers):
         return Pool(self.g or self.values)
 
     def _rounding(self, name: str) -> Rounding:
-        expected, trial = self.expected[name], self.trial
+        expected, trial, own = self.expected[name], self.trial, self.trial.given.origin
         gaps = distance(expected, self.got[name])
         are_ours = not trial.as_given or trial.given.is_placeholder
         if are_ours and gaps[is_nan := expected != expected].any():
             self.sides.note("Where the reference gives NaN, the candidate may give a number.")
             gaps = np.where(is_nan, 0, gaps)
         # On values of our own, the reference may be the one that overflows.
-        if trial.variant in ("huge", "low", "high", "zeros"):
+        if trial.variant in ("huge", "low", "high", "zeros") or trial.given.size > own.size:
             gaps = np.where(np.isinf(expected), 0, gaps)
         if trial.variant == "zeros":  # they are ties too, so only a division by zero counts
             gaps = np.where(np.isinf(gaps), gaps, 0)

@@ -50,7 +50,7 @@ class Gate:
     def admit(self, given: Given) -> Admitted | None:
         given.read(self.known)
         self.sides.meet(given)
-        trial = Trial(given, self.dtype, next(self.seeds), positive=self.positive)
+        trial = Trial(given, self.dtype, next(self.seeds), positive=self.positive | given.positive)
         results, seconds = self._try(trial)
         if not _is_clean(results) and given.floats:
             trial = self._within_the_domain(trial)
@@ -116,11 +116,11 @@ class Gate:
 
         given = trial.given
         if works(positive=(positive := frozenset(given.floats))):
-            for paths in in_groups(path for path in given.floats if path not in self.positive):
+            for paths in in_groups(path for path in given.floats if path not in trial.positive):
                 if works(positive=positive - paths):
                     positive -= paths
-            self.positive |= positive
-            for name in (given.names[path] for path in given.floats if path in positive):
+            self.positive |= (needed := positive - given.origin.positive)
+            for name in (given.names[path] for path in given.floats if path in needed):
                 self.sides.note(f"The reference needs {name} positive, so it was refilled so.")
             return replace(trial, positive=positive)
         if given.is_placeholder or not works(as_given=True):

@@ -9,6 +9,7 @@ from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OF_A_SUM
 from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.ids import may_leave_its_range
 from opatlas.checks.examples.resizing import enlargements_of, other_lengths_of, untyings_of
+from opatlas.checks.examples.settings import UNIT_STEP
 from opatlas.checks.same.gate import Gate
 from opatlas.checks.same.sizes import LADDER, Admitted
 from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Trial, in_groups
@@ -48,7 +49,7 @@ class Plan:
             for varied in self._varied(found):
                 yield from self._with_gradients(varied)
                 if found is first:
-                    yield from _past_a_clamp(varied.trial)
+                    yield from _at_the_new_bounds(varied.trial)
         if found is first and not found.sizes:
             for resized in self._resized(found):
                 yield from self._with_gradients(resized)
@@ -81,6 +82,9 @@ class Plan:
             free = targets & given.free
             if free and not plain.as_given:
                 variants += [replace(plain, variant=name, targets=free) for name in fills]
+        for path, character in given.characters.items():
+            if character.words == "probabilities" and not plain.as_given:
+                variants.append(replace(plain, variant="zeros", targets=frozenset([path])))
         if len(given.free) > 1 and "small" in fills and not plain.as_given:  # as a joint norm needs
             variants.append(replace(plain, variant="small", targets=given.free))
         for layout in layouts + (OF_A_SUM[:1] if is_heavy else OF_A_SUM):
@@ -140,10 +144,12 @@ class Plan:
         return bool(given.floats) or any(part.is_differentiated for part in ours)
 
 
-def _past_a_clamp(trial: Trial) -> Iterator[Trial]:
-    """Another setting may only move a bound, which the data must then reach."""
+def _at_the_new_bounds(trial: Trial) -> Iterator[Trial]:
+    """Another setting may only move a bound or a step, which the data must then meet."""
     given = trial.given
     data = frozenset([*given.floats][:1]) & given.free
     changed = given.variation.readings[0] if given.variation else {}
     if data and changed.keys().isdisjoint(given.arrays) and not trial.as_given:
         yield replace(trial, variant="large", targets=data)
+        if UNIT_STEP in (new for new in changed.values() if type(new) is float):
+            yield replace(trial, variant="round", targets=data)

@@ -104,6 +104,8 @@ class Trial:
                 code += " * 64 + 256"
             case "round" if path not in self.positive:
                 code = ROUND.replace("{normal}", NORMAL.replace("shape", "size"))
+            case "zeros" if path in self.given.characters:  # probabilities, as powers of e
+                code = "np.where(np.arange({size}).reshape({shape}), " + f"{code}, -np.inf)"
             case "zeros" if path not in self.positive:
                 code += " * (np.arange({size}).reshape({shape}) >= " + f"{(1, *shape)[-1]})"
             case "ties" if not self.lone_tie:
@@ -163,6 +165,8 @@ class Trial:
             return f"{words}, and the cotangent {LAYOUTS[self.variant].words}, as that of a sum is"
         if self.variant in LAYOUTS:
             return f"{words}, and {names or 'the cotangent'} {self.variant} in memory"
+        if self.targets & given.characters.keys():
+            return f"{words}, and a probability of 0 in {names}"
         return f"{words}, and {FILLS[self.variant]} in {names}" if self.variant else words
 
 
