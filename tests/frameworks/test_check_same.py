@@ -66,11 +66,13 @@ def test_paddles_mean_loss_counts_the_labels_that_it_ignores():
 
 
 def test_a_pixel_shuffle_is_right_at_one_channel_and_a_resize_at_twice_the_size():
-    for name, args in [
-        ("blocks_then_channels", (zeros(1, 4, 3, 3), 2)),
-        ("nearest_to_the_centre", (zeros(1, 1, 3), 6)),
+    for name, shape, number in [
+        ("blocks_then_channels", (1, 4, 3, 3), 2),
+        ("nearest_to_the_centre", (1, 1, 3), 6),
     ]:
-        assert oa.check_same(WRONG[name].reference, WRONG[name].candidate, [args])
+        x = np.random.default_rng(0).standard_normal(shape, "float32")
+        port = WRONG[name]
+        np.testing.assert_array_equal(port.candidate(x, number), port.reference(x, number))
 
 
 def test_the_two_forms_of_gelu_agree_in_bfloat16():

@@ -162,16 +162,21 @@ def evident(arrays: Mapping[Path, np.ndarray], names: Mapping[Path, str]) -> dic
     """Some array must be the data, so zeros and ones are taken for a mask only beside another."""
     floats = {path: _wide(a) for path, a in arrays.items() if a.dtype in FLOATS and a.size}
     found = {path: c for path, a in floats.items() if (c := _shown_by(a, names[path]))}
-    has_data = any(path not in found or found[path].tangent for path in floats)
+    data = {path for path in floats if path not in found or _may_be_the_data(found[path])}
     first = next(iter(arrays), None)
 
     def is_meant(path: Path) -> bool:
+        has_data = bool(data - {path})
         follows_ids = path != first and first not in floats
         is_named = bool(MASK_NAME.search(names[path])) and not is_constant(floats[path])
         is_named |= found[path] is SORTED and "sorted" in names[path]
         return found[path].is_plain_to_see or has_data or follows_ids or is_named
 
     return {path: found[path] for path in filter(is_meant, found)}
+
+
+def _may_be_the_data(character: Character) -> bool:
+    return bool(character.code) and character is not SORTED
 
 
 def _shown_by(array: np.ndarray, name: str) -> Character | None:

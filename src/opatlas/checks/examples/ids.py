@@ -35,7 +35,6 @@ def ids_and_masks_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[Vari
             yield from _of_bits(given.names[path], path, array)
             yield from _of_an_identity(given.names[path], path, array)
             yield from _of_offsets(given, path, array)
-            yield from _of_edges(given.names[path], path, array)
             yield from _of_labels(given, path, array, special)
 
 
@@ -114,19 +113,20 @@ def _of_offsets(given: Given, path: Path, array: np.ndarray) -> Iterator[Variati
             yield Variation(f"an empty segment in {name}", remedy, [{path: emptied}])
 
 
-def _of_edges(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
+def directions_of(given: Given) -> Iterator[Variation]:
     """If every edge goes both ways, a port may swap its ends. So one gets another end."""
-    if name != "edge_index" or array.ndim != 2 or len(array) != 2:
-        return
-    edges = set(zip(*array.tolist()))
-    if edges != {(end, start) for start, end in edges}:
-        return
-    start = array[0, 0]
-    if ends := [end for end in np.unique(array) if end != start and (start, end) not in edges]:
-        directed = array.copy()
-        directed[1, 0] = ends[0]
-        remedy = "If your graphs are all undirected, let the reference assert that."
-        yield Variation(f"an edge of {name} that goes one way", remedy, [{path: directed}])
+    for path, array in given.arrays.items():
+        if given.names[path] != "edge_index" or array.ndim != 2 or len(array) != 2:
+            continue
+        edges = set(zip(*array.tolist()))
+        is_undirected = edges == {(end, start) for start, end in edges}
+        ends = [end for end in np.unique(array) if (array[0, 0], end) not in edges]
+        ends = [end for end in ends if end != array[0, 0]]
+        if is_undirected and ends:
+            directed = array.copy()
+            directed[1, 0] = ends[0]
+            remedy = "If your graphs are all undirected, let the reference assert that."
+            yield Variation("an edge that goes one way", remedy, [{path: directed}])
 
 
 def _of_labels(

@@ -12,7 +12,7 @@ from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path
 from opatlas.checks.examples.character import Character
 from opatlas.checks.examples.given import Given, Values
-from opatlas.checks.examples.ids import ids_and_masks_of
+from opatlas.checks.examples.ids import directions_of, ids_and_masks_of
 from opatlas.checks.examples.settings import settings_of
 from opatlas.checks.examples.variations import IN_EVAL, Changes, Variation
 from opatlas.checks.failure import spell_error
@@ -68,6 +68,7 @@ class Gate:
         settings = settings_of(given, shared_defaults(self.sides, given))
         found = [variation for variations in settings for variation in variations]
         found += ids_and_masks_of(given, defaults_of(self.sides.reference, given))
+        found += directions_of(given)
         # A module is in training when it is made. One in eval may be ported for that alone.
         modules = [side.subjects[given].state.modules for side in self.sides.both]
         if all(any(module.training for module, _ in each) for each in modules):
