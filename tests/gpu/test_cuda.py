@@ -62,3 +62,33 @@ def test_jax():
     x = jax.device_put(np.arange(6, dtype=np.float32), jax.devices("cuda")[0])
     assert oa.check_grad(lambda x: jax.numpy.tanh(jax.numpy.tile(x, 2) / 4), x, order=2)
     assert oa.route(jax.numpy.flip, x).sources((0,)) == [(0, (5,))]
+
+
+def test_a_port_check_varies_fresh_weights_and_masks_on_the_device():
+    class Pooled(torch.nn.LayerNorm):
+        def forward(self, x, mask):
+            assert x.is_cuda and mask.is_cuda
+            return (super().forward(x) * mask[..., None]).sum(1)
+
+    class Unmasked(torch.nn.LayerNorm):
+        def forward(self, x, mask):
+            return super().forward(x).sum(1)
+
+    inputs = [(on_gpu(1, 5, 8, dtype=torch.float32), torch.ones(1, 5, device="cuda"))]
+    reference = Pooled(8).cuda()
+    oa.assert_same(reference, Pooled(8).cuda(), inputs)
+    report = oa.check_same(reference, Unmasked(8).cuda(), inputs)
+    assert report.status == "fail" and "values in mask" in repr(report)
+    assert (reference.weight == 1).all() and reference.weight.grad is None
+
+
+def test_a_port_check_sends_no_index_out_of_range_to_the_device():
+    def reference(table, labels, classes=5, ignore_index=255):
+        return table[labels] * torch.nn.functional.one_hot(labels, classes).sum()
+
+    def port(table, labels, classes=5, ignore_index=255):
+        return table.index_select(0, labels) * len(labels)
+
+    labels = torch.tensor([4, 1, 3, 2], device="cuda")
+    oa.assert_same(reference, port, [(on_gpu(5, 4), labels)])
+    torch.cuda.synchronize()  # a failed assertion on the device would raise here
