@@ -146,6 +146,11 @@ RIGHT = {
         lambda x, low, high: np.maximum(np.minimum(x, high), low),
         (R(9), 0.0, 0.1),
     ),
+    "bounds that would cross": (
+        lambda x, low, high: np.minimum(np.maximum(x, low), high),
+        lambda x, low, high: np.maximum(np.minimum(x, high), low),
+        (R(9), 0.0, 0.3),
+    ),
     "floats in order": (
         lambda x, a, b: x * (b - a),
         lambda x, a, b: x * abs(b - a),

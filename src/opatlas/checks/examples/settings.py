@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from opatlas.checks.examples.character import FAR
 from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.variations import Variation
@@ -17,6 +19,7 @@ COUNTER_NAME = re.compile(r"(?i)^(t|(\w+_|time)?step|epoch|it|iter|iteration)$")
 PLACE_NAME = re.compile(r"(?i)(^|_)(pos|position|offset|shift|pad|padding|left|right|past)($|_)")
 SPECIAL_ID_NAME = re.compile(r"(?i)ignore|(pad|padding|eos|bos|unk|mask)_\w*(id|idx|index)$|^blank")
 WINDOW_NAME = re.compile(r"(?i)kernel|win|filter|^(k|ksize|size|width)$")
+MOST_SETTINGS = 24  # past that many, they are data
 UNIT_STEP = 1.0  # for a quantiser, since halves are then exact
 OTHER_REDUCTION = {"mean": "sum", "sum": "mean"}
 
@@ -28,7 +31,9 @@ def settings_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[list[Vari
     passed = {given.name_of(path): path for path in paths}
     settings = {name: given.leaves[path] for name, path in passed.items()} | dict(defaults)
     together: list[Variation] = []
-    for name, value in settings.items():
+    plain = [name for name in settings if type(settings[name]) in (bool, int, float, str)]
+    for name in plain[:MOST_SETTINGS]:
+        value = settings[name]
         remedy = f"To hold {name} fixed, set it inside the function."
         may_be_ignored = _may_repeat_a_shape(given, name, value)
         variations = []
@@ -44,7 +49,7 @@ def settings_of(given: Given, defaults: Mapping[str, Any]) -> Iterator[list[Vari
                 )
                 variations.append(variation)
         yield variations
-        if type(value) in (bool, float):
+        if type(value) in (bool, float) and not BOUND_NAME.search(name):
             together += variations[:1]
     if len(together) > 1:
         yield [_combined(together)]
@@ -70,6 +75,8 @@ def _other_values(given: Given, settings: Mapping[str, Any], name: str) -> list[
         is_a_step = name == "scale" and 0 < value < UNIT_STEP
         return [_other_float(value, settings.values()), *([UNIT_STEP] if is_a_step else [])]
     if type(value) is not int or value in given.sizes.values():
+        return []
+    if _integer_arrays(given) and not given.is_on_cpu:  # an index might leave its range
         return []
     rank = max((array.ndim for array in given.arrays.values()), default=0)
     is_an_axis = AXIS_NAME.search(name) or (value == -1 and NO_NAME.search(name))
@@ -100,14 +107,17 @@ def _other_integers(given: Given, name: str, value: int) -> list[int]:
         return [value - 1, 1, 0, *(count + count // 2 for count in counts if count > value)]
     if PLACE_NAME.search(name):
         return [value - 1, 0]
-    integers = [a for a in given.arrays.values() if a.dtype.kind in "iu" and a.size]
-    if any(array.max() == value - 1 for array in integers):  # it counts the ids
+    if any(array.max() == value - 1 for array in _integer_arrays(given)):  # it counts the ids
         return [value + 1]
     if value % 2 and WINDOW_NAME.search(name):  # it may need a middle
         return [value - 2, 5 if value == 3 else 3]
     if value <= 3:
         return [value + 1, value - 1]
     return [value - 1, value // 2, 2]
+
+
+def _integer_arrays(given: Given) -> list[np.ndarray]:
+    return [array for array in given.arrays.values() if array.dtype.kind in "iu" and array.size]
 
 
 def _keeps_the_order(settings: Mapping[str, Any], name: str, other: Any) -> bool:

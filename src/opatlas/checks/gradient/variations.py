@@ -73,6 +73,8 @@ def _varied(inputs: Inputs) -> Iterator[OtherInput]:
     likeliest = {variation.words: variation for variation in reversed([*enlargements_of(given)])}
     # Each costs a whole check, so a setting gets only one other value.
     settings = [each[0] for each in settings_of(given, {}) if each and not each[0].may_be_ignored]
+    points = {spot.whole_path for spot in inputs.floats}  # Python's floats may be what is checked
+    settings = [each for each in settings if points.isdisjoint(each.readings[0])]
     for variation in [*likeliest.values(), *settings, *ids_and_masks_of(given, {})]:
         # Here f is the very kernel in doubt, so only labels are sent out of range.
         is_of_labels = all(np.shape(new) in logits for new in variation.readings[0].values())
