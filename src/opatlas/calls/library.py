@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import compress
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Library:
     lacks_dtype: ClassVar[str] = "(?!)"  # matches the errors that mean "no kernel for this dtype"
     has_gradients: ClassVar[bool] = True
     is_mutable: ClassVar[bool] = False  # whether a function can write to one of its tensors
-    keeps_its_forward: ClassVar[bool] = False  # whether a pullback can be used again and again
+    keeps_its_forward: ClassVar[bool] = False  # whether a pullback stays true whatever happens next
 
     def __init__(self, device: str | None = None, *, like: Any = None) -> None:
         self.device = device
@@ -161,8 +162,13 @@ class Library:
         """A tracked tensor as one that may be written to, with a gradient that goes back to it."""
         return tensor
 
-    def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
-        """From cotangents to the gradients of `xs`; `again` if those are to be differentiated."""
+    def pullback_of(
+        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
+    ) -> OfList:
+        """From cotangents to the gradients of `xs`.
+
+        Say `again` if those are to be differentiated, and `often` to use it more than once.
+        """
         raise NotImplementedError(f"{self.title} has no gradients")
 
     def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
@@ -186,13 +192,18 @@ class Library:
 class Taped(Library):
     """A library that keeps a tape while it computes."""
 
-    def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
+    def pullback_of(
+        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
+    ) -> OfList:
+        ys = f(xs)
+        # What is off the tape has a gradient of zero, and that claim is checked like any other.
+        on_tape = list(map(self.is_tracked, ys))
+        ends = list(compress(ys, on_tape))
+
         def pullback(gs: list[Any]) -> list[Any]:
-            # What is off the tape has a gradient of zero, and that claim is checked like any other.
-            pairs = [(y, g) for y, g in zip(f(xs), gs) if self.is_tracked(y)]
             found = [None] * len(xs)
-            if pairs:
-                found = self.grad([y for y, _ in pairs], xs, [g for _, g in pairs], again)
+            if ends:
+                found = self.grad(ends, xs, list(compress(gs, on_tape)), again, again or often)
             return [self.zeros_like(x) if g is None else g for x, g in zip(xs, found)]
 
         return pullback
@@ -204,8 +215,10 @@ class Taped(Library):
     def is_tracked(self, tensor: Any) -> bool:
         return not getattr(tensor, "stop_gradient", True)
 
-    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
-        """Dense gradients, with None for an input that went unused."""
+    def grad(
+        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
+    ) -> list[Any]:
+        """Dense gradients, with None for an input that went unused. It may `keep` the tape."""
         raise NotImplementedError
 
     def zeros_like(self, x: Any) -> Any:

@@ -18,7 +18,6 @@ from opatlas.values.libraries import owner_of
 
 REACH = 5000  # how many objects around a function are looked at
 REACH_EACH = 200  # and how many entries of any one
-MEMBERS = ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
 CLOSED = sys.stdlib_module_names | {"opatlas"}  # whose objects, such as a report, are not opened
 FOREIGN = sys.stdlib_module_names | BY_PACKAGE.keys()  # code that names nothing of the user's
 
@@ -27,6 +26,14 @@ class Reached(NamedTuple):
     value: Any
     way: Path  # from the last function on the way to it
     is_lent: bool  # as part of an argument or of a module, and not just named somewhere
+
+
+class Names(NamedTuple):
+    """Those that some code uses, with the functions inside it."""
+
+    of_globals: list[str]
+    of_modules: list[str]
+    of_members: list[str]
 
 
 def within_reach(functions: Iterable[Any], arguments: Mapping[Path, Any]) -> list[Reached]:
@@ -63,7 +70,7 @@ def hides_arrays(leaf: Any) -> bool:
 
 
 def _may_matter(value: Any) -> bool:
-    return not isinstance(value, ATOMS) and value is not np
+    return value is not np and not isinstance(value, ATOMS)
 
 
 def _neighbours(reached: Reached) -> list[Reached]:
@@ -71,10 +78,9 @@ def _neighbours(reached: Reached) -> list[Reached]:
     if owner_of(value) or isinstance(value, ModuleType):
         return []
     if isinstance(value, FunctionType):
+        named = _named_by(value)
         return [
-            Reached(entry, (Field(name),), False)
-            for name, entry in _named_by(value)
-            if _may_matter(entry)
+            Reached(entry, (Field(name),), False) for name, entry in named if _may_matter(entry)
         ]
     if isinstance(value, list | tuple | dict):
         entries = value.items() if isinstance(value, dict) else enumerate(value)
@@ -117,40 +123,49 @@ def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
         yield from vars(value).items()
 
 
-def _named_by(function: FunctionType) -> Iterator[tuple[str, Any]]:
+def _named_by(function: FunctionType) -> list[tuple[str, Any]]:
     package = package_of(function)
     if package == "opatlas" and entry_of(function):  # an operator keeps nothing
-        return
-    code = function.__code__
+        return []
+    code, named = function.__code__, []
+    names = _names_in(code)
     for name, cell in zip(code.co_freevars, function.__closure__ or ()):
         if cell != type(cell)():  # an empty cell has no contents to read
-            yield from _with_members(name, cell.cell_contents, code)
+            named += _with_members(name, cell.cell_contents, names)
     if defaults := function.__defaults__:
-        yield from zip(code.co_varnames[code.co_argcount - len(defaults) :], defaults)
-    yield from (function.__kwdefaults__ or {}).items()
+        named += zip(code.co_varnames[code.co_argcount - len(defaults) :], defaults)
+    if function.__kwdefaults__:
+        named += function.__kwdefaults__.items()
     if package not in FOREIGN:
-        for name in _names_in(code, "LOAD_GLOBAL"):
-            yield from _with_members(name, function.__globals__.get(name), code)
-        for name in _names_in(code, "IMPORT_NAME"):
-            yield from _with_members(name, sys.modules.get(name), code)
+        for name in names.of_globals:
+            named += _with_members(name, function.__globals__.get(name), names)
+        for name in names.of_modules:
+            named += _with_members(name, sys.modules.get(name), names)
+    return named
 
 
-def _with_members(name: str, value: Any, code: CodeType) -> Iterator[tuple[str, Any]]:
+def _with_members(name: str, value: Any, names: Names) -> list[tuple[str, Any]]:
     """The value and, of a Python module, whatever the code may mean, as in np.random.rand."""
-    yield name, value
+    named = [(name, value)]
     modules = [value] if isinstance(value, ModuleType) else []
     for module in modules:
-        for member in filter(vars(module).__contains__, _names_in(code, *MEMBERS)):
-            yield member, (found := vars(module)[member])
+        for member in names.of_members:
+            found = vars(module).get(member)
+            named.append((member, found))
             if isinstance(found, ModuleType) and found not in modules:
                 modules.append(found)
+    return named
 
 
 @functools.lru_cache(4096)
-def _names_in(code: CodeType, *operations: str) -> tuple[str, ...]:
-    """Those that these operations use, in the code and in the functions inside it."""
-    names = [step.argval for step in dis.get_instructions(code) if step.opname in operations]
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            names += _names_in(constant, *operations)
-    return tuple(dict.fromkeys(names))
+def _names_in(code: CodeType) -> Names:
+    codes, steps = [code], list[dis.Instruction]()
+    while codes:
+        steps += dis.get_instructions(code := codes.pop())
+        codes += [inner for inner in reversed(code.co_consts) if isinstance(inner, CodeType)]
+
+    def used_by(*operations: str) -> list[str]:
+        return list(dict.fromkeys(step.argval for step in steps if step.opname in operations))
+
+    members = used_by("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
+    return Names(used_by("LOAD_GLOBAL"), used_by("IMPORT_NAME"), members)

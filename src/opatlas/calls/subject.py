@@ -3,9 +3,9 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,8 +21,10 @@ from opatlas.calls.tree import ATOMS, Path, at, flatten, replaced, results_in
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.libraries import holds_numbers, is_array_like, is_floating, owner_of, to_host
 
+T = TypeVar("T")
 ByPath = Mapping[Path, np.ndarray]
 LayOut = Callable[[Path, np.ndarray], np.ndarray]  # copies an array into the layout to be tried
+NO_MODE = nullcontext()
 
 
 def as_it_lies(path: Path, array: np.ndarray) -> np.ndarray:
@@ -38,6 +40,7 @@ class Request(NamedTuple):
     hand: LayOut = as_it_lies
     may_reuse_forward: bool = False  # if it is asked for many gradients at the same values
     skipped_draws: int = 0  # another number gives the function other random numbers
+    is_hurried: bool = False  # if so, nobody looks for writes
 
 
 class Outcome(NamedTuple):
@@ -50,7 +53,8 @@ class Subject:
     """Each call gets fresh arrays, starts from the same state, and leaves that state as it was.
 
     `leaves` are those of the arguments, by their paths. A function that is not marked gets each
-    array in that array's own library, and is differentiated by `library`.
+    array in that array's own library, and is differentiated by `library`. The `state` is all that
+    f can reach, unless another is given.
 
     Attributes:
         tensors: The arrays among the leaves.
@@ -65,22 +69,32 @@ class Subject:
         leaves: Mapping[Path, Any],
         library: Library | None = None,
         keywords: Sequence[str] = (),
+        state: State | None = None,
     ) -> None:
         self.function, self.args = unmarked(f), args
         self.mark = f if isinstance(f, Marked) else None
-        self.tensors = {path: leaf for path, leaf in leaves.items() if owner_of(leaf)}
-        self.library = library or library_of(f, self.tensors)
-        self.state = State([self.function], containers_in(args), self.library)
+        self.library = library or library_of(f, leaves)
+        self.tensors: dict[Path, Any] = {}
+        self._adapters: dict[Path, Library] = {}
+        self._dtypes: dict[Path, np.dtype] = {}
+        self._is_on_numpy = self.library.name == "numpy"
+        for path, leaf in leaves.items():
+            self._meet(path, leaf)
+        self.state = state or State([self.function], containers_in(args), self.library)
         if keywords:
             self.function = partial(apply, self.function, keywords)
         self.in_place: dict[Path, Any] = {}
         self.written: set[Path] = set()
-        self._dtypes = {path: leaf for path, leaf in leaves.items() if isinstance(leaf, np.dtype)}
-        self._adapters = {path: self._adapter_for(tensor) for path, tensor in self.tensors.items()}
         self._pullbacks: dict[Any, tuple[list[np.ndarray], OfList]] = {}
 
-    def _adapter_for(self, tensor: Any) -> Library:
-        return self.library if self.mark else adapter_of(tensor)
+    def _meet(self, path: Path, leaf: Any) -> None:
+        if owner := owner_of(leaf):
+            self.tensors[path] = leaf
+            is_own = self.mark or owner == self.library.name == "numpy"
+            self._adapters[path] = self.library if is_own else adapter_of(leaf)
+            self._is_on_numpy &= owner == "numpy"
+        elif isinstance(leaf, np.dtype):
+            self._dtypes[path] = leaf
 
     def vary_in_place(self, path: Path, tensor: Any) -> None:
         self.state.hold(tensor)
@@ -100,27 +114,39 @@ class Subject:
         copies = {path: adapter_of(y).copy_of(y) for path, y in leaves.items() if owner_of(y)}
         return outcome._replace(found=replaced(outcome.found, copies))
 
-    # Each of the next three must be called within `undo.undoing`.
+    # Each of the next four must be called within `undo.undoing`.
 
     def forward(self, request: Request) -> Outcome:
-        with ExitStack() as modes:
-            handed = self._begin(request, modes)
-            for path in handed.keys() & request.wanted:
-                handed[path] = self.library.writable(handed[path])
-            result = self.function(*replaced(self.args, handed))
-        written = self._writes(request.values, handed)
-        self.written.update(written.keys() - self.in_place.keys())
-        return Outcome(result, written)
+        self._lend(request)
+        outcome = self.call(self.function, request)
+        if outcome.written:
+            self.written.update(outcome.written.keys() - self.in_place.keys())
+        return outcome
+
+    def call(self, function: Callable[..., Any], request: Request) -> Outcome:
+        """Call any function of these arguments, such as a vjp, in the state that f has left."""
+        values = request.values
+        if self._is_on_numpy and values.keys() == self.tensors.keys():  # nothing to convert
+            handed = {}
+            for path, array in values.items():
+                handed[path] = request.hand(path, array)
+            result = function(*replaced(self.args, handed))
+        else:
+            result, handed = self._hand_over(
+                request, partial(self._apply, function, request.wanted)
+            )
+        return Outcome(result, {} if request.is_hurried else self._writes(values, handed))
 
     def backward(self, request: Request, g: ByPath) -> Outcome:
         """The gradients, given a cotangent for some of the results. `g` is handed over as it is."""
         library, before = self.library, dict(request.values)
         if kept := self._kept_pullback(request, g):
-            with library.holding([array.dtype for array in [*before.values(), *g.values()]]):
+            dtypes = [array.dtype for array in [*before.values(), *g.values()]]
+            with library.holding(dtypes):
                 gs = list(map(library.view_of, g.values()))
                 return Outcome(self._gradients(kept, request.wanted, gs), {})
-        with ExitStack() as modes:
-            handed = self._begin(request, modes)
+
+        def act(handed: dict[Path, Any]) -> tuple[list[Any], list[Any]]:
             args = replaced(self.args, handed)
 
             def forward(xs: list[Any]) -> list[Any]:
@@ -131,19 +157,28 @@ class Subject:
                         before[path] = to_host(handed[path]).copy()
                 return ys
 
-            xs = self._variables(args, request.wanted)
+            pullback = self._pullback(forward, self._variables(args, request.wanted), request, g)
             gs = list(map(library.view_of, g.values()))
-            sent = [array.copy() for array in g.values()] if library.is_mutable else []
-            gradients = self._gradients(self._pullback(forward, xs, request, g), request.wanted, gs)
+            return self._gradients(pullback, request.wanted, gs), gs
+
+        may_write = library.is_mutable and not request.is_hurried
+        sent = [array.copy() for array in g.values()] if may_write else []
+        self._lend(request)
+        (gradients, gs), handed = self._hand_over(request, act)
+        if request.is_hurried:
+            return Outcome(gradients, {})
         has_written = any(map(has_changed, sent, map(to_host, gs)))
         return Outcome(gradients, self._writes(before, handed), has_written)
 
     def attached(self, request: Request, outputs: list[Path]) -> list[bool]:
         """For each of some results, whether a gradient can flow back from it."""
-        with ExitStack() as modes:
-            args = replaced(self.args, self._begin(request, modes))
+
+        def flags(*args: Any) -> list[bool]:
             forward = partial(self._selected, args, request.wanted, outputs)
             return self.library.attached(forward, self._variables(args, request.wanted))
+
+        self._lend(request)
+        return self.call(flags, request).found
 
     def derived(self, wanted: Sequence[Path], outputs: list[Path]) -> "Subject":
         """The backward as a function, whose further arguments are cotangents of `outputs`."""
@@ -159,35 +194,50 @@ class Subject:
         higher._pullbacks = {}
         return higher
 
-    def _begin(self, request: Request, modes: ExitStack) -> dict[Path, Any]:
-        """Enter the function's modes, lend it its state, and make what it is to be handed."""
-        library, (values, wanted, least, hand, _, skipped_draws) = self.library, request
-        lent = {id(self.in_place[path]): values[path] for path in self.in_place.keys() & values}
-        self.state.lend(lent, least)
-        for draws in self.state.draws if skipped_draws else ():
-            draws.skip(skipped_draws)
-        arrays = {path: hand(path, a) for path, a in values.items() if path not in self.in_place}
-        constants = self.tensors.keys() - values.keys()
-        for path in constants:
-            tensor = self.tensors[path]
+    def _lend(self, request: Request) -> None:
+        lent = {}
+        for path, tensor in self.in_place.items():
+            if path in request.values:
+                lent[id(tensor)] = request.values[path]
+        self.state.lend(lent, request.least)
+        if request.skipped_draws:
+            for draws in self.state.draws:
+                draws.skip(request.skipped_draws)
+
+    def _hand_over(
+        self, request: Request, act: Callable[[dict[Path, Any]], T]
+    ) -> tuple[T, dict[Path, Any]]:
+        """Make what the function is to be handed, and act on that in the function's modes."""
+        library, least = self.library, request.least
+        arrays, constants = self._arrays(request)
+        dtypes = [array.dtype for array in arrays.values()]
+        dtypes += self._dtypes.values()
+        with library.holding(dtypes), library.recording() if request.wanted else NO_MODE:
+            handed, wanted = {}, set(request.wanted)
+            for path, array in arrays.items():
+                handed[path] = self._tensor(path, array, path in wanted)
+            for path in constants:
+                handed[path] = self._adapters[path].copy_of(self.tensors[path], least)
+            if self.mark:
+                for path, dtype in self._dtypes.items():
+                    handed[path] = library.dtype(dtype)
+            with library.widening() if least is FLOAT64 else NO_MODE:
+                return act(handed), handed
+
+    def _arrays(self, request: Request) -> tuple[dict[Path, np.ndarray], list[Path]]:
+        """What is handed over by way of NumPy, and the paths of what is copied as it is."""
+        arrays, constants = {}, []
+        for path, array in request.values.items():
+            if path not in self.in_place:
+                arrays[path] = request.hand(path, array)
+        for path, tensor in self.tensors.items():
+            if path in arrays:
+                continue
             if self.mark and self.mark.is_foreign(tensor) and holds_numbers(tensor):
                 arrays[path] = to_host(tensor).copy("K")
-
-        dtypes = [*self._dtypes.values(), *(array.dtype for array in arrays.values())]
-        modes.enter_context(library.holding(dtypes))
-        if wanted:
-            modes.enter_context(library.recording())
-        handed = {
-            p: self._adapters[p].copy_of(self.tensors[p], least) for p in constants - {*arrays}
-        }
-        wanting = set(wanted)
-        for path, array in arrays.items():
-            handed[path] = self._tensor(path, array, path in wanting)
-        if self.mark:
-            handed |= {path: library.dtype(dtype) for path, dtype in self._dtypes.items()}
-        if least is FLOAT64:
-            modes.enter_context(library.widening())
-        return handed
+            else:
+                constants.append(path)
+        return arrays, constants
 
     def _tensor(self, path: Path, array: np.ndarray, is_wanted: bool) -> Any:
         adapter = self._adapters.get(path)
@@ -199,6 +249,13 @@ class Subject:
         if not adapter or adapter.name != self.library.name:
             adapter = self.library
         return adapter.tracked(adapter.view_of(array))
+
+    def _apply(
+        self, function: Callable[..., Any], wanted: Sequence[Path], handed: dict[Path, Any]
+    ) -> Any:
+        for path in handed.keys() & wanted:
+            handed[path] = self.library.writable(handed[path])
+        return function(*replaced(self.args, handed))
 
     def _variables(self, args: Any, wanted: Sequence[Path]) -> list[Any]:
         return [self.in_place[p] if p in self.in_place else at(args, p) for p in wanted]
@@ -224,9 +281,12 @@ class Subject:
         return updates[0] if len(updates) == 1 else updates
 
     def _pullback(self, forward: OfList, xs: list[Any], request: Request, g: ByPath) -> OfList:
-        pullback = self.library.pullback_of(forward, xs)
-        if request.may_reuse_forward and self.library.keeps_its_forward:
+        """A tape is kept only for hurried calls, since a backward may spoil what it has saved."""
+        pullback = self.library.pullback_of(forward, xs, often=request.is_hurried)
+        if request.may_reuse_forward and (self.library.keeps_its_forward or request.is_hurried):
             self._pullbacks[request.least, *g] = list(request.values.values()), pullback
+            if not self.library.keeps_its_forward:
+                undo.later(self._pullbacks.clear)
         return pullback
 
     def _kept_pullback(self, request: Request, g: ByPath) -> OfList | None:
@@ -248,18 +308,17 @@ class Subject:
         written = {}
         for path, array in before.items():
             tensor = handed[path] if path in handed else self.in_place[path]
-            owner = owner_of(tensor)
-            may_have_changed = LIBRARIES[owner].is_mutable if owner else True
-            if may_have_changed and _is_written(array, tensor):
+            if _is_written(array, tensor):
                 written[path] = to_host(tensor).copy()
         return written
 
 
-def library_of(f: Callable[..., Any], tensors: Mapping[Path, Any]) -> Library:
+def library_of(f: Callable[..., Any], leaves: Mapping[Path, Any]) -> Library:
     """A function that is not marked belongs to its arguments' library."""
     if isinstance(f, Marked):
         return f.adapter
-    return adapter_of(next((t for t in tensors.values() if owner_of(t) != "numpy"), None))
+    tensors = (leaf for leaf in leaves.values() if owner_of(leaf) not in (None, "numpy"))
+    return adapter_of(next(tensors, None))
 
 
 def containers_in(args: tuple[Any, ...]) -> dict[Path, Any]:
@@ -282,9 +341,11 @@ def parameter_names(f: Callable[..., Any]) -> list[str]:
 
 
 def _is_written(before: np.ndarray, tensor: Any) -> bool:
-    if isinstance(tensor, list | int | float | complex):
-        return not np.array_equal(before, tensor, equal_nan=True)
-    return has_changed(before, to_host(tensor))
+    if type(tensor) is np.ndarray:
+        return has_changed(before, tensor)
+    if owner := owner_of(tensor):
+        return LIBRARIES[owner].is_mutable and has_changed(before, to_host(tensor))
+    return not np.array_equal(before, tensor, equal_nan=True)  # a list or a number
 
 
 def _is_readable(tensor: Any) -> bool:

@@ -46,9 +46,8 @@ def branches(value: Any) -> Branches | None:
     if not dataclasses.is_dataclass(type(value)):
         return None
     names = [field.name for field in dataclasses.fields(value) if hasattr(value, field.name)]
-    return {Field(name): getattr(value, name) for name in names}, partial(
-        _with_fields, value, names
-    )
+    fields = {Field(name): getattr(value, name) for name in names}
+    return fields, partial(_with_fields, value, names)
 
 
 def _with_entries(mapping: Any, entries: Any) -> Any:
@@ -116,13 +115,16 @@ def at(value: Any, path: Path) -> Any:
 
 def replaced(value: Any, changes: Mapping[Path, Any]) -> Any:
     """The value with new things at some paths. The containers on the way are copies."""
+    if type(value) is tuple:  # the usual case, quickly
+        flat = list(value)
+        for path, new in changes.items():
+            if len(path) != 1:
+                break
+            flat[path[0]] = new
+        else:
+            return tuple(flat) if changes else value
     if not changes or () in changes:
         return changes.get((), value)
-    if type(value) is tuple and max(map(len, changes)) == 1:  # the usual case, quickly
-        flat = list(value)
-        for (position,), new in changes.items():
-            flat[position] = new
-        return tuple(flat)
     inner: dict[Any, dict[Path, Any]] = {}
     for path, new in changes.items():
         inner.setdefault(path[0], {})[path[1:]] = new

@@ -18,7 +18,7 @@ def require_function(value: Any, argument: str) -> None:
 
 
 def require_integer(value: Any, least: int, argument: str) -> None:
-    if isinstance(value, bool | np.timedelta64) or not isinstance(value, int | np.integer):
+    if isinstance(value, (bool, np.timedelta64)) or not isinstance(value, (int, np.integer)):
         raise TypeError(f"{argument} must be an integer, got {describe(value)}")
     if value < least:
         raise ValueError(f"{argument} must be at least {least}, got {brief(value)}")

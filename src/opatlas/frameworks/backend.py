@@ -114,10 +114,12 @@ class PaddleBackend(Backend, Paddle):
     def names(self) -> dict[str, Any]:
         return {"paddle": self.paddle}
 
-    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
+    def grad(
+        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
+    ) -> list[Any]:
         if self.compiled:
             return self.paddle.static.gradients(ys, xs, gs)
-        return super().grad(ys, xs, gs, again)
+        return super().grad(ys, xs, gs, again, keep)
 
     def execute(self, function: Function, arrays: list[np.ndarray]) -> Any:
         if not self.compiled:

@@ -73,7 +73,9 @@ class Jax(Library):
         for setting in (self.jax.enable_x64, self.jax.default_device):
             undo.later(partial(setting.set_local, setting.get_local()))
 
-    def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
+    def pullback_of(
+        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
+    ) -> OfList:
         pullback = self.jax.vjp(f, xs)[1]
         return lambda gs: pullback(gs)[0]
 

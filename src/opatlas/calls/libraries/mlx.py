@@ -52,7 +52,9 @@ class Mlx(Library):
             return self.mx.stream(self.mx.cpu)
         return nullcontext() if self.place is None else self.mx.stream(self.place)
 
-    def pullback_of(self, f: OfList, xs: list[Any], again: bool = False) -> OfList:
+    def pullback_of(
+        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
+    ) -> OfList:
         def flat(*xs: Any) -> list[Any]:
             return f([x * 1 for x in xs])  # f may assign to what it is given
 

@@ -31,8 +31,12 @@ class Opatlas(Taped):
     def recording(self) -> AbstractContextManager:
         return Taping(True)
 
-    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
-        return [as_tensor(g, "grad") for g in grad(ys, xs, gs, create_graph=again)]
+    def grad(
+        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
+    ) -> list[Any]:
+        return [
+            as_tensor(g, "grad") for g in grad(ys, xs, gs, create_graph=again, retain_graph=keep)
+        ]
 
     def zeros_like(self, x: Any) -> Tensor:
         return zeros_like(x)

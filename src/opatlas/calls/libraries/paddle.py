@@ -121,9 +121,13 @@ class Paddle(Stateful):
         # Setting `grad` to None empties the old one in place.
         return None if tensor.grad is None else tensor.grad.clone().detach()
 
-    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
+    def grad(
+        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
+    ) -> list[Any]:
         ys = [y.clone() for y in ys]  # Paddle refuses an output that is listed twice
-        found = self.paddle.grad(ys, xs, gs, create_graph=again, allow_unused=True)
+        found = self.paddle.grad(
+            ys, xs, gs, retain_graph=keep, create_graph=again, allow_unused=True
+        )
         return found if again else list(map(self._through_hooks, xs, found))
 
     def _through_hooks(self, x: Any, gradient: Any) -> Any:

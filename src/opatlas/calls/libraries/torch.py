@@ -158,19 +158,21 @@ class PyTorch(Stateful):
     def set_tracked(self, tensor: Any, is_tracked: bool) -> None:
         tensor.requires_grad_(is_tracked)
 
-    def grad(self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool) -> list[Any]:
+    def grad(
+        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
+    ) -> list[Any]:
         autograd = self.torch.autograd
         if _has_reentrant_checkpoint(ys):  # which works only with a plain backward()
             for x in xs:
                 x.retain_grad()
-            autograd.backward(ys, gs, retain_graph=again)
+            autograd.backward(ys, gs, retain_graph=keep)
             found = [self.taken_gradient(x) for x in xs]
         elif self.torch.overrides.has_torch_function(xs):
             # Given tensors, autograd.grad would leave the mode of `widening`.
             ends, starts = ([autograd.graph.get_gradient_edge(t) for t in ts] for ts in (ys, xs))
-            found = autograd.grad(ends, starts, gs, create_graph=again, allow_unused=True)
+            found = autograd.grad(ends, starts, gs, keep, again, allow_unused=True)
         else:
-            found = autograd.grad(ys, xs, gs, create_graph=again, allow_unused=True)
+            found = autograd.grad(ys, xs, gs, keep, again, allow_unused=True)
         return [g if g is None else g.to_dense() for g in found]
 
     def zeros_like(self, x: Any) -> Any:

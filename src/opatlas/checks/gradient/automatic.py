@@ -74,7 +74,7 @@ class Automatic(Passes):
         gs = [rng.standard_normal(y.shape).astype(y.dtype) for y in self.forward(self.xs)]
         gradients = self.backward(self.xs, list(map(np.asarray, gs)))
         found = zip(self.wanted, gradients)
-        return {Spot(path[0], path[1:]) for path, g in found if g.any() and np.isfinite(g).all()}
+        return {Spot.at(path) for path, g in found if g.any() and np.isfinite(g).all()}
 
     def _stays_in_place(self, tensor: object) -> bool:
         """f may use it without being handed it. A parameter's module may even be out of reach."""
@@ -154,7 +154,12 @@ class Automatic(Passes):
         self._refuse_writes("The backward", outcome)
         return list(map(dense, outcome.found, xs))
 
+    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
+        request = self._request(xs)._replace(is_hurried=True)
+        outcome = self.subject.backward(request, dict(zip(self.output_paths, handed)))
+        return list(map(dense, outcome.found, xs))
+
     def _refuse_writes(self, who: str, outcome: Outcome) -> None:
         for path in outcome.written:
             names = dict(zip(self.wanted, self.names))
-            raise refusal_of_write(who, names.get(path, Spot(path[0], path[1:])))
+            raise refusal_of_write(who, names.get(path, Spot.at(path)))

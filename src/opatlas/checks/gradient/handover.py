@@ -22,7 +22,7 @@ def layouts_for(problem: Problem) -> list[str]:
     """A masked output must get 0, so then no cotangent can be the same throughout."""
     if not problem.passes.has_strides:
         return []
-    return _fitting(max(map(len, problem.outputs.shapes)), may_repeat=problem.masked is None)
+    return _fitting(max(map(len, problem.outputs.shapes)), problem.masked is None)
 
 
 @cache

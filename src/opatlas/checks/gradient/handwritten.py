@@ -1,7 +1,8 @@
 """A forward and a backward that the user wrote, on NumPy arrays."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,8 @@ from opatlas.calls.compare import LARGE_ARRAY, has_changed
 from opatlas.calls.libraries.numpy import NumPy
 from opatlas.calls.marked import Marked
 from opatlas.calls.state import State
-from opatlas.calls.subject import containers_in
-from opatlas.calls.tree import branches, flatten, replaced, walk
+from opatlas.calls.subject import Request, Subject, containers_in
+from opatlas.calls.tree import Path, branches, flatten, replaced
 from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense, is_numeric, refusal_of_write
 from opatlas.checks.gradient.report import NoPass, Spot
@@ -26,11 +27,10 @@ class HandWritten(Passes):
     has_strides = may_refuse = True
 
     def __init__(self, inputs: Inputs, vjp: Callable) -> None:
-        self.f, self.vjp, self.inputs = inputs.f, vjp, inputs
+        self.vjp, self.inputs, self.library = vjp, inputs, NumPy()
         self.convention = (vjp.adapter if isinstance(vjp, Marked) else NumPy).in_our_convention
-        self.state = State([self.f, vjp], containers_in(inputs.args), NumPy())
+        self.state = State([inputs.f, vjp], containers_in(inputs.args), self.library)
         self.start = undo.mark()
-        self.state.lend({})
         self.candidates = [spot for spot in inputs.floats if spot not in inputs.in_modules]
         if not self.candidates:
             rule = "must include a floating-point array, since a vjp cannot answer for a module"
@@ -39,7 +39,7 @@ class HandWritten(Passes):
         if any(map(self._is_optional, self.spots)):  # ask vjp which arrays it answers for
             with suppress(Exception):  # the stages will say what is wrong
                 gs = [np.ones_like(y) for y in self.forward(self.xs)]
-                answers = self._answers(self._call_vjp(self.xs, gs, np.ndarray.copy))
+                answers = self._answers(self._call_vjp(self.xs, gs))
                 answered = [s for s in answers if answers[s] is not ... or not self._is_optional(s)]
                 self._vary(answered or self.spots)
         inputs.leave_out(self.spots)
@@ -48,51 +48,57 @@ class HandWritten(Passes):
         inputs = self.inputs
         self.spots = self.names = spots
         self.xs = [inputs.floats[spot] for spot in spots]
-        self.constants = {}
+        self.paths = [spot.whole_path for spot in spots]
+        self.constants: dict[Path, np.ndarray] = {}
         others = inputs.in_modules.union(spots)
         for spot, tensor in inputs.given.items():
             if spot not in others:
                 with suppress(TypeError):  # a random key has no values to read
-                    self.constants[spot] = to_host(tensor)
+                    self.constants[spot.whole_path] = to_host(tensor)
+        f = partial(inputs.f)  # which hides a mark: like vjp, f then converts the arrays itself
+        self.subject = Subject(
+            f, inputs.args, self._values(self.xs), self.library, state=self.state
+        )
 
     def _is_optional(self, spot: Spot) -> bool:
         """A vjp may answer for the real, top-level arrays alone."""
         return bool(spot.path) or self.inputs.floats[spot].dtype.kind == "c"
 
-    def _values(self, xs: Arrays) -> dict[Spot, np.ndarray]:
-        values = dict(zip(self.spots, xs))
-        for spot, array in self.constants.items():
-            values[spot] = array.copy("K")
-        return values
-
-    def _arguments(self, values: dict[Spot, np.ndarray]) -> tuple[Any, ...]:
-        return replaced(self.inputs.args, {(k, *path): x for (k, path), x in values.items()})
+    def _values(self, xs: Arrays) -> dict[Path, np.ndarray]:
+        if len(xs) == 1 and not self.constants:  # the usual case, quickly
+            return {self.paths[0]: xs[0]}
+        return dict(zip(self.paths, xs)) | self.constants
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
-        if undo.mark() > self.start:
-            undo.back_to(self.start)
-            self.state.lend({})
+        undo.back_to(self.start)
+        request = Request(self._values(xs))
         if lend and xs[0].size >= LARGE_ARRAY:  # forbidding a write is quicker than finding one
-            for x in xs:
-                x.flags.writeable = False
-            result = self.f(*self._arguments(self._values(xs)))
-        else:
-            copies = [x.copy("K") for x in xs]
-            result = self.f(*self._arguments(self._values(copies)))
-            _refuse_writes("f", self.names, xs, copies)
-        results = flatten(result, "the result of f")
+            request = request._replace(hand=self._read_only, is_hurried=True)
+        outcome = self.subject.forward(request)
+        for path in outcome.written:
+            if path not in self.constants:  # which may be a cache for f to fill
+                raise refusal_of_write("f", Spot.at(path))
+        results = flatten(outcome.found, "the result of f")
         floats = self.read_outputs(results)
-        self.nest = None if () in results else result  # a lone array need not be kept in memory
+        # A lone array need not be kept in memory.
+        self.nest = None if () in results else (outcome.found, results)
         return floats
+
+    def _read_only(self, path: Path, array: np.ndarray) -> np.ndarray:
+        if path in self.constants:
+            return array.copy("K")
+        array.flags.writeable = False
+        return array
 
     def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
         return self._gradients(self._call_vjp(xs, gs, hand), xs)
 
     def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
         if isinstance(self.vjp, Marked):  # its cotangents may need conjugating
-            return super().hurried_backward(xs, handed)
-        arguments = self._arguments(self._values([x.copy("K") for x in xs]))
-        return self._gradients(self.vjp(self._nested(handed), *arguments), xs)
+            return self.backward(xs, handed, lambda g: g)
+        request = Request(self._values(xs), is_hurried=True)
+        outcome = self.subject.call(partial(self.vjp, self._nested(handed)), request)
+        return self._gradients(outcome.found, xs)
 
     def _gradients(self, result: Any, xs: Arrays) -> Arrays:
         if type(result) is np.ndarray and len(self.candidates) == 1:  # the usual case, quickly
@@ -104,11 +110,13 @@ class HandWritten(Passes):
             for x, g in zip(xs, found)
         ]
 
-    def _call_vjp(self, xs: Arrays, gs: Arrays, hand: Hand) -> Any:
+    def _call_vjp(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Any:
         gs = list(map(self.convention, gs))
-        handed, copies = list(map(hand, gs)), self._values([x.copy("K") for x in xs])
-        result = self.vjp(self._nested(handed), *self._arguments(copies))
-        _refuse_writes("vjp", copies, [*xs, *self.constants.values()], copies.values())
+        handed = list(map(hand, gs))
+        vjp = partial(self.vjp, self._nested(handed))
+        result, written, _ = self.subject.call(vjp, Request(self._values(xs)))
+        for path in written:
+            raise refusal_of_write("vjp", Spot.at(path))
         self.has_written |= any(map(has_changed, gs, handed))
         return result
 
@@ -116,8 +124,12 @@ class HandWritten(Passes):
         """The cotangents, nested as the results are. A result that has no gradient gets zeros."""
         if self.nest is None:
             return gs[0]
-        rest = {path: np.zeros_like(to_host(y)) for path, y in walk(self.nest) if is_numeric(y)}
-        g = replaced(self.nest, rest | dict(zip(self.output_paths, gs)))
+        nest, results = self.nest
+        cotangents = dict(zip(self.output_paths, gs))
+        for path, y in results.items():
+            if path not in cotangents and is_numeric(y):
+                cotangents[path] = np.zeros_like(to_host(y))
+        g = replaced(nest, cotangents)
         return tuple(g) if isinstance(g, list) else g
 
     def _answers(self, result: Any) -> dict[Spot, Any]:
@@ -177,9 +189,3 @@ class HandWritten(Passes):
         if found.keys() <= self.inputs.given.keys():
             return dict.fromkeys(self.candidates, ...) | found
         return found
-
-
-def _refuse_writes(who: str, names: Iterable[Spot], before: Iterable, after: Iterable) -> None:
-    for spot, old, new in zip(names, before, after):
-        if has_changed(old, new):
-            raise refusal_of_write(who, spot)

@@ -63,7 +63,7 @@ class Inputs:
         f = unmarked(self.f)
         f = f.func if isinstance(f, functools.partial) else f
         owner = getattr(f, "__self__", f)
-        if isinstance(owner, FunctionType | ModuleType | np.ufunc | None):
+        if owner is None or isinstance(owner, (FunctionType, ModuleType, np.ufunc)):
             return
         if module_library(owner):
             self._read(Spot(None), owner)
@@ -130,8 +130,9 @@ class Inputs:
 
     def leave_out(self, checked: list[Spot]) -> None:
         left = self.given.keys() - checked
-        for spot in filter(left.__contains__, self.floats):
-            self.skip(spot.name())
+        for spot in self.floats:
+            if spot in left:
+                self.skip(spot.name())
 
     def skip(self, name: str) -> None:
         self.unchecked[name] = None

@@ -15,6 +15,7 @@ from opatlas.values.messages import describe
 
 Arrays = list[np.ndarray]
 Hand = Callable[[np.ndarray], np.ndarray]  # copies a cotangent into the layout that is to be tried
+NUMERIC = (np.ndarray, int, float, complex)
 
 
 class Passes:
@@ -39,15 +40,18 @@ class Passes:
         raise NotImplementedError
 
     def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
-        """`backward`, for cotangents that are already laid out. A write need not be noticed."""
-        return self.backward(xs, handed, lambda g: g)
+        """`backward`, for cotangents that are already laid out. A write need not be noticed.
+
+        Several such calls may share one forward, so the caller undoes them, all at once.
+        """
+        raise NotImplementedError
 
     def read_outputs(self, results: dict[Path, Any]) -> Arrays:
         """The floating-point results. The others have no gradient."""
         floats, self.outputs, self.output_paths = [], [], []
         for k, (path, value) in enumerate(results.items()):
             # In a tuple the first key is the position, and otherwise the results are counted.
-            spot = Spot(path[0], path[1:]) if path and type(path[0]) is int else Spot(k, path)
+            spot = Spot.at(path) if path and type(path[0]) is int else Spot(k, path)
             if not is_numeric(value):
                 if not any(map(is_numeric, results.values())):
                     rule = "must return an array of real numbers or complex ones, or a nest of them"
@@ -64,15 +68,16 @@ class Passes:
 
 
 def is_numeric(value: Any) -> bool:
-    if isinstance(value, np.ndarray | int | float | complex):
+    if isinstance(value, NUMERIC):
         return True
     return is_array_like(value) and "key<" not in str(getattr(value, "dtype", ""))  # JAX's own
 
 
 def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
-    array, is_complex = to_host(gradient), x.dtype.kind == "c"
+    array = to_host(gradient)
     if array.dtype == x.dtype:
         return array
+    is_complex = x.dtype.kind == "c"
     is_number = array.dtype in INEXACT or array.dtype.kind in "biu"
     if not is_number or (array.dtype.kind == "c" and not is_complex):
         raise NoPass("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")

@@ -5,8 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-from functools import cache
-from itertools import accumulate
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -34,15 +33,25 @@ class Packing:
 
     def __init__(self, arrays: Arrays, spots: list[Spot]) -> None:
         self.arrays, self.spots = arrays, spots
-        self.shapes = [array.shape for array in arrays]
-        places = [2 * a.size if a.dtype.kind == "c" else a.size for a in arrays]
-        self.bounds = [0, *accumulate(places)]
-        self.slices = list(map(slice, self.bounds, self.bounds[1:]))
-        self.size = self.bounds[-1]
-        self.eps = max([EPS[array.dtype] for array in arrays], default=EPS64)
+        self.shapes, self.slices, self.bounds = [], [], [0]
+        self.size, self.eps = 0, EPS64
+        for array in arrays:
+            start, dtype = self.size, array.dtype
+            self.size += 2 * array.size if dtype.kind == "c" else array.size
+            self.shapes.append(array.shape)
+            self.slices.append(slice(start, self.size))
+            self.bounds.append(self.size)
+            self.eps = max(self.eps, EPS[dtype])
+        self.is_plain = len(arrays) == 1 and dtype == FLOAT64 and array.flags.c_contiguous
+
+    @cached_property
+    def underflow(self) -> float:
+        return max([TINY[array.dtype] for array in self.arrays], default=0.0)
 
     def split(self, flat: np.ndarray) -> Arrays:
         """The arrays, each in its own memory order and its own dtype."""
+        if self.is_plain:
+            return [flat.reshape(self.shapes[0])]
         parts = []
         for like, where in zip(self.arrays, self.slices):
             part = flat[where].view(complex) if like.dtype.kind == "c" else flat[where]
@@ -70,10 +79,10 @@ def join(arrays: Arrays, fresh: bool = True) -> np.ndarray:
 
 
 def flat(array: np.ndarray, fresh: bool = False) -> np.ndarray:
+    if array.dtype == FLOAT64:
+        return array.flatten() if fresh else array.ravel()
     if array.dtype.kind == "c":
         return array.astype(complex, order="C", copy=fresh).ravel().view(float)
-    if array.dtype == FLOAT64:
-        return array.flatten() if fresh else array.reshape(-1)
     return array.astype(float, order="C").ravel()
 
 
@@ -165,11 +174,8 @@ class Problem:
                     continue
                 if gap.max() <= self.f_eps**SAME_DIGITS * largest(self.y):
                     self.drift = np.fmin(gap / (np.abs(y) + TINY[FLOAT64]), 1)
-                    self.wide, self.y, self.f_eps = (
-                        (Packing(xs, self.inputs.spots), outputs),
-                        y,
-                        eps,
-                    )
+                    self.wide = Packing(xs, self.inputs.spots), outputs
+                    self.y, self.f_eps = y, eps
                 elif outputs.shapes == self.outputs.shapes:
                     self.unlike = self.unlike or xs
 
@@ -268,7 +274,7 @@ class Problem:
 
     @property
     def underflow(self) -> float:
-        return max(TINY[array.dtype] for array in self.inputs.arrays + self.outputs.arrays)
+        return max(self.inputs.underflow, self.outputs.underflow)
 
     def place(self, i: int | None = None, j: int | None = None) -> dict[str, Any]:
         """Input i and output j, as fields of a report."""

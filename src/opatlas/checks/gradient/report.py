@@ -15,16 +15,20 @@ class Spot(NamedTuple):
     position: int | None  # None stands for f itself
     path: Path = ()
 
+    @classmethod
+    def at(cls, whole_path: Path) -> "Spot":
+        return cls(whole_path[0], whole_path[1:])
+
     @property
     def whole_path(self) -> Path:
         return (self.position, *self.path)
 
     def __str__(self) -> str:
+        if not self.path:
+            return "" if self.position is None else str(self.position)
         way = "".join(f".{key}" if isinstance(key, str) else f"[{brief(key)}]" for key in self.path)
-        return " at ".join(filter(None, [self._whole(), way.removeprefix(".")]))
-
-    def _whole(self) -> str:
-        return "" if self.position is None else str(self.position)
+        way = way.removeprefix(".")
+        return way if self.position is None else f"{self.position} at {way}"
 
     def name(self, kind: str = "argument") -> str:
         return str(self) if self.position is None else f"{kind} {self}"

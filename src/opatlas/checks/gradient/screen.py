@@ -5,17 +5,16 @@ Most checks end here, so arrays are reused: at a million inputs a fresh one cost
 """
 
 import math
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
+from opatlas.calls import undo
 from opatlas.calls.compare import LARGE_ARRAY
-from opatlas.calls.layouts import LAYOUTS, lay_out
+from opatlas.calls.layouts import LAYOUTS, OF_A_SUM, lay_out
 from opatlas.checks.gradient.confirm import FORGIVEN_SLACKS
 from opatlas.checks.gradient.handover import LARGE, layouts_for
 from opatlas.checks.gradient.locate import Lead
-from opatlas.checks.gradient.passes import Arrays
 from opatlas.checks.gradient.problem import EPS64, Problem, dot, join
 from opatlas.checks.gradient.stencil import Reading
 
@@ -42,7 +41,8 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     step = problem.probe(problem.x.size, scale=length)
     ahead = problem.representable(problem.x + step)
     behind = problem.representable(np.subtract(problem.x, step, out=step))
-    y = problem.f(ahead) if problem.inputs.eps > EPS64 else problem.run(ahead, lend=True)
+    is_narrow = problem.inputs.eps > EPS64
+    y = problem.f(ahead) if is_narrow else problem.run(ahead, lend=True)
     if problem.f_eps > problem.x_eps or not y.size:
         return None
     change = y - problem.f(behind, lend=True)
@@ -54,8 +54,8 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     slopes = np.abs(change, out=behind if behind.size == change.size else None)
     slopes *= 0.5 / length
     sizes = np.add(np.abs(y, out=y), slopes, out=y)
-    smallest = sizes[sizes.argmin()] or np.min(sizes, initial=np.inf, where=sizes > 0)
-    steepest = slopes[slopes.argmax()]
+    smallest = sizes.item(sizes.argmin()) or np.min(sizes, initial=np.inf, where=sizes > 0)
+    steepest = slopes.item(slopes.argmax())
     hidden = problem.f_eps * sizes.max() if problem.f_eps > EPS64 else 0  # below the last bit
     del y, behind, slopes, sizes
 
@@ -68,15 +68,17 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     for _ in range(math.ceil(RANDOM_BITS / (fraction_bits + 1))):
         for v in problem.both_signs(problem.probe(change.size, fraction_bits)):
             # A backward that reads a stale forward can only send us on to the next stage.
-            gradient = problem.vjp(v, refresh=problem.inputs.eps > EPS64, hand=hand)
-            if not abs(residual := dot(v, change) - dot(gradient, step)) <= tolerance:
-                if problem.inputs.eps == EPS64 or not np.isfinite(residual):
+            gradient = problem.vjp(v, refresh=is_narrow, hand=hand)
+            measured = dot(v, change)
+            residual = measured - dot(gradient, step)
+            if not abs(residual) <= tolerance:
+                if not is_narrow or not np.isfinite(residual):
                     return None
                 return Lead(Reading(step, change, np.full(v.size, tolerance)), v, residual)
 
     # The same goes for an argument.
     np.abs(gradient, out=gradient)
-    influences = [gradient[part][gradient[part].argmax()] for part in problem.inputs.slices]
+    influences = [gradient[part].item(gradient[part].argmax()) for part in problem.inputs.slices]
     resolution = tolerance / length
     is_sharp = 0 < resolution <= SHARP * min(smallest, *influences)
     if not is_sharp or HIDDEN_MARGIN * hidden > min(influences):
@@ -86,22 +88,25 @@ def screen(problem: Problem) -> Agreement | Lead | None:
     resolution = float(max(resolution, hidden, FORGIVEN_SLACKS * problem.slack * steepest))
 
     del gradient
-    v *= LARGE[0]
+    scale = float(LARGE[0])
+    v *= scale
     # A kernel that ignores strides trips on stride 0, so a large array is spared the call.
     spared = [first, "spaced"] if v.size >= LARGE_ARRAY else [first]
     others = [name for name in layouts_for(problem) if name not in spared] or ["plain"]
-    with suppress(Exception):  # the last stage will say which form it was
-        gs = problem.outputs.split(problem.without_masked(v))
-        misses = (_residual(problem, name, gs, change, step) for name in others)
-        return Agreement(resolution, all(abs(miss) <= LARGE[0] * tolerance for miss in misses))
-    return Agreement(resolution)
+    gs = problem.outputs.split(problem.without_masked(v))
 
+    def agrees_in(layout: str) -> bool:
+        """The same two values of f vouch for every other form of cotangent, made large as well."""
+        handed = [lay_out(g, layout) for g in gs]
+        has_other_values = layout in OF_A_SUM
+        wanted = dot(join(handed, fresh=False), change) if has_other_values else scale * measured
+        gradients = problem.passes.hurried_backward(problem.inputs.arrays, handed)
+        return abs(wanted - dot(join(gradients, fresh=False), step)) <= scale * tolerance
 
-def _residual(
-    problem: Problem, layout: str, gs: Arrays, change: np.ndarray, step: np.ndarray
-) -> float:
-    """The same two values of f vouch for every other form of cotangent, made large as well."""
-    handed = [lay_out(g, layout) for g in gs]
-    measured = dot(join(handed, fresh=False), change)
-    gradients = problem.passes.hurried_backward(problem.inputs.arrays, handed)
-    return measured - dot(join(gradients, fresh=False), step)
+    start = undo.mark()
+    try:
+        return Agreement(resolution, all(map(agrees_in, others)))
+    except Exception:  # the last stage will say which form it was
+        return Agreement(resolution)
+    finally:
+        undo.back_to(start)

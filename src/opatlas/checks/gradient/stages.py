@@ -1,6 +1,5 @@
 """The order in which the stages run, on one input."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
@@ -81,9 +80,10 @@ def _measure(problem: Problem, is_twin: bool = False) -> Agreement:
     narrow = problem.inputs.eps > EPS64
     if narrow:  # so that the screen can run f in a wider dtype
         problem.start()
-    screened = None
-    with suppress(Exception):  # whatever went wrong, the later stages will say it better
+    try:
         screened = screen(problem)
+    except Exception:  # whatever went wrong, the later stages will say it better
+        screened = None
     if isinstance(screened, Agreement):
         return screened
     if not narrow:
