@@ -1,10 +1,13 @@
 """The shared way of calling a function, as the checks and the pictures use it."""
 
+import contextlib
 import dataclasses
+import itertools
 import json
 import random
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -106,6 +109,25 @@ def test_every_step_of_undoing_is_taken_even_if_one_fails_or_is_interrupted():
     with pytest.raises(ZeroDivisionError):
         undo.undoing(undo.later, lambda: taken.append("last"), lambda: 1 / 0, interrupted_once)
     assert taken == ["second", "last"] and not undo.mark()
+
+
+@pytest.mark.parametrize("at_line", range(1, 50))
+def test_another_thread_gets_its_turn_wherever_ctrl_c_strikes(at_line):
+    lines = itertools.count(1)
+
+    def trace(frame, event, _):
+        if event == "line" and next(lines) == at_line:
+            raise KeyboardInterrupt
+        return trace
+
+    with contextlib.suppress(KeyboardInterrupt):
+        sys.settrace(trace)
+        undo.undoing(undo.undoing, int)
+        sys.settrace(None)
+    other = threading.Thread(target=undo.undoing, args=[int], daemon=True)
+    other.start()
+    other.join(10)
+    assert not other.is_alive()
 
 
 @pytest.mark.parametrize("name", [name for name, layout in LAYOUTS.items() if layout.code])

@@ -13,22 +13,31 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 Undoing = Callable[[], object]
 
-_TURN = threading.RLock()  # generators and warning filters belong to the whole process
+_TURN: Any = threading.RLock()  # generators and warning filters belong to the whole process
 _STEPS: list[Undoing] = []
 
 
 def undoing(action: Callable[..., T], *args: Any) -> T:
     """Call `action`, and then take the steps that were noted meanwhile, the last first."""
-    with _TURN:
-        start = mark()
+    is_outermost = not _TURN._is_owned()
+    try:
+        with _TURN:
+            return _in_turn(action, args)
+    finally:
+        while is_outermost and _TURN._is_owned():  # Ctrl-C struck on the way out of a `with`
+            _TURN.release()
+
+
+def _in_turn(action: Callable[..., T], args: tuple[Any, ...]) -> T:
+    start = mark()
+    try:
+        # NumPy's handling of errors and opatlas's tape are settings of the context.
+        return contextvars.copy_context().run(action, *args)
+    finally:
         try:
-            # NumPy's handling of errors and opatlas's tape are settings of the context.
-            return contextvars.copy_context().run(action, *args)
+            back_to(start)
         finally:
-            try:
-                back_to(start)
-            finally:
-                back_to(start)  # in case Ctrl-C cut the first try short
+            back_to(start)  # in case Ctrl-C cut the first try short
 
 
 def later(*steps: Undoing) -> None:
