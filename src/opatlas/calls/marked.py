@@ -9,9 +9,9 @@ import numpy as np
 from opatlas.calls.compare import has_changed
 from opatlas.calls.libraries import LIBRARIES
 from opatlas.calls.library import Library
-from opatlas.calls.tree import Path, at, flatten, replaced, walk
+from opatlas.calls.tree import Path, at, flatten, replaced
 from opatlas.values.libraries import is_floating, owner_of, to_host
-from opatlas.values.messages import describe
+from opatlas.values.messages import describe, require_function
 
 
 class Marked:
@@ -49,7 +49,8 @@ class Marked:
             raise ValueError(f"{asker} needs a library that differentiates, got {adapter.title}")
 
         def vjp(g: Any, *args: Any) -> list[Any]:
-            floats = [path for path, leaf in walk(args) if owner_of(leaf) and is_floating(leaf)]
+            leaves = flatten(args, "vjp: an argument").items()
+            floats = [path for path, leaf in leaves if owner_of(leaf) and is_floating(leaf)]
             with adapter.recording():
                 return own_gradients(adapter, self.function, args, floats, g)
 
@@ -68,10 +69,10 @@ def own_gradients(
 
     def forward(xs: list[Any]) -> list[Any]:
         result = f(*replaced(args, dict(zip(wanted, xs))))
-        return [y for _, y in walk(result)]
+        return list(flatten(result, "the result").values())
 
     xs = [library.tracked(at(args, path)) for path in wanted]
-    return library.pullback_of(forward, xs)([part for _, part in walk(g)])
+    return library.pullback_of(forward, xs)(list(flatten(g, "vjp: g").values()))
 
 
 def unmarked(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -94,8 +95,7 @@ def using(library: str, f: Callable[..., Any], device: str | None = None) -> Mar
         raise error(
             f"using: library must be one of {', '.join(LIBRARIES)}, got {describe(library)}"
         )
-    if not callable(f):
-        raise TypeError(f"using: f must be a function, got {describe(f)}")
+    require_function(f, "using: f")
     if type(device).__name__ == "device":  # PyTorch's own
         device = str(device)
     if not isinstance(device, str | None):

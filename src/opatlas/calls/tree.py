@@ -5,7 +5,7 @@ Everything else is a leaf, and so is a module: its tensors are changed in place,
 
 import copy
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -66,15 +66,6 @@ def _with_fields(instance: Any, names: list[str], entries: Any) -> Any:
     return twin
 
 
-def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """The leaves, each after its path. The value must be known not to hold itself."""
-    if found := branches(value):
-        for key, entry in found[0].items():
-            yield from walk(entry, (*path, key))
-    else:
-        yield path, value
-
-
 def flatten(value: Any, name: str) -> dict[Path, Any]:
     """The leaves by their paths. A list may hold itself, or one row too many times to walk."""
     if owner_of(value):
@@ -83,14 +74,15 @@ def flatten(value: Any, name: str) -> dict[Path, Any]:
     pending: list[tuple[Path, Any]] = [((), value)]
     while pending:
         path, value = pending.pop()
-        count += len(value) if isinstance(value, list | tuple | Mapping) else 0
-        if count > MAX_PARTS or len(path) > MAX_RANK:
+        if not (found := branches(value)):
+            leaves[path] = value
+            continue
+        entries = found[0]
+        count += len(entries)
+        if count > MAX_PARTS or (entries and len(path) == MAX_RANK):
             limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
             raise ValueError(f"{name} is nested past the limit of {limit}; pass an array")
-        if found := branches(value):
-            pending += reversed([((*path, key), entry) for key, entry in found[0].items()])
-        else:
-            leaves[path] = value
+        pending += reversed([((*path, key), entry) for key, entry in entries.items()])
     return leaves
 
 
@@ -109,7 +101,7 @@ def results_in(result: Any, path: Path = ()) -> dict[Path, Any]:
 
 def at(value: Any, path: Path) -> Any:
     for key in path:
-        value = value[key] if isinstance(value, list | tuple) else _opened(value)[0][key]
+        value = value[key] if isinstance(value, (list, tuple)) else _opened(value)[0][key]
     return value
 
 

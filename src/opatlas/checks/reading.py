@@ -12,11 +12,6 @@ from opatlas.values.messages import brief, describe
 COMMON = ("bool", "int32", "int64", "float16", "bfloat16", "float32", "float64")
 
 
-def require_function(value: Any, argument: str) -> None:
-    if not callable(value):
-        raise TypeError(f"{argument} must be a function, got {describe(value)}")
-
-
 def require_integer(value: Any, least: int, argument: str) -> None:
     if isinstance(value, (bool, np.timedelta64)) or not isinstance(value, (int, np.integer)):
         raise TypeError(f"{argument} must be an integer, got {describe(value)}")

@@ -13,7 +13,7 @@ from opatlas.calls.libraries import LIBRARIES, tensor_like
 from opatlas.calls.marked import Marked, unmarked
 from opatlas.calls.reach import hides_arrays
 from opatlas.calls.subject import Request, Subject, parameter_names
-from opatlas.calls.tree import Path, at, flatten, replaced, spell_path, walk
+from opatlas.calls.tree import Path, at, flatten, replaced, spell_path
 from opatlas.core.registry import entry_of
 from opatlas.declare.habits import as_declared
 from opatlas.routing import following
@@ -81,7 +81,7 @@ class Call:
     def unfollowed(self, most: int) -> list[Port]:
         """The small indices and masks that f is given as they are. They may steer."""
         ports: list[Port] = []
-        for (slot, *path), leaf in walk(self.args):
+        for (slot, *path), leaf in flatten(self.args, self.caller).items():
             if not owner_of(leaf) or (slot, *path) in self._followed:
                 continue
             if holds_numbers(leaf) and math.prod(leaf.shape) <= most:

@@ -16,8 +16,8 @@ from opatlas.checks.gradient.inputs import Inputs
 from opatlas.checks.gradient.passes import Passes
 from opatlas.checks.gradient.report import GradReport, Spot
 from opatlas.checks.gradient.stages import check_orders
-from opatlas.checks.reading import require_function, require_integer
-from opatlas.values.messages import brief, describe, some_of
+from opatlas.checks.reading import require_integer
+from opatlas.values.messages import brief, describe, require_function, some_of
 
 if TYPE_CHECKING:  # a plain check has no need of the variations, so they are loaded late
     from opatlas.checks.gradient.variations import Setting

@@ -7,12 +7,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from opatlas.calls import undo
+from opatlas.calls.layouts import owner_of_memory
 from opatlas.calls.libraries import BY_PACKAGE
-from opatlas.calls.library import Library
+from opatlas.calls.libraries.numpy import NumPy
 from opatlas.calls.marked import Marked
-from opatlas.calls.tree import walk
+from opatlas.calls.state import State
+from opatlas.calls.subject import LayOut, Request, Subject
+from opatlas.calls.tree import at, flatten
 from opatlas.checks.failure import spell_error
-from opatlas.checks.kernel.case import Case, snapshot
+from opatlas.checks.kernel.case import Case
 from opatlas.values.dtypes import SUPPORTED
 from opatlas.values.libraries import owner_of, to_host
 from opatlas.values.messages import describe
@@ -20,6 +23,8 @@ from opatlas.values.nesting import leaves
 
 Ending = Literal["returned", "raised", "unsupported", "misbehaved", "crashed", "stalled"]
 STALE_BYTE = 0x5A
+# A kernel's own workspace is not put back between calls, since a stale one is a fault to find.
+_NO_STATE = State([], {}, NumPy())
 # A device that lacks a dtype says so in an error of any type, as Apple's does in a TypeError.
 _NO_DTYPE = [
     re.compile(r"(not|n't|not have) support|unsupported", re.IGNORECASE),
@@ -42,31 +47,38 @@ def attempt(case: Case, kernel: Callable[..., Any], vjp: Callable[..., Any] | No
 @np.errstate(all="ignore")
 def _attempt(case: Case, function: Callable[..., Any]) -> Attempt:
     undo.ignore_warnings()
-    args = case.arguments()
-    given = dict(zip(case.named(), map(leaves, args)))
-    before = {name: [*map(snapshot, arrays)] for name, arrays in given.items()}
+    named, args = case.named(), case.arguments()
+    given = flatten(tuple(named.values()), "a case")
+    subject = Subject(function, args, given, state=_NO_STATE)
+    values = {path: given[path] for path in subject.tensors}
+    buffers = {path: owner_of_memory(at(args, path)) for path in values}
+    before = {path: buffer.tobytes() for path, buffer in buffers.items()}
     try:
         _soil_free_memory(case)
-        arrays = _read_result(result := function(*args))
+        result, written, _ = subject.forward(Request(values, hand=_taken_from(args)))
+        arrays = _read_result(result)
         copies = tuple(array.copy() for array in arrays)
-        is_plain = not (case.layouts or case.variant)
-        again = _read_result(function(*case.arguments())) if is_plain else []
+        again = []
+        if not (case.layouts or case.variant):
+            request = Request(values, hand=_taken_from(case.arguments()), is_hurried=True)
+            again = _read_result(subject.forward(request).found)
     except (Exception, SystemExit) as error:
-        library = function.adapter if isinstance(function, Marked) else Library
-        declines = library.declines(error) or all(sign.search(str(error)) for sign in _NO_DTYPE)
-        kind: Ending = "unsupported" if declines else "raised"
+        lacks_dtype = all(sign.search(str(error)) for sign in _NO_DTYPE)
+        kind: Ending = "unsupported" if lacks_dtype or subject.library.declines(error) else "raised"
         return Attempt(kind, spell_error(error), unmarked=_unmarked(function, None))
-    for (name, after), original in zip(given.items(), case.named().values()):
-        if [*map(snapshot, after)] != before[name]:
-            is_inside = any(a.tobytes() != b.tobytes() for a, b in zip(leaves(original), after))
-            return Attempt(
-                "misbehaved", f"wrote {'to' if is_inside else 'outside'} its input {name}"
-            )
+    for path, buffer in buffers.items():
+        if path in written or buffer.tobytes() != before[path]:
+            where = "to" if path in written else "outside"
+            return Attempt("misbehaved", f"wrote {where} its input {list(named)[path[0]]}")
     if any(a.flags.writeable and np.may_share_memory(a, b) for a, b in zip(arrays, again)):
         return Attempt("misbehaved", "returned memory that the next call returns again")
     if result is None or any(array.dtype not in SUPPORTED for array in arrays):
         return Attempt("misbehaved", f"must return an array, got {describe(result)}")
     return Attempt("returned", arrays=copies, unmarked=_unmarked(function, result))
+
+
+def _taken_from(args: tuple[Any, ...]) -> LayOut:
+    return lambda path, array: at(args, path)
 
 
 def _unmarked(function: Callable[..., Any], result: Any) -> str:
@@ -77,7 +89,7 @@ def _unmarked(function: Callable[..., Any], result: Any) -> str:
     modules = [getattr(function, "__globals__", {}).get(name) for name in used]
     names = [getattr(function, "__module__", ""), *(getattr(m, "__name__", "") for m in modules)]
     packages = [str(name).partition(".")[0] for name in names]
-    found = [owner_of(leaf) for _, leaf in walk(result)]
+    found = list(map(owner_of, flatten(result, "the result").values()))
     found += [BY_PACKAGE[package].name for package in packages if package in BY_PACKAGE]
     return next((name for name in found if name not in (None, "numpy", "opatlas")), None) or ""
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.calls.layouts import EVERYDAY, LAYOUTS, OVERHANG, owner_of_memory
-from opatlas.calls.tree import spell_path, walk
+from opatlas.calls.layouts import LAYOUTS, OF_A_SUM, OVERHANG, lay_out, owner_of_memory
+from opatlas.calls.tree import flatten, spell_path
 from opatlas.cases.base import CASES, Cases
 from opatlas.checks.kernel import reference
 from opatlas.checks.snippet import LONGEST, laying_out, literal, with_imports
@@ -180,22 +180,14 @@ def slots(named: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 def labelled(named: Iterable[tuple[str, Any]]) -> dict[str, np.ndarray]:
     """The arrays in some named values, each by its own name, such as x[1]."""
-    found = ((spell_path(name, path), leaf) for name, value in named for path, leaf in walk(value))
-    return {name: leaf for name, leaf in found if isinstance(leaf, np.ndarray)}
+    found = flatten(dict(named), "a case").items()
+    return {spell_path(p[0], p[1:]): leaf for p, leaf in found if isinstance(leaf, np.ndarray)}
 
 
 def in_brief(name: str, arg: Any) -> str:
     if isinstance(arg, list):
         return f"{len(arg)} {name}"
     return f"{name}{arg.shape}" if isinstance(arg, np.ndarray) else str(arg)
-
-
-# The code that a snippet quotes, so that even an axis of size 0 or 1 gets the same stride there.
-_AS_QUOTED = {
-    name: eval(f"lambda a: {layout.code.format(a='a')}")
-    for name, layout in LAYOUTS.items()
-    if layout.code
-}
 
 
 def poison(dtype: np.dtype) -> Any:
@@ -209,16 +201,12 @@ def among_poison(array: np.ndarray, layout: str) -> np.ndarray:
         buffer = np.full(array.size + OVERHANG, poison(array.dtype), array.dtype)
         buffer[: array.size] = array.ravel()
         return buffer[: array.size].reshape(array.shape)
-    applies = layout and array.ndim and (array.size or layout in EVERYDAY)
-    view = _AS_QUOTED[layout](array) if applies else np.copy(array)
+    view = lay_out(array, layout)
+    if layout in OF_A_SUM:  # as in the snippet, where every axis of size 1 has a stride of 0
+        view = np.broadcast_to(view, view.shape)
     owner = owner_of_memory(view)
     buffer = np.full(owner.size + OVERHANG, poison(array.dtype), array.dtype)
     start = view.ctypes.data - owner.ctypes.data if view.size else 0
     placed = np.ndarray(view.shape, view.dtype, buffer, start, view.strides)
     placed[...] = view
     return placed
-
-
-def snapshot(array: np.ndarray) -> tuple[Any, ...]:
-    """All that a kernel could change: the array's shape, its elements, and its whole buffer."""
-    return array.shape, array.strides, owner_of_memory(array).tobytes()

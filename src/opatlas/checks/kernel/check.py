@@ -13,9 +13,9 @@ from opatlas.checks.kernel.compare import is_fair_refusal, judge
 from opatlas.checks.kernel.reading import read_operator, read_rules
 from opatlas.checks.kernel.report import OpReport
 from opatlas.checks.kernel.run import run
-from opatlas.checks.reading import read_dtypes, require_function
+from opatlas.checks.reading import read_dtypes
 from opatlas.values.arrays import read_flag
-from opatlas.values.messages import describe
+from opatlas.values.messages import describe, require_function
 
 Kernel = Callable[..., Any]
 
@@ -140,7 +140,6 @@ def _check(
         vjp = kernel.vjp(f"{caller}: gradients")
     cases = make_cases(operator, read_dtypes(dtypes, f"{caller}: dtypes"), vjp is not None)
     try_case = partial(attempt, kernel=kernel, vjp=vjp)
-    # A kernel's own workspace is not put back between cases, since a stale one is a fault to find.
     report = kept([kernel, vjp], run, operator, cases, try_case, dtypes is None, waived, True)
     report.library = kernel.adapter.title if isinstance(kernel, Marked) else ""
     return report

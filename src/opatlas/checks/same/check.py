@@ -7,7 +7,7 @@ from typing import Any
 
 from opatlas.calls.arguments import Args
 from opatlas.calls.state import guarded
-from opatlas.checks.reading import read_dtypes, require_function, require_integer
+from opatlas.checks.reading import read_dtypes, require_integer
 from opatlas.checks.same.gate import Gate
 from opatlas.checks.same.leeway import Leeway, read_leeway
 from opatlas.checks.same.report import SameReport
@@ -16,7 +16,7 @@ from opatlas.checks.same.side import Side
 from opatlas.checks.same.sides import Sides
 from opatlas.checks.same.sizes import DISTINCT
 from opatlas.values.dtypes import FLOATS
-from opatlas.values.messages import brief, describe
+from opatlas.values.messages import brief, describe, require_function
 
 Function = Callable[..., Any]
 Examples = Function | Sequence[tuple[Any, ...] | Mapping[str, Any]]

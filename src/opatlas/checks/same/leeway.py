@@ -9,11 +9,10 @@ from opatlas.calls.arguments import apply
 from opatlas.calls.libraries import tensor_like
 from opatlas.calls.tree import replaced
 from opatlas.checks.examples.given import Given, Values
-from opatlas.checks.reading import require_function
 from opatlas.values.arrays import read_flag
 from opatlas.values.dtypes import FLOATS, cast, float_limits, read_dtype
 from opatlas.values.libraries import to_host
-from opatlas.values.messages import brief, some_of
+from opatlas.values.messages import brief, require_function, some_of
 
 PRECISIONS = {"bfloat16": "bfloat16", "float16": "float16", "tf32": "float16"}  # by their digits
 
