@@ -118,6 +118,27 @@ def test_a_backward_that_writes_over_what_it_is_given(words, backward):
     assert words in report.message.partition("Not checked")[0]
 
 
+def test_the_layouts_of_a_cotangent_share_one_forward():
+    calls = []
+    oa.assert_grad(lambda x: calls.append(1) or x.sin(), torch.randn(2, 3, 4).double())
+    assert len(calls) == 4
+
+
+@pytest.mark.parametrize("library", [torch, paddle], ids=["torch", "paddle"])
+def test_a_backward_may_spoil_what_its_forward_saved(library):
+    def forward(x):
+        return x.sin(), (x.cos(),)
+
+    def backward(g, slope):
+        gradient = g * slope
+        slope.data.zero_()
+        return gradient
+
+    f = (fused if library is torch else py_layer)(forward, backward)
+    x = np.linspace(0.1, 1, 12).reshape(3, 4)
+    oa.assert_grad(oa.using(library.__name__, f), x)
+
+
 def test_inference_mode():
     with torch.inference_mode():
         x = torch.randn(4)

@@ -20,7 +20,7 @@ from opatlas.checks.gradient import problem, stencil
 from opatlas.checks.gradient.handwritten import HandWritten
 from opatlas.checks.gradient.inputs import Inputs
 
-STAGES = "confirm diagnose fit handover ladder locate noise problem screen stencil twin"
+STAGES = "confirm diagnose fit handover ladder locate many noise problem screen stencil twin"
 MODULES = [import_module(f"opatlas.checks.gradient.{name}") for name in STAGES.split()]
 CONSTANTS = [
     (module, name, comment)

@@ -132,3 +132,41 @@ def test_among_many_arrays_one_forgotten_link_still_shows():
     oa.assert_grad(f, xs, vjp=vjp)
     assert len(calls) < 30 * len(xs)
     assert not oa.check_grad(lambda xs: f(xs, leak=1e-7), xs, vjp=vjp)
+
+
+def weighted_sines(count, is_summed, dtype, faint=1.0, slips=(1, 1)):
+    """Many arrays and one weight. Array 3 is `faint`, and its two gradients get the `slips`."""
+    rng, calls = np.random.default_rng(0), []
+    gains = [faint if k == 3 else 1.0 for k in range(count)]
+
+    def f(xs, w):
+        calls.append(1)
+        ys = [gain * np.sin((x * w).astype(dtype)) for gain, x in zip(gains, xs)]
+        return sum(y.sum() for y in ys) if is_summed else ys
+
+    def vjp(g, xs, w):
+        calls.append(1)
+        gs = [g] * count if is_summed else g
+        inner = [g * gain * np.cos(x * w) for g, gain, x in zip(gs, gains, xs)]
+        dxs, dws = [d * w for d in inner], [d * x for d, x in zip(inner, xs)]
+        dxs[3], dws[3] = slips[0] * dxs[3], slips[1] * dws[3]
+        return dxs, sum(dws)
+
+    w, *xs = rng.standard_normal((count + 1, 2), np.float32)
+    return oa.check_grad(f, xs, w, vjp=vjp), len(calls)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("is_summed", [True, False])
+def test_ten_times_the_float32_arrays_take_few_more_calls(is_summed, dtype):
+    (small, few), (large, more) = (weighted_sines(n, is_summed, dtype) for n in (20, 200))
+    assert small and large and more < 2.5 * few
+
+
+@pytest.mark.parametrize("faint", [1, 1e-3, 1e-6])
+@pytest.mark.parametrize("slip", [0, -1, 1.1])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_among_many_arrays_each_pair_must_earn_its_pass(dtype, slip, faint):
+    assert not weighted_sines(12, True, dtype, faint, (slip, 1))[0]
+    assert not weighted_sines(12, False, dtype, faint, (slip, 1))[0]
+    assert not weighted_sines(12, False, dtype, faint, (1, slip))[0]

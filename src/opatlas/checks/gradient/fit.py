@@ -13,6 +13,7 @@ import numpy as np
 from opatlas.checks.gradient.confirm import confirm
 from opatlas.checks.gradient.ladder import lengths
 from opatlas.checks.gradient.locate import Lead, locate
+from opatlas.checks.gradient.many import settle
 from opatlas.checks.gradient.problem import Problem, join, norm, typical
 from opatlas.checks.gradient.stencil import is_double, is_half, read
 
@@ -25,7 +26,6 @@ ZERO_ULPS = 64  # of the other terms: what may be left when they cancel; 0 break
 FLATTER = 16  # how far a slope must fall with the step to count as none; 1e30 breaks "floor"
 FINE_ULPS = 8  # of x: the shortest step that counts; 0 breaks "lucky rounding"
 REROUND = 8  # by which a step that dwarfs x is lengthened, to round x afresh; no case
-MANY_ARRAYS = 4  # if an output is said to ignore more, they are tried together; speed
 LEADS = 3  # followed up where the backward does not fit; effort
 
 
@@ -125,9 +125,9 @@ class Block:
     def _is_flat(self, scale: float, ulps: float) -> bool:
         """It never moves, or, like a stair, far less at a short step than at a long one."""
         problem, rungs = self.problem, lengths(self.problem.f_eps)
-        last_bit = problem.f_eps * norm(problem.y[self.rows]) + problem.underflow * (
-            not problem.wide
-        )
+        last_bit = problem.f_eps * norm(problem.y[self.rows])
+        if not problem.wide:
+            last_bit += problem.underflow
         slope = None
         for length in sorted({*rungs, *LONG_LENGTHS}, reverse=True):
             change = self._sides(self._step(length * scale))[0]
@@ -156,34 +156,22 @@ def unearned(problem: Problem, resolved: np.ndarray) -> Block | None:
     """The first block in which a gross fault could be hiding."""
     half = is_half(max(problem.vjp_eps, problem.f_eps))
     trials = TRIALS_HALF if half else TRIALS
-    for rows in problem.outputs.slices:
+    inputs, outputs = problem.inputs, problem.outputs
+    is_open = np.outer(np.diff(outputs.bounds) > 0, np.diff(inputs.bounds) > 0)
+    if not half and len(inputs.slices) == 1:
         # With one input array, an output that the ladder has measured sharply is proof enough.
-        is_shown = not half and len(problem.inputs.slices) == 1 and resolved[rows].any()
-        if is_shown or not (y := problem.y[rows]).size:
+        is_open[[resolved[rows].any() for rows in outputs.slices]] = False
+    settle(problem, is_open, may_fit=not half)
+    for rows, chosen in zip(outputs.slices, is_open):
+        if not chosen.any():
             continue
+        y = problem.y[rows]
         vs = np.zeros((trials + 2, problem.y.size))
         vs[:, rows] = [*(problem.probe(y.size) for _ in range(trials)), np.sign(y), np.ones(y.size)]
         vs = np.array([join(problem.outputs.split(v)) for v in vs])
         gradients = np.array([problem.vjp(v) for v in vs])
-        for columns in _in_use(problem, rows, gradients):
+        for columns in compress(inputs.slices, chosen):
             block = Block(problem, rows, columns, vs[:, rows], gradients)
-            if columns.stop > columns.start and not (block.is_zero() or block.fits()):
+            if not (block.is_zero() or block.fits()):
                 return block
     return None
-
-
-def _in_use(problem: Problem, rows: slice, gradients: np.ndarray) -> list[slice]:
-    """The input arrays, but for those that the output ignores, as the backward says it does."""
-    slices = problem.inputs.slices
-    counts = np.cumsum(np.append(0, gradients.any(0)))[problem.inputs.bounds]
-    is_claimed = np.diff(counts) > 0
-    if np.count_nonzero(~is_claimed) <= MANY_ARRAYS:
-        return slices
-    ignored = np.repeat(~is_claimed, np.diff(problem.inputs.bounds))
-    step = (
-        lengths(problem.f_eps)[0] * np.maximum(np.abs(problem.x), 1) * problem.probe(ignored.size)
-    )
-    for moved in (problem.x + step, np.nan):
-        if (problem.f(np.where(ignored, moved, problem.x))[rows] != problem.y[rows]).any():
-            return slices
-    return list(compress(slices, is_claimed))

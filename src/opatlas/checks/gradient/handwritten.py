@@ -1,5 +1,6 @@
 """A forward and a backward that the user wrote, on NumPy arrays."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -187,5 +188,5 @@ class HandWritten(Passes):
         found = {Spot(whole.position, path): leaf for path, leaf in leaves.items()}
         # A dict may leave a key out, as long as it has none that is misspelt.
         if found.keys() <= self.inputs.given.keys():
-            return dict.fromkeys(self.candidates, ...) | found
+            return defaultdict(lambda: ..., found)
         return found
