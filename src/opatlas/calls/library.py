@@ -14,7 +14,8 @@ import numpy as np
 from opatlas.calls import undo
 from opatlas.values.dtypes import promote, read_dtype
 
-OfList = Callable[[list[Any]], list[Any]]
+Tensors = list[Any]
+OfList = Callable[[Tensors], Tensors]
 
 
 class Draws(NamedTuple):
@@ -162,16 +163,14 @@ class Library:
         """A tracked tensor as one that may be written to, with a gradient that goes back to it."""
         return tensor
 
-    def pullback_of(
-        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
-    ) -> OfList:
+    def pullback_of(self, f: OfList, xs: Tensors, again: bool, keep: bool) -> OfList:
         """From cotangents to the gradients of `xs`.
 
-        Say `again` if those are to be differentiated, and `often` to use it more than once.
+        Say `again` if those are to be differentiated, and `keep` if the tape is to outlast a use.
         """
         raise NotImplementedError(f"{self.title} has no gradients")
 
-    def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
+    def attached(self, f: OfList, xs: Tensors) -> list[bool]:
         """For each result of f, whether a gradient can flow back from it."""
         return [self.is_tracked(y) for y in f(xs)]
 
@@ -192,18 +191,16 @@ class Library:
 class Taped(Library):
     """A library that keeps a tape while it computes."""
 
-    def pullback_of(
-        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
-    ) -> OfList:
+    def pullback_of(self, f: OfList, xs: Tensors, again: bool, keep: bool) -> OfList:
         ys = f(xs)
         # What is off the tape has a gradient of zero, and that claim is checked like any other.
         on_tape = list(map(self.is_tracked, ys))
         ends = list(compress(ys, on_tape))
 
-        def pullback(gs: list[Any]) -> list[Any]:
+        def pullback(gs: Tensors) -> list[Any]:
             found = [None] * len(xs)
             if ends:
-                found = self.grad(ends, xs, list(compress(gs, on_tape)), again, again or often)
+                found = self.grad(ends, xs, list(compress(gs, on_tape)), again, keep)
             return [self.zeros_like(x) if g is None else g for x, g in zip(xs, found)]
 
         return pullback
@@ -215,10 +212,8 @@ class Taped(Library):
     def is_tracked(self, tensor: Any) -> bool:
         return not getattr(tensor, "stop_gradient", True)
 
-    def grad(
-        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
-    ) -> list[Any]:
-        """Dense gradients, with None for an input that went unused. It may `keep` the tape."""
+    def grad(self, ys: Tensors, xs: Tensors, gs: Tensors, again: bool, keep: bool) -> Tensors:
+        """Dense gradients, with None for an input that went unused."""
         raise NotImplementedError
 
     def zeros_like(self, x: Any) -> Any:

@@ -72,7 +72,8 @@ def own_gradients(
         return list(flatten(result, "the result").values())
 
     xs = [library.tracked(at(args, path)) for path in wanted]
-    return library.pullback_of(forward, xs)(list(flatten(g, "vjp: g").values()))
+    pullback = library.pullback_of(forward, xs, again=False, keep=False)
+    return pullback(list(flatten(g, "vjp: g").values()))
 
 
 def unmarked(f: Callable[..., Any]) -> Callable[..., Any]:
@@ -92,9 +93,8 @@ def using(library: str, f: Callable[..., Any], device: str | None = None) -> Mar
     """
     if not isinstance(library, str) or library not in LIBRARIES:
         error = ValueError if isinstance(library, str) else TypeError
-        raise error(
-            f"using: library must be one of {', '.join(LIBRARIES)}, got {describe(library)}"
-        )
+        rule = f"must be one of {', '.join(LIBRARIES)}"
+        raise error(f"using: library {rule}, got {describe(library)}")
     require_function(f, "using: f")
     if type(device).__name__ == "device":  # PyTorch's own
         device = str(device)

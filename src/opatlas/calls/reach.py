@@ -86,9 +86,8 @@ def _neighbours(reached: Reached) -> list[Reached]:
         entries = value.items() if isinstance(value, dict) else enumerate(value)
         return [Reached(v, (*way, key), is_lent) for key, v in islice(entries, REACH_EACH)]
     if library := module_library(value):
-        return [
-            near for layer in library.named_layers(value).values() for near in _around(layer, way)
-        ]
+        layers = library.named_layers(value).values()
+        return [near for layer in layers for near in _around(layer, way)]
     is_lent = is_lent and attributes_of(value) is not None
     attributes = islice(_attributes(value), REACH_EACH)
     return [Reached(entry, (*way, Field(name)), is_lent) for name, entry in attributes]

@@ -3,9 +3,9 @@
 import copy
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,8 @@ from opatlas.calls.tree import ATOMS, Path, at, flatten, replaced, results_in
 from opatlas.values.dtypes import FLOAT64
 from opatlas.values.libraries import holds_numbers, is_array_like, is_floating, owner_of, to_host
 
-T = TypeVar("T")
 ByPath = Mapping[Path, np.ndarray]
 LayOut = Callable[[Path, np.ndarray], np.ndarray]  # copies an array into the layout to be tried
-NO_MODE = nullcontext()
 
 
 def as_it_lies(path: Path, array: np.ndarray) -> np.ndarray:
@@ -79,22 +77,19 @@ class Subject:
         self._dtypes: dict[Path, np.dtype] = {}
         self._is_on_numpy = self.library.name == "numpy"
         for path, leaf in leaves.items():
-            self._meet(path, leaf)
+            if owner := owner_of(leaf):
+                self.tensors[path] = leaf
+                is_own = self.mark or owner == self.library.name == "numpy"
+                self._adapters[path] = self.library if is_own else adapter_of(leaf)
+                self._is_on_numpy &= owner == "numpy"
+            elif isinstance(leaf, np.dtype):
+                self._dtypes[path] = leaf
         self.state = state or State([self.function], containers_in(args), self.library)
         if keywords:
             self.function = partial(apply, self.function, keywords)
         self.in_place: dict[Path, Any] = {}
         self.written: set[Path] = set()
         self._pullbacks: dict[Any, tuple[list[np.ndarray], OfList]] = {}
-
-    def _meet(self, path: Path, leaf: Any) -> None:
-        if owner := owner_of(leaf):
-            self.tensors[path] = leaf
-            is_own = self.mark or owner == self.library.name == "numpy"
-            self._adapters[path] = self.library if is_own else adapter_of(leaf)
-            self._is_on_numpy &= owner == "numpy"
-        elif isinstance(leaf, np.dtype):
-            self._dtypes[path] = leaf
 
     def vary_in_place(self, path: Path, tensor: Any) -> None:
         self.state.hold(tensor)
@@ -132,9 +127,11 @@ class Subject:
                 handed[path] = request.hand(path, array)
             result = function(*replaced(self.args, handed))
         else:
-            result, handed = self._hand_over(
-                request, partial(self._apply, function, request.wanted)
-            )
+            with ExitStack() as modes:
+                handed = self._hand_over(request, modes)
+                for path in handed.keys() & request.wanted:
+                    handed[path] = self.library.writable(handed[path])
+                result = function(*replaced(self.args, handed))
         return Outcome(result, {} if request.is_hurried else self._writes(values, handed))
 
     def backward(self, request: Request, g: ByPath) -> Outcome:
@@ -145,8 +142,11 @@ class Subject:
             with library.holding(dtypes):
                 gs = list(map(library.view_of, g.values()))
                 return Outcome(self._gradients(kept, request.wanted, gs), {})
-
-        def act(handed: dict[Path, Any]) -> tuple[list[Any], list[Any]]:
+        may_write = library.is_mutable and not request.is_hurried
+        sent = [array.copy() for array in g.values()] if may_write else []
+        self._lend(request)
+        with ExitStack() as modes:
+            handed = self._hand_over(request, modes)
             args = replaced(self.args, handed)
 
             def forward(xs: list[Any]) -> list[Any]:
@@ -159,12 +159,7 @@ class Subject:
 
             pullback = self._pullback(forward, self._variables(args, request.wanted), request, g)
             gs = list(map(library.view_of, g.values()))
-            return self._gradients(pullback, request.wanted, gs), gs
-
-        may_write = library.is_mutable and not request.is_hurried
-        sent = [array.copy() for array in g.values()] if may_write else []
-        self._lend(request)
-        (gradients, gs), handed = self._hand_over(request, act)
+            gradients = self._gradients(pullback, request.wanted, gs)
         if request.is_hurried:
             return Outcome(gradients, {})
         has_written = any(map(has_changed, sent, map(to_host, gs)))
@@ -172,13 +167,11 @@ class Subject:
 
     def attached(self, request: Request, outputs: list[Path]) -> list[bool]:
         """For each of some results, whether a gradient can flow back from it."""
-
-        def flags(*args: Any) -> list[bool]:
+        self._lend(request)
+        with ExitStack() as modes:
+            args = replaced(self.args, self._hand_over(request, modes))
             forward = partial(self._selected, args, request.wanted, outputs)
             return self.library.attached(forward, self._variables(args, request.wanted))
-
-        self._lend(request)
-        return self.call(flags, request).found
 
     def derived(self, wanted: Sequence[Path], outputs: list[Path]) -> "Subject":
         """The backward as a function, whose further arguments are cotangents of `outputs`."""
@@ -186,7 +179,8 @@ class Subject:
 
         def backward(*args: Any) -> list[Any]:
             forward = partial(self._selected, args[:count], wanted, outputs)
-            pullback = self.library.pullback_of(forward, self._variables(args, wanted), again=True)
+            xs = self._variables(args, wanted)
+            pullback = self.library.pullback_of(forward, xs, again=True, keep=True)
             return self._gradients(pullback, wanted, list(args[count:]))
 
         higher = copy.copy(self)
@@ -204,40 +198,30 @@ class Subject:
             for draws in self.state.draws:
                 draws.skip(request.skipped_draws)
 
-    def _hand_over(
-        self, request: Request, act: Callable[[dict[Path, Any]], T]
-    ) -> tuple[T, dict[Path, Any]]:
-        """Make what the function is to be handed, and act on that in the function's modes."""
-        library, least = self.library, request.least
-        arrays, constants = self._arrays(request)
-        dtypes = [array.dtype for array in arrays.values()]
-        dtypes += self._dtypes.values()
-        with library.holding(dtypes), library.recording() if request.wanted else NO_MODE:
-            handed, wanted = {}, set(request.wanted)
-            for path, array in arrays.items():
-                handed[path] = self._tensor(path, array, path in wanted)
-            for path in constants:
-                handed[path] = self._adapters[path].copy_of(self.tensors[path], least)
-            if self.mark:
-                for path, dtype in self._dtypes.items():
-                    handed[path] = library.dtype(dtype)
-            with library.widening() if least is FLOAT64 else NO_MODE:
-                return act(handed), handed
-
-    def _arrays(self, request: Request) -> tuple[dict[Path, np.ndarray], list[Path]]:
-        """What is handed over by way of NumPy, and the paths of what is copied as it is."""
-        arrays, constants = {}, []
-        for path, array in request.values.items():
-            if path not in self.in_place:
-                arrays[path] = request.hand(path, array)
-        for path, tensor in self.tensors.items():
-            if path in arrays:
-                continue
+    def _hand_over(self, request: Request, modes: ExitStack) -> dict[Path, Any]:
+        """Enter the function's modes, and make what it is to be handed."""
+        library, values, least = self.library, request.values, request.least
+        arrays = {
+            p: request.hand(p, array) for p, array in values.items() if p not in self.in_place
+        }
+        for path in self.tensors.keys() - values.keys():
+            tensor = self.tensors[path]
             if self.mark and self.mark.is_foreign(tensor) and holds_numbers(tensor):
                 arrays[path] = to_host(tensor).copy("K")
-            else:
-                constants.append(path)
-        return arrays, constants
+
+        dtypes = [*self._dtypes.values(), *(array.dtype for array in arrays.values())]
+        modes.enter_context(library.holding(dtypes))
+        if request.wanted:
+            modes.enter_context(library.recording())
+        wanted = set(request.wanted)
+        handed = {path: self._tensor(path, array, path in wanted) for path, array in arrays.items()}
+        for path in self.tensors.keys() - arrays.keys():
+            handed[path] = self._adapters[path].copy_of(self.tensors[path], least)
+        if self.mark:
+            handed |= {path: library.dtype(dtype) for path, dtype in self._dtypes.items()}
+        if least is FLOAT64:
+            modes.enter_context(library.widening())
+        return handed
 
     def _tensor(self, path: Path, array: np.ndarray, is_wanted: bool) -> Any:
         adapter = self._adapters.get(path)
@@ -249,13 +233,6 @@ class Subject:
         if not adapter or adapter.name != self.library.name:
             adapter = self.library
         return adapter.tracked(adapter.view_of(array))
-
-    def _apply(
-        self, function: Callable[..., Any], wanted: Sequence[Path], handed: dict[Path, Any]
-    ) -> Any:
-        for path in handed.keys() & wanted:
-            handed[path] = self.library.writable(handed[path])
-        return function(*replaced(self.args, handed))
 
     def _variables(self, args: Any, wanted: Sequence[Path]) -> list[Any]:
         return [self.in_place[p] if p in self.in_place else at(args, p) for p in wanted]
@@ -282,7 +259,7 @@ class Subject:
 
     def _pullback(self, forward: OfList, xs: list[Any], request: Request, g: ByPath) -> OfList:
         """A tape is kept only for hurried calls, since a backward may spoil what it has saved."""
-        pullback = self.library.pullback_of(forward, xs, often=request.is_hurried)
+        pullback = self.library.pullback_of(forward, xs, again=False, keep=request.is_hurried)
         if request.may_reuse_forward and (self.library.keeps_its_forward or request.is_hurried):
             self._pullbacks[request.least, *g] = list(request.values.values()), pullback
             if not self.library.keeps_its_forward:

@@ -10,7 +10,7 @@ from opatlas.calls.libraries.jax import Jax
 from opatlas.calls.libraries.numpy import NumPy
 from opatlas.calls.libraries.paddle import Paddle, as_numpy_reads, as_paddle_reads
 from opatlas.calls.libraries.torch import PyTorch
-from opatlas.calls.library import Library
+from opatlas.calls.library import Library, Tensors
 from opatlas.calls.marked import own_gradients
 from opatlas.core.registry import OPERATORS
 from opatlas.frameworks.spellings import SAME_AS, SPELLINGS, Spelling, as_function, sources
@@ -114,9 +114,7 @@ class PaddleBackend(Backend, Paddle):
     def names(self) -> dict[str, Any]:
         return {"paddle": self.paddle}
 
-    def grad(
-        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
-    ) -> list[Any]:
+    def grad(self, ys: Tensors, xs: Tensors, gs: Tensors, again: bool, keep: bool) -> Tensors:
         if self.compiled:
             return self.paddle.static.gradients(ys, xs, gs)
         return super().grad(ys, xs, gs, again, keep)

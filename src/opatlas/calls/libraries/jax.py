@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls import undo
-from opatlas.calls.library import Library, OfList
+from opatlas.calls.library import Library, OfList, Tensors
 from opatlas.values.libraries import register
 
 _WIDE = {np.dtype(name) for name in ("int64", "uint64", "float64", "complex128")}
@@ -73,13 +73,11 @@ class Jax(Library):
         for setting in (self.jax.enable_x64, self.jax.default_device):
             undo.later(partial(setting.set_local, setting.get_local()))
 
-    def pullback_of(
-        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
-    ) -> OfList:
+    def pullback_of(self, f: OfList, xs: Tensors, again: bool, keep: bool) -> OfList:
         pullback = self.jax.vjp(f, xs)[1]
         return lambda gs: pullback(gs)[0]
 
-    def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
+    def attached(self, f: OfList, xs: Tensors) -> list[bool]:
         flags: list[bool] = []  # what stop_gradient returns is no longer traced
         self.jax.vjp(
             lambda xs: flags.extend(isinstance(y, self.jax.core.Tracer) for y in f(xs)), xs

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.calls.library import Library, OfList
+from opatlas.calls.library import Library, OfList, Tensors
 from opatlas.values.dtypes import BFLOAT16, require_bfloat16
 from opatlas.values.libraries import register
 
@@ -52,15 +52,13 @@ class Mlx(Library):
             return self.mx.stream(self.mx.cpu)
         return nullcontext() if self.place is None else self.mx.stream(self.place)
 
-    def pullback_of(
-        self, f: OfList, xs: list[Any], again: bool = False, often: bool = False
-    ) -> OfList:
+    def pullback_of(self, f: OfList, xs: Tensors, again: bool, keep: bool) -> OfList:
         def flat(*xs: Any) -> list[Any]:
             return f([x * 1 for x in xs])  # f may assign to what it is given
 
         return lambda gs: self.mx.vjp(flat, xs, gs)[1]
 
-    def attached(self, f: OfList, xs: list[Any]) -> list[bool]:
+    def attached(self, f: OfList, xs: Tensors) -> list[bool]:
         return [True for _ in f(xs)]  # it cannot tell
 
     def watched(self, tensor: Any, note: Callable[[Any], None]) -> Any:

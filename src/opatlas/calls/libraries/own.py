@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from opatlas.calls.library import Taped
+from opatlas.calls.library import Taped, Tensors
 from opatlas.core.tensor import Tensor, as_tensor
 from opatlas.eager.gradients import grad
 from opatlas.eager.modes import Taping
@@ -31,9 +31,7 @@ class Opatlas(Taped):
     def recording(self) -> AbstractContextManager:
         return Taping(True)
 
-    def grad(
-        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
-    ) -> list[Any]:
+    def grad(self, ys: Tensors, xs: Tensors, gs: Tensors, again: bool, keep: bool) -> Tensors:
         return [
             as_tensor(g, "grad") for g in grad(ys, xs, gs, create_graph=again, retain_graph=keep)
         ]

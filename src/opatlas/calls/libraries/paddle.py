@@ -10,7 +10,7 @@ import numpy as np
 
 from opatlas.calls import undo
 from opatlas.calls.layouts import in_its_buffer
-from opatlas.calls.library import Draws, Stateful
+from opatlas.calls.library import Draws, Stateful, Tensors
 from opatlas.values.dtypes import BFLOAT16, require_bfloat16
 from opatlas.values.libraries import register
 
@@ -103,10 +103,8 @@ class Paddle(Stateful):
         return bool(paddle) and isinstance(value, paddle.nn.Layer)  # type: ignore[union-attr]
 
     def parts(self, module: Any) -> dict[str, Any]:
-        # An LSTM has a buffer with no memory behind it.
-        return {
-            name: part for name, part in super().parts(module).items() if part._is_initialized()
-        }
+        parts = super().parts(module).items()  # an LSTM has a buffer with no memory behind it
+        return {name: part for name, part in parts if part._is_initialized()}
 
     def named_layers(self, module: Any) -> dict[str, Any]:
         return dict(module.named_sublayers(include_self=True))
@@ -121,9 +119,7 @@ class Paddle(Stateful):
         # Setting `grad` to None empties the old one in place.
         return None if tensor.grad is None else tensor.grad.clone().detach()
 
-    def grad(
-        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
-    ) -> list[Any]:
+    def grad(self, ys: Tensors, xs: Tensors, gs: Tensors, again: bool, keep: bool) -> Tensors:
         ys = [y.clone() for y in ys]  # Paddle refuses an output that is listed twice
         found = self.paddle.grad(
             ys, xs, gs, retain_graph=keep, create_graph=again, allow_unused=True

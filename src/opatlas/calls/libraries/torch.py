@@ -11,7 +11,7 @@ import numpy as np
 
 from opatlas.calls import undo
 from opatlas.calls.layouts import in_its_buffer
-from opatlas.calls.library import Draws, Stateful
+from opatlas.calls.library import Draws, Stateful, Tensors
 from opatlas.values.dtypes import BFLOAT16, require_bfloat16
 from opatlas.values.libraries import register
 from opatlas.values.nesting import map_leaves
@@ -158,9 +158,7 @@ class PyTorch(Stateful):
     def set_tracked(self, tensor: Any, is_tracked: bool) -> None:
         tensor.requires_grad_(is_tracked)
 
-    def grad(
-        self, ys: list[Any], xs: list[Any], gs: list[Any], again: bool, keep: bool
-    ) -> list[Any]:
+    def grad(self, ys: Tensors, xs: Tensors, gs: Tensors, again: bool, keep: bool) -> Tensors:
         autograd = self.torch.autograd
         if _has_reentrant_checkpoint(ys):  # which works only with a plain backward()
             for x in xs:
@@ -200,7 +198,7 @@ def _explain_inference_tensors(kind: Any, error: Any, traceback: Any) -> None:
         ) from error
 
 
-def _has_reentrant_checkpoint(ys: list[Any]) -> bool:
+def _has_reentrant_checkpoint(ys: Tensors) -> bool:
     nodes, seen = {y.grad_fn for y in ys}, {None}
     while nodes := nodes - seen:
         if any("CheckpointFunction" in node.name() for node in nodes):

@@ -7,11 +7,11 @@ import numpy as np
 
 from opatlas.calls.library import Stateful
 from opatlas.calls.marked import unmarked
-from opatlas.calls.subject import Outcome, Request, Subject
+from opatlas.calls.subject import Request, Subject
 from opatlas.calls.tree import Path, flatten
 from opatlas.calls.undo import undoing
 from opatlas.checks.gradient.inputs import Inputs
-from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense, refusal_of_write
+from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense
 from opatlas.checks.gradient.report import Spot
 from opatlas.checks.progress import Progress
 from opatlas.values.dtypes import FLOAT32, FLOAT64, widest
@@ -34,8 +34,7 @@ class Automatic(Passes):
         self.subject = Subject(f, inputs.args, inputs.leaves, self.library)
         self.has_strides = self.library.is_mutable
         self.detached: set[Path] | None = None
-        self.wanted: list[Path] = []
-        self.xs, self.names = [], []
+        self.xs, self.paths, self.names = [], [], []
         self.state, self.progress = self.subject.state, Progress()
         chosen, varied = [spot for spot in self._choose() if spot not in constants], set()
         self._read_what_is_not_given()
@@ -49,7 +48,7 @@ class Automatic(Passes):
                     continue
                 varied.add(id(tensor))
                 name = Spot(spot.position, spot.path or self.subject.state.held[id(tensor)].path)
-            self.wanted.append(spot.whole_path)
+            self.paths.append(spot.whole_path)
             self.xs.append(inputs.floats[spot])
             self.names.append(name)
         inputs.leave_out(chosen)
@@ -64,16 +63,15 @@ class Automatic(Passes):
         tensor = self.inputs.given.get(spot)
         if spot in self.inputs.in_modules:
             return self._stays_in_place(tensor)
-        return owner_of(tensor) == self.library.name and bool(
-            np.isfinite(self.inputs.floats[spot]).all()
-        )
+        is_own = owner_of(tensor) == self.library.name
+        return is_own and bool(np.isfinite(self.inputs.floats[spot]).all())
 
     def answered(self) -> set[Spot]:
         """The arrays for which the backward gives a gradient, and one that is finite."""
         rng = np.random.default_rng(0)
         gs = [rng.standard_normal(y.shape).astype(y.dtype) for y in self.forward(self.xs)]
         gradients = self.backward(self.xs, list(map(np.asarray, gs)))
-        found = zip(self.wanted, gradients)
+        found = zip(self.paths, gradients)
         return {Spot.at(path) for path, g in found if g.any() and np.isfinite(g).all()}
 
     def _stays_in_place(self, tensor: object) -> bool:
@@ -107,20 +105,21 @@ class Automatic(Passes):
     def next_order(self, gs: Arrays) -> "Automatic":
         """The backward as a new forward: a function of the inputs and of the cotangents."""
         higher = copy(self)
-        higher.subject = self.subject.derived(self.wanted, self.output_paths)
+        higher.subject = self.subject.derived(self.paths, self.output_paths)
         positions = range(len(self.subject.args), len(higher.subject.args))
-        higher.wanted = self.wanted + [(k,) for k in positions]
+        higher.paths = self.paths + [(k,) for k in positions]
         higher.names = self.names + [Spot(k) for k in positions]
         higher.xs, higher.detached = self.xs + gs, set()
         return higher
 
-    def _request(self, xs: Arrays) -> Request:
+    def _request(self, xs: Arrays, is_hurried: bool = False) -> Request:
         """If xs are in a wider dtype than they were given in, everything else is widened too."""
         widened = [x.dtype for x, own in zip(xs, self.xs) if x.dtype != own.dtype]
         least = None
         if widened:
             least = FLOAT64 if widest(widened[0]) == widened[0] else FLOAT32
-        return Request(dict(zip(self.wanted, xs)), self.wanted, least, may_reuse_forward=True)
+        values = dict(zip(self.paths, xs))
+        return Request(values, self.paths, least, may_reuse_forward=True, is_hurried=is_hurried)
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         self.progress.step("call")
@@ -132,7 +131,8 @@ class Automatic(Passes):
                 f"{describe(next(iter(results.values()), ()))} from NumPy. For a NumPy f, pass vjp="
             )
         floats = self.read_outputs(results | dict.fromkeys(self.detached or ()))
-        self._refuse_writes("f", outcome)
+        for path in outcome.written:
+            raise self.refusal_of_write("f", path)
         if self.detached is None:
             self.detached = self._find_detached(xs) if len(floats) > 1 else set()
             if self.detached:
@@ -147,19 +147,14 @@ class Automatic(Passes):
             self.inputs.skip(self.outputs[k].name("output"))
         return {self.output_paths[k] for k in found}
 
-    def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
-        g = dict(zip(self.output_paths, map(hand, gs)))
-        outcome = undoing(self.subject.backward, self._request(xs), g)
+    def backward(self, xs: Arrays, gs: Arrays, hand: Hand | None = np.ndarray.copy) -> Arrays:
+        request = self._request(xs, is_hurried=hand is None)
+        if hand is None:
+            outcome = self.subject.backward(request, dict(zip(self.output_paths, gs)))
+        else:
+            g = dict(zip(self.output_paths, map(hand, gs)))
+            outcome = undoing(self.subject.backward, request, g)
         self.has_written |= outcome.has_written_cotangent
-        self._refuse_writes("The backward", outcome)
-        return list(map(dense, outcome.found, xs))
-
-    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
-        request = self._request(xs)._replace(is_hurried=True)
-        outcome = self.subject.backward(request, dict(zip(self.output_paths, handed)))
-        return list(map(dense, outcome.found, xs))
-
-    def _refuse_writes(self, who: str, outcome: Outcome) -> None:
         for path in outcome.written:
-            names = dict(zip(self.wanted, self.names))
-            raise refusal_of_write(who, names.get(path, Spot.at(path)))
+            raise self.refusal_of_write("The backward", path)
+        return list(map(dense, outcome.found, xs))

@@ -187,7 +187,7 @@ def _witnesses(problem: Problem, slopes: list[Slope], j: int, noise: float) -> l
         elif error <= min(errors[max(k - 1, 0) : k + 2]) and V_DEPTH * error < max(errors[k:]):
             shown_by_next = errors[k + 1] * (slopes[k + 1].step / step) ** 2
             if CLEAR_SLOPE * error < abs(value) or not any(s.value for s in slopes[k:]):
-                found.append(Slope(value, max(error + shown_by_next, unseen * (not value)), step))
+                found.append(Slope(value, max(error + shown_by_next, 0 if value else unseen), step))
 
     def adds_nothing(w: Slope) -> bool:
         return any(u.error < w.error and abs(u.value - w.value) <= MARGIN * w.error for u in found)

@@ -16,7 +16,7 @@ from opatlas.calls.state import State
 from opatlas.calls.subject import Request, Subject, containers_in
 from opatlas.calls.tree import Path, branches, flatten, replaced
 from opatlas.checks.gradient.inputs import Inputs
-from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense, is_numeric, refusal_of_write
+from opatlas.checks.gradient.passes import Arrays, Hand, Passes, dense, is_numeric
 from opatlas.checks.gradient.report import NoPass, Spot
 from opatlas.values.libraries import to_host
 
@@ -37,17 +37,17 @@ class HandWritten(Passes):
             rule = "must include a floating-point array, since a vjp cannot answer for a module"
             raise TypeError(f"{inputs.caller}: inputs {rule}, got none")
         self._vary(self.candidates)
-        if any(map(self._is_optional, self.spots)):  # ask vjp which arrays it answers for
+        if any(map(self._is_optional, self.names)):  # ask vjp which arrays it answers for
             with suppress(Exception):  # the stages will say what is wrong
                 gs = [np.ones_like(y) for y in self.forward(self.xs)]
-                answers = self._answers(self._call_vjp(self.xs, gs))
+                answers = self._answers(self._call_vjp(self.xs, gs, np.ndarray.copy))
                 answered = [s for s in answers if answers[s] is not ... or not self._is_optional(s)]
-                self._vary(answered or self.spots)
-        inputs.leave_out(self.spots)
+                self._vary(answered or self.names)
+        inputs.leave_out(self.names)
 
     def _vary(self, spots: list[Spot]) -> None:
         inputs = self.inputs
-        self.spots = self.names = spots
+        self.names = spots
         self.xs = [inputs.floats[spot] for spot in spots]
         self.paths = [spot.whole_path for spot in spots]
         self.constants: dict[Path, np.ndarray] = {}
@@ -78,7 +78,7 @@ class HandWritten(Passes):
         outcome = self.subject.forward(request)
         for path in outcome.written:
             if path not in self.constants:  # which may be a cache for f to fill
-                raise refusal_of_write("f", Spot.at(path))
+                raise self.refusal_of_write("f", path)
         results = flatten(outcome.found, "the result of f")
         floats = self.read_outputs(results)
         # A lone array need not be kept in memory.
@@ -91,34 +91,26 @@ class HandWritten(Passes):
         array.flags.writeable = False
         return array
 
-    def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
-        return self._gradients(self._call_vjp(xs, gs, hand), xs)
-
-    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
-        if isinstance(self.vjp, Marked):  # its cotangents may need conjugating
-            return self.backward(xs, handed, lambda g: g)
-        request = Request(self._values(xs), is_hurried=True)
-        outcome = self.subject.call(partial(self.vjp, self._nested(handed)), request)
-        return self._gradients(outcome.found, xs)
-
-    def _gradients(self, result: Any, xs: Arrays) -> Arrays:
+    def backward(self, xs: Arrays, gs: Arrays, hand: Hand | None = np.ndarray.copy) -> Arrays:
+        result = self._call_vjp(xs, gs, hand)
         if type(result) is np.ndarray and len(self.candidates) == 1:  # the usual case, quickly
             return [self.convention(dense(result, xs[0]))]
         answers = self._answers(result)
-        found = [answers.get(spot) for spot in self.spots]
+        found = [answers.get(spot) for spot in self.names]
         return [
             np.zeros_like(x) if g is None or g is ... else self.convention(dense(g, x))
             for x, g in zip(xs, found)
         ]
 
-    def _call_vjp(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Any:
+    def _call_vjp(self, xs: Arrays, gs: Arrays, hand: Hand | None) -> Any:
         gs = list(map(self.convention, gs))
-        handed = list(map(hand, gs))
-        vjp = partial(self.vjp, self._nested(handed))
-        result, written, _ = self.subject.call(vjp, Request(self._values(xs)))
+        handed = list(map(hand, gs)) if hand else gs
+        request = Request(self._values(xs), is_hurried=hand is None)
+        result, written, _ = self.subject.call(partial(self.vjp, self._nested(handed)), request)
         for path in written:
-            raise refusal_of_write("vjp", Spot.at(path))
-        self.has_written |= any(map(has_changed, gs, handed))
+            raise self.refusal_of_write("vjp", path)
+        if hand:
+            self.has_written |= any(map(has_changed, gs, handed))
         return result
 
     def _nested(self, gs: Arrays) -> Any:

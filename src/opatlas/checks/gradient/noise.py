@@ -38,10 +38,8 @@ def _backward_noise(problem: Problem) -> float:
     bend, faint = np.abs(low - 2 * middle + high), FAINT_SHARE * typical(middle)
     eps = 0.0
     for part in problem.inputs.slices:
-        bends, size = (
-            bend[part][np.isfinite(bend[part]) & (middle[part] != 0)],
-            typical(middle[part]),
-        )
+        bends = bend[part][np.isfinite(bend[part]) & (middle[part] != 0)]
+        size = typical(middle[part])
         # A gradient that cancels, as a bias before a norm does, is all noise in any dtype.
         if bends.size and (noise := np.median(bends)) < NOISE_LIMIT * size:
             eps = max(eps, _as_eps(noise / max(size, faint)))

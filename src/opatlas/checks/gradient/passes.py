@@ -22,7 +22,7 @@ class Passes:
     """What a hand-written backward and a library's have in common.
 
     Attributes:
-        xs, names: The arrays that are differentiated, and where the report says that each is.
+        xs, paths, names: The arrays that are differentiated, where each is, and what a report says.
         outputs, output_paths: The same for the floating-point results, once f has run.
         has_written: Whether the backward has been seen to write to a cotangent.
     """
@@ -31,20 +31,26 @@ class Passes:
     inputs: Inputs
     state: State
     xs: Arrays
+    paths: list[Path]
     names: list[Spot]
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         raise NotImplementedError
 
-    def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
-        raise NotImplementedError
-
-    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
-        """`backward`, for cotangents that are already laid out. A write need not be noticed.
+    def backward(self, xs: Arrays, gs: Arrays, hand: Hand | None = np.ndarray.copy) -> Arrays:
+        """With no `hand` it is in a hurry: `gs` go as they are, and a write need not be noticed.
 
         Several such calls may share one forward, so the caller undoes them, all at once.
         """
         raise NotImplementedError
+
+    def refusal_of_write(self, who: str, path: Path) -> NoPass:
+        spot = dict(zip(self.paths, self.names)).get(path, Spot.at(path))
+        message = (
+            f"{who} writes to its input, {spot.name()}, so whatever runs next sees other values. "
+            "Make it work on a copy. Your own array is unchanged."
+        )
+        return NoPass("inconclusive", message, argument=spot.position, path=spot.path)
 
     def read_outputs(self, results: dict[Path, Any]) -> Arrays:
         """The floating-point results. The others have no gradient."""
@@ -82,11 +88,3 @@ def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
     if not is_number or (array.dtype.kind == "c" and not is_complex):
         raise NoPass("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
     return array.astype(x.dtype) if is_complex and array.dtype.kind != "c" else array
-
-
-def refusal_of_write(who: str, spot: Spot) -> NoPass:
-    message = (
-        f"{who} writes to its input, {spot.name()}, so whatever runs next sees other values. "
-        "Make it work on a copy. Your own array is unchanged."
-    )
-    return NoPass("inconclusive", message, argument=spot.position, path=spot.path)

@@ -100,7 +100,7 @@ def screen(problem: Problem) -> Agreement | Lead | None:
         handed = [lay_out(g, layout) for g in gs]
         has_other_values = layout in OF_A_SUM
         wanted = dot(join(handed, fresh=False), change) if has_other_values else scale * measured
-        gradients = problem.passes.hurried_backward(problem.inputs.arrays, handed)
+        gradients = problem.passes.backward(problem.inputs.arrays, handed, hand=None)
         return abs(wanted - dot(join(gradients, fresh=False), step)) <= scale * tolerance
 
     start = undo.mark()

@@ -168,17 +168,21 @@ def _suspects(case: Case, expected: Arrays, got: Arrays, sums: list[Sums]) -> Su
         yield "keeps the leading axes that the forward added", each(lambda a: a[new_axes])
     slips = _SLIPS | (_INEXACT_SLIPS if case.dtype in dtypes.INEXACT and case.size < LARGE else {})
     yield from ((cause, each(slip)) for cause, slip in slips.items())
-    # Of several types that fit, the first is blamed: the widest that would lose as much, or for a
-    # sum the narrowest that holds it.
+    for name in _narrow_types(case, is_summed=bool(sums)):
+        through = partial(_through, name, expected, got, bool(sums))
+        yield f"passes the values through {name}", through
+
+
+def _narrow_types(case: Case, is_summed: bool) -> list[str]:
+    """The first that fits is blamed: the widest that would lose as much, or a sum's narrowest."""
+    if case.size > LARGE:
+        return []
+    if case.dtype.kind == "c":
+        return ["complex64"]
     floats = [n for n in ("float64", "float32", "float16", "bfloat16") if n in dtypes.DTYPES]
-    if sums and case.dtype.itemsize == 2:  # a total that has stalled is round enough for either
-        floats = []
-    narrow = [*(reversed(floats) if sums else floats), "int64", "int32"]
-    for name in [] if case.size > LARGE else ["complex64"] if case.dtype.kind == "c" else narrow:
-        yield (
-            f"passes the values through {name}",
-            partial(_through, name, expected, got, bool(sums)),
-        )
+    if is_summed:  # a total in 16 bits that has stalled is round enough for any
+        floats = [] if case.dtype.itemsize == 2 else floats[::-1]
+    return [*floats, "int64", "int32"]
 
 
 def _but_for_nan(expected: Arrays, got: Arrays) -> list[np.ndarray]:
@@ -191,12 +195,9 @@ def _through(name: str, expected: Arrays, got: Arrays, summed: bool) -> list[np.
         return [array.astype(name).astype(array.dtype) for array in arrays]
 
     # How a narrow sum rounds cannot be predicted, only that the narrow type holds the result.
-    loses = summed and any(
-        differ_in_bits(*pair).any() for pair in zip(expected, narrowed(expected))
-    )
-    is_telling = any(
-        b[differ_in_bits(a, b)].any() for a, b in zip(expected, got)
-    )  # any type holds 0
+    loses = summed and any(map(np.any, map(differ_in_bits, expected, narrowed(expected))))
+    wrong = (b[differ_in_bits(a, b)] for a, b in zip(expected, got))
+    is_telling = any(values.any() for values in wrong)  # any type holds 0
     return narrowed(got if loses and is_telling else expected)
 
 
@@ -217,9 +218,8 @@ def _route_back(
         ends.append(ends[-1] + array.size)
         return np.arange(ends[-2], ends[-1]).reshape(array.shape)
 
-    sources = np.concatenate(
-        [np.asarray(a).ravel() for a in _as_list(forward(*each_array(number, case.args)))]
-    )
+    results = _as_list(forward(*each_array(number, case.args)))
+    sources = np.concatenate([np.asarray(part).ravel() for part in results])
     g = np.concatenate([part.ravel() for part in leaves(case.g)])
     g = g if narrow else g.astype(dtypes.widest(case.dtype))
     total = np.zeros(ends[-1], g.dtype)

@@ -48,9 +48,8 @@ def declined_paths(report: OpReport, may_lack_dtypes: bool) -> dict[Path, str]:
         if has_dtype and not has_mode:
             names[dtype, mode, gradient] = mode + vjp
         elif may_lack_dtypes:
-            names[dtype, mode, gradient] = (
-                f"{dtype} with {mode}{vjp}" if has_dtype else f"{dtype}{vjp}"
-            )
+            lacking = f"{dtype} with {mode}" if has_dtype else str(dtype)
+            names[dtype, mode, gradient] = lacking + vjp
     return names
 
 
