@@ -120,7 +120,7 @@ def test_a_backward_that_writes_over_what_it_is_given(words, backward):
 
 def test_the_layouts_of_a_cotangent_share_one_forward():
     calls = []
-    oa.assert_grad(lambda x: calls.append(1) or x.sin(), torch.randn(2, 3, 4).double())
+    oa.assert_grad(lambda x: calls.append(1) or x.sin(), torch.randn(3, 4, 5).double())
     assert len(calls) == 4
 
 
