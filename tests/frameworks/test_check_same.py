@@ -8,7 +8,7 @@ import torch.nn.functional as F
 import opatlas as oa
 from frameworks import ports
 from frameworks.ports import RIGHT, WRONG, zeros
-from opatlas.calls.tree import walk
+from opatlas.calls.tree import flatten
 from opatlas.values.libraries import to_host
 
 
@@ -54,7 +54,8 @@ def test_a_wrong_port_fails_and_its_snippet_runs(name, dtype, capsys):
     if "expected" not in scope:
         assert capsys.readouterr().out.startswith("Fail")
         return
-    results = [[to_host(a).tolist() for _, a in walk(scope[key])] for key in ("expected", "got")]
+    found = [flatten(scope[key], key).values() for key in ("expected", "got")]
+    results = [[to_host(a).tolist() for a in arrays] for arrays in found]
     assert results[0] != results[1]
 
 

@@ -24,6 +24,12 @@ def _in_buffer(array: np.ndarray, start: int, step: int) -> np.ndarray:
     return view
 
 
+def _in_pairs(array: np.ndarray) -> np.ndarray:
+    view = np.zeros((*array.shape, 2), array.dtype)[..., 1]
+    view[...] = array
+    return view
+
+
 def _in_wider_rows(array: np.ndarray, spare: int) -> np.ndarray:
     *rows, width = array.shape
     view = np.zeros((*rows, width + spare), array.dtype)[..., :width]
@@ -50,12 +56,7 @@ def _expanded(array: np.ndarray, axes: int | None = None) -> np.ndarray:
 
 LAYOUTS = {
     "transposed": Layout("transposed", 2, lambda a: a.T.copy().T, "{a}.T.copy().T"),
-    "strided": Layout(
-        "strided",
-        1,
-        partial(_in_buffer, start=1, step=2),
-        "np.stack([np.zeros_like({a}), {a}], -1)[..., 1]",
-    ),
+    "strided": Layout("strided", 1, _in_pairs, "np.stack([np.zeros_like({a}), {a}], -1)[..., 1]"),
     "reversed": Layout(
         "reversed", 1, lambda a: np.flip(np.flip(a).copy()), "np.flip(np.flip({a}).copy())"
     ),

@@ -74,15 +74,14 @@ def flatten(value: Any, name: str) -> dict[Path, Any]:
     pending: list[tuple[Path, Any]] = [((), value)]
     while pending:
         path, value = pending.pop()
-        if not (found := branches(value)):
-            leaves[path] = value
-            continue
-        entries = found[0]
-        count += len(entries)
-        if count > MAX_PARTS or (entries and len(path) == MAX_RANK):
+        count += len(value) if isinstance(value, (list, tuple, Mapping)) else 0
+        if count > MAX_PARTS or len(path) > MAX_RANK:
             limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
             raise ValueError(f"{name} is nested past the limit of {limit}; pass an array")
-        pending += reversed([((*path, key), entry) for key, entry in entries.items()])
+        if found := branches(value):
+            pending += reversed([((*path, key), entry) for key, entry in found[0].items()])
+        else:
+            leaves[path] = value
     return leaves
 
 
