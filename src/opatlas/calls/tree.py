@@ -5,7 +5,7 @@ Everything else is a leaf, and so is a module: its tensors are changed in place,
 
 import copy
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -46,9 +46,8 @@ def branches(value: Any) -> Branches | None:
     if not dataclasses.is_dataclass(type(value)):
         return None
     names = [field.name for field in dataclasses.fields(value) if hasattr(value, field.name)]
-    return {Field(name): getattr(value, name) for name in names}, partial(
-        _with_fields, value, names
-    )
+    fields = {Field(name): getattr(value, name) for name in names}
+    return fields, partial(_with_fields, value, names)
 
 
 def _with_entries(mapping: Any, entries: Any) -> Any:
@@ -67,15 +66,6 @@ def _with_fields(instance: Any, names: list[str], entries: Any) -> Any:
     return twin
 
 
-def walk(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """The leaves, each after its path. The value must be known not to hold itself."""
-    if found := branches(value):
-        for key, entry in found[0].items():
-            yield from walk(entry, (*path, key))
-    else:
-        yield path, value
-
-
 def flatten(value: Any, name: str) -> dict[Path, Any]:
     """The leaves by their paths. A list may hold itself, or one row too many times to walk."""
     if owner_of(value):
@@ -84,7 +74,7 @@ def flatten(value: Any, name: str) -> dict[Path, Any]:
     pending: list[tuple[Path, Any]] = [((), value)]
     while pending:
         path, value = pending.pop()
-        count += len(value) if isinstance(value, list | tuple | Mapping) else 0
+        count += len(value) if isinstance(value, (list, tuple, Mapping)) else 0
         if count > MAX_PARTS or len(path) > MAX_RANK:
             limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
             raise ValueError(f"{name} is nested past the limit of {limit}; pass an array")
@@ -110,19 +100,22 @@ def results_in(result: Any, path: Path = ()) -> dict[Path, Any]:
 
 def at(value: Any, path: Path) -> Any:
     for key in path:
-        value = value[key] if isinstance(value, list | tuple) else _opened(value)[0][key]
+        value = value[key] if isinstance(value, (list, tuple)) else _opened(value)[0][key]
     return value
 
 
 def replaced(value: Any, changes: Mapping[Path, Any]) -> Any:
     """The value with new things at some paths. The containers on the way are copies."""
+    if type(value) is tuple:  # the usual case, quickly
+        flat = list(value)
+        for path, new in changes.items():
+            if len(path) != 1:
+                break
+            flat[path[0]] = new
+        else:
+            return tuple(flat) if changes else value
     if not changes or () in changes:
         return changes.get((), value)
-    if type(value) is tuple and max(map(len, changes)) == 1:  # the usual case, quickly
-        flat = list(value)
-        for (position,), new in changes.items():
-            flat[position] = new
-        return tuple(flat)
     inner: dict[Any, dict[Path, Any]] = {}
     for path, new in changes.items():
         inner.setdefault(path[0], {})[path[1:]] = new

@@ -15,13 +15,14 @@ from opatlas.values.messages import describe
 
 Arrays = list[np.ndarray]
 Hand = Callable[[np.ndarray], np.ndarray]  # copies a cotangent into the layout that is to be tried
+NUMERIC = (np.ndarray, int, float, complex)
 
 
 class Passes:
     """What a hand-written backward and a library's have in common.
 
     Attributes:
-        xs, names: The arrays that are differentiated, and where the report says that each is.
+        xs, paths, names: The arrays that are differentiated, where each is, and what a report says.
         outputs, output_paths: The same for the floating-point results, once f has run.
         has_written: Whether the backward has been seen to write to a cotangent.
     """
@@ -30,24 +31,33 @@ class Passes:
     inputs: Inputs
     state: State
     xs: Arrays
+    paths: list[Path]
     names: list[Spot]
 
     def forward(self, xs: Arrays, lend: bool = False) -> Arrays:
         raise NotImplementedError
 
-    def backward(self, xs: Arrays, gs: Arrays, hand: Hand = np.ndarray.copy) -> Arrays:
+    def backward(self, xs: Arrays, gs: Arrays, hand: Hand | None = np.ndarray.copy) -> Arrays:
+        """With no `hand` it is in a hurry: `gs` go as they are, and a write need not be noticed.
+
+        Several such calls may share one forward, so the caller undoes them, all at once.
+        """
         raise NotImplementedError
 
-    def hurried_backward(self, xs: Arrays, handed: Arrays) -> Arrays:
-        """`backward`, for cotangents that are already laid out. A write need not be noticed."""
-        return self.backward(xs, handed, lambda g: g)
+    def refusal_of_write(self, who: str, path: Path) -> NoPass:
+        spot = dict(zip(self.paths, self.names)).get(path, Spot.at(path))
+        message = (
+            f"{who} writes to its input, {spot.name()}, so whatever runs next sees other values. "
+            "Make it work on a copy. Your own array is unchanged."
+        )
+        return NoPass("inconclusive", message, argument=spot.position, path=spot.path)
 
     def read_outputs(self, results: dict[Path, Any]) -> Arrays:
         """The floating-point results. The others have no gradient."""
         floats, self.outputs, self.output_paths = [], [], []
         for k, (path, value) in enumerate(results.items()):
             # In a tuple the first key is the position, and otherwise the results are counted.
-            spot = Spot(path[0], path[1:]) if path and type(path[0]) is int else Spot(k, path)
+            spot = Spot.at(path) if path and type(path[0]) is int else Spot(k, path)
             if not is_numeric(value):
                 if not any(map(is_numeric, results.values())):
                     rule = "must return an array of real numbers or complex ones, or a nest of them"
@@ -64,24 +74,17 @@ class Passes:
 
 
 def is_numeric(value: Any) -> bool:
-    if isinstance(value, np.ndarray | int | float | complex):
+    if isinstance(value, NUMERIC):
         return True
     return is_array_like(value) and "key<" not in str(getattr(value, "dtype", ""))  # JAX's own
 
 
 def dense(gradient: Any, x: np.ndarray) -> np.ndarray:
-    array, is_complex = to_host(gradient), x.dtype.kind == "c"
+    array = to_host(gradient)
     if array.dtype == x.dtype:
         return array
+    is_complex = x.dtype.kind == "c"
     is_number = array.dtype in INEXACT or array.dtype.kind in "biu"
     if not is_number or (array.dtype.kind == "c" and not is_complex):
         raise NoPass("fail", f"A gradient must hold real numbers, got {describe(gradient)}.")
     return array.astype(x.dtype) if is_complex and array.dtype.kind != "c" else array
-
-
-def refusal_of_write(who: str, spot: Spot) -> NoPass:
-    message = (
-        f"{who} writes to its input, {spot.name()}, so whatever runs next sees other values. "
-        "Make it work on a copy. Your own array is unchanged."
-    )
-    return NoPass("inconclusive", message, argument=spot.position, path=spot.path)
