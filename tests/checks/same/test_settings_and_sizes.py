@@ -224,3 +224,9 @@ def test_the_gradient_check_tries_another_number():
 
 def test_the_gradient_check_leaves_a_number_that_repeats_a_shape():
     oa.assert_grad(lambda x, n: x / n, np.arange(5.0), 5, vjp=lambda g, x, n: g / len(x))
+
+
+def test_the_options_that_two_library_functions_share_are_left_alone():
+    """With `where=False`, a ufunc returns whatever was in memory."""
+    report = oa.assert_same(np.abs, np.fabs, [(R(3, 4),)])
+    assert report.agreed == oa.assert_same(np.abs, lambda x: np.fabs(x), [(R(3, 4),)]).agreed

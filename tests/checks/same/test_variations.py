@@ -296,6 +296,12 @@ WRONG = {
         (R(6, 3), np.array([2, 0, 1, 1, 2, 0])),
         "no 2 in labels",
     ),
+    "early positions": (
+        lambda x, position_ids: x + position_ids,
+        lambda x, position_ids: x + position_ids % 256,
+        (R(5), np.arange(5)),
+        "moved on by 259",
+    ),
     "flag": (attend, lambda x, causal: attend(x, True), (R(5), True), "causal=False"),
     "halves": (
         lambda x: np.round(x * 4),

@@ -12,11 +12,13 @@ from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.regular import SORTED_NAME, informative, padding_of, shuffling
 from opatlas.checks.examples.settings import NO_NAME, SPECIAL_ID_NAME
 from opatlas.checks.examples.variations import Variation
-from opatlas.values.dtypes import INEXACT
+from opatlas.values.dtypes import INEXACT, INT64
 
 IGNORED = -100  # the label that a loss leaves out
 COVARIANCE_NAME = re.compile("(?i:cov|sigma|precision)|^P$")
 ROTATION_NAME = re.compile("(?i)^rot")
+LATER = 259  # bfloat16 counts only to 256
+POSITIONS_NAME = re.compile("^(pos|position)(_ids|s)$")
 OFFSETS_NAME = re.compile("(?i)offsets|ptr")
 IDS_NAME = re.compile(
     "(?i)ids|idx|index|indices|token|label|target|edge|node|src|dst|action|user|item|timestep|^t$"
@@ -127,6 +129,15 @@ def directions_of(given: Given) -> Iterator[Variation]:
             directed[1, 0] = ends[0]
             remedy = "If your graphs are all undirected, let the reference assert that."
             yield Variation("an edge that goes one way", remedy, [{path: directed}])
+
+
+def later_positions_of(given: Given) -> Iterator[Variation]:
+    """Only for a reference that raises an error past the end of a table."""
+    for path, array in given.arrays.items():
+        name = given.names[path]
+        if POSITIONS_NAME.search(name) and array.dtype in (np.int32, INT64) and given.is_on_cpu:
+            remedy = f"If {name} never goes that far, let the reference assert that."
+            yield Variation(f"{name} moved on by {LATER}", remedy, [{path: array + LATER}])
 
 
 def _of_labels(

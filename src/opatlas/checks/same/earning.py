@@ -1,13 +1,12 @@
 """Whether agreement on all that was tried makes a pass, and what the verdict must add."""
 
-import inspect
 import re
 
 from opatlas.calls.library import package_of
-from opatlas.calls.reach import FOREIGN, hides_arrays, module_library
+from opatlas.calls.reach import hides_arrays
 from opatlas.checks.examples.fresh import is_constant
 from opatlas.checks.examples.given import Given
-from opatlas.checks.same.defaults import defaults_of
+from opatlas.checks.same.defaults import defaults_of, is_a_librarys
 from opatlas.checks.same.sides import Sides
 from opatlas.values.libraries import owner_of, to_host
 from opatlas.values.messages import some_of
@@ -72,11 +71,7 @@ def _says_nothing(tensor: object) -> bool:
 
 
 def note_never_passed(sides: Sides, given: Given) -> None:
-    """A library's own functions have many options that a port is not meant to have."""
-    f = sides.reference.function
-    if module_library(f):
-        f = f.forward  # type: ignore[attr-defined]
-    if not (inspect.isfunction(f) or inspect.ismethod(f)) or package_of(f) in FOREIGN:
+    if is_a_librarys(sides.reference):
         return
     passed = {name for given in sides.counterparts for name in given.argument_names}
     names = [name for name in defaults_of(sides.reference, given) if name not in passed]

@@ -12,7 +12,7 @@ from opatlas.calls.subject import parameter_names
 from opatlas.calls.tree import Path
 from opatlas.checks.examples.character import Character
 from opatlas.checks.examples.given import Given, Values
-from opatlas.checks.examples.ids import directions_of, ids_and_masks_of
+from opatlas.checks.examples.ids import directions_of, ids_and_masks_of, later_positions_of
 from opatlas.checks.examples.settings import settings_of
 from opatlas.checks.examples.variations import IN_EVAL, Changes, Variation
 from opatlas.checks.failure import spell_error
@@ -69,6 +69,8 @@ class Gate:
         found = [variation for variations in settings for variation in variations]
         found += ids_and_masks_of(given, defaults_of(self.sides.reference, given))
         found += directions_of(given)
+        if self.sides.reference.adapter.name not in ("jax", "mlx"):  # they check no bounds
+            found += later_positions_of(given)
         # A module is in training when it is made. One in eval may be ported for that alone.
         modules = [side.subjects[given].state.modules for side in self.sides.both]
         if all(any(module.training for module, _ in each) for each in modules):
