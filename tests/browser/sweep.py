@@ -36,8 +36,8 @@ def show(name, tensors):
     print(name, digest.hexdigest()[:12])
 
 
-# Each C library rounds these in its own way, and they use no index.
-ROUNDED = ("exp", "log", "tanh", "sin", "cos")
+# Each C library and each processor rounds these in its own way, and they use no index.
+ROUNDED = ("exp", "log", "tanh", "sin", "cos", "softmax")
 
 for name, entry in sorted(OPERATORS.items()):
     if entry.moves and name not in ROUNDED:
