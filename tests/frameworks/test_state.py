@@ -287,3 +287,16 @@ def test_the_float64_run_covers_what_takes_the_default_dtype():
     with PyTorch().widening():
         found = [torch.arange(1, 2) / 3, torch.tensor([1 / 3]), torch.linspace(1 / 3, 1, 1)]
     assert [third.item() for third in found] == [1 / 3] * 3
+
+
+def test_a_mode_that_comes_back_after_the_check_widens_nothing():
+    """PyTorch lifts a mode in a generator, which puts it back whenever it is collected."""
+    modes = []
+
+    def f(x):
+        modes.extend(torch.overrides._get_current_function_mode_stack())
+        return x.sin()
+
+    assert oa.check_grad(f, torch.randn(5)) and modes
+    with modes[0]:
+        assert (torch.ones(1) * 2).dtype == torch.float32

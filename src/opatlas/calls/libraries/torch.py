@@ -76,7 +76,10 @@ class PyTorch(Stateful):
 
     def widening(self) -> AbstractContextManager:
         modes = self.uncompiled()  # or a compiled f would be compiled at every call
-        modes.enter_context(_widening_mode(self.torch)())
+        mode = _widening_mode(self.torch)()
+        # After Ctrl-C, a stranded generator of PyTorch's may push the mode again at any time.
+        undo.later(partial(setattr, mode, "is_over", True))
+        modes.enter_context(mode)
         return modes
 
     def uncompiled(self) -> ExitStack:
@@ -223,7 +226,11 @@ def _widening_mode(torch: Any) -> type:
         return value.double() if isinstance(value, torch.Tensor) else value
 
     class Widening(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+        is_over = False
+
         def __torch_function__(self, f: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            if self.is_over:
+                return f(*args, **kwargs or {})
             if f is torch.Tensor.view and isinstance(args[-1], torch.dtype):
                 raise TypeError("the bits of a wider dtype would mean something else")
             name, kwargs = getattr(f, "__name__", ""), kwargs or {}
