@@ -15,7 +15,7 @@ from opatlas.checks.same.sizes import LADDER, Admitted
 from opatlas.checks.same.trial import COTANGENT, FILLS, FORWARD_ONLY, Trial, in_groups
 
 VARIED_AT = (LADDER[1], LADDER[3])  # the large sizes at which flags and masks are varied again
-HEAVY = 2**20  # parameters, beyond which only the likeliest layouts are tried
+HEAVY = 2**20  # parameters, beyond which fewer layouts and gradients are tried
 ROOM = 2**18  # elements, up to which a listed example is made long
 MOST_RESIZED = 2**22  # elements, past which its sizes are left alone
 ON_A_DEVICE = (
@@ -47,17 +47,19 @@ class Plan:
             yield replace(plain, earlier=earlier, moves_parts=False)
         if found is first or not found.sizes or (len(large) == 1 and large[0] in VARIED_AT):
             for varied in self._varied(found):
-                yield from self._with_gradients(varied)
+                yield varied.trial
+                if self._has_gradients(varied):
+                    yield replace(varied.trial, gradient=True)
                 if found is first:
                     yield from _at_the_new_bounds(varied.trial)
         if found is first and not found.sizes:
             for resized in self._resized(found):
-                yield from self._with_gradients(resized)
+                yield resized.trial
+                if not self._is_heavy(given) and self._has_gradients(resized):
+                    yield replace(resized.trial, gradient=True)
 
-    def _with_gradients(self, found: Admitted) -> Iterator[Trial]:
-        yield found.trial
-        if self._has_gradients(found):
-            yield replace(found.trial, gradient=True)
+    def _is_heavy(self, given: Given) -> bool:
+        return sum(part.values.size for part in self.sides.reference.parts[given]) > HEAVY
 
     def _chosen_variants(self, found: Admitted, first: Admitted, large: list[int]) -> list[Trial]:
         """The first sizes get every variant, other small ones get one, and a rung the layouts."""
@@ -73,7 +75,7 @@ class Plan:
 
     def _variants(self, plain: Trial) -> list[Trial]:
         given, variants = plain.given, []
-        is_heavy = sum(part.values.size for part in self.sides.reference.parts[given]) > HEAVY
+        is_heavy = self._is_heavy(given)
         layouts = EVERYDAY[:1] if is_heavy else EVERYDAY
         fills = ["large", "zeros"] if self.sides.leeway.precision else FILLS
         for targets in in_groups(given.arrays):
