@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import opatlas as oa
+from frameworks.ports import OverwritingLookup
 
 R = torch.randn
 
@@ -249,15 +250,6 @@ def test_a_port_with_its_own_fresh_weights_is_judged_though_it_can_reach_the_ref
 
 
 def test_the_arguments_of_an_autograd_function_are_known_by_their_names():
-    class Lookup(torch.autograd.Function):
-        @staticmethod
-        def forward(ctx, table, ids):
-            ctx.ids, ctx.shape = ids, table.shape
-            return table[ids]
-
-        @staticmethod
-        def backward(ctx, g):
-            return g.new_zeros(ctx.shape).index_put((ctx.ids,), g), None
-
-    report = oa.check_grad(Lookup.apply, R(9, 3, requires_grad=True), torch.tensor([4, 0, 7]))
+    table, ids = R(9, 3, requires_grad=True), torch.tensor([4, 0, 7])
+    report = oa.check_grad(OverwritingLookup.apply, table, ids)
     assert report.status == "fail" and "a repeated id in ids" in report.message

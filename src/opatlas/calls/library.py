@@ -42,6 +42,7 @@ class Library:
     lacks_dtype: ClassVar[str] = "(?!)"  # matches the errors that mean "no kernel for this dtype"
     has_gradients: ClassVar[bool] = True
     is_mutable: ClassVar[bool] = False  # whether a function can write to one of its tensors
+    checks_bounds: ClassVar[bool] = True  # whether, on a CPU, an index past the end is an error
     keeps_its_forward: ClassVar[bool] = False  # whether a pullback stays true whatever happens next
 
     def __init__(self, device: str | None = None, *, like: Any = None) -> None:

@@ -22,6 +22,7 @@ def _plain_key(key: Any) -> Any:
 @register
 class Jax(Library):
     name, title, packages = "jax", "JAX", ("jax", "jaxlib")
+    checks_bounds = False
     lacks_dtype = "Array boolean indices must be concrete"  # jit cannot size a result by its data
     keeps_its_forward = True
 

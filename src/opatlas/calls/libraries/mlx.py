@@ -14,6 +14,7 @@ from opatlas.values.libraries import register
 @register
 class Mlx(Library):
     name, title, packages = "mlx", "MLX", ("mlx",)
+    checks_bounds = False
     lacks_dtype = "float64 is not supported"
 
     def load(self) -> None:

@@ -72,7 +72,7 @@ def _distributions(axis: int) -> list[Character]:
     ]
 
 
-def _is_square(a: np.ndarray) -> bool:
+def is_square(a: np.ndarray) -> bool:
     return a.ndim > 1 and a.shape[-1] == a.shape[-2]
 
 
@@ -96,12 +96,12 @@ def _are_boxes(a: np.ndarray) -> bool:
 
 
 def _is_orthogonal(a: np.ndarray) -> bool:
-    return _is_square(a) and np.allclose(a @ a.mT, np.eye(a.shape[-1]), atol=1e-3)
+    return is_square(a) and np.allclose(a @ a.mT, np.eye(a.shape[-1]), atol=1e-3)
 
 
 def _is_homogeneous(a: np.ndarray) -> bool:
     """As a pose or a camera's matrix is."""
-    return _is_square(a) and a.shape[-1] <= 4 and (a[..., -1, :] == np.eye(a.shape[-1])[-1]).all()
+    return is_square(a) and a.shape[-1] <= 4 and (a[..., -1, :] == np.eye(a.shape[-1])[-1]).all()
 
 
 MASK = Character("a mask", lambda a: bool(np.isin(a, (0, 1)).all()), fewest=1)
@@ -139,7 +139,7 @@ BY_VALUES = [
     ),
     Character(
         "symmetric",
-        lambda a: _is_square(a) and np.allclose(a, a.mT, rtol=1e-5, atol=1e-7),
+        lambda a: is_square(a) and np.allclose(a, a.mT, rtol=1e-5, atol=1e-7),
         f"(lambda a: a @ a.mT / a.shape[-1] + {EYE})({{values}})",
         2,
         True,
@@ -147,7 +147,7 @@ BY_VALUES = [
     ),
     Character(
         "lower triangular",
-        lambda a: _is_square(a) and not np.triu(a, 1).any(),
+        lambda a: is_square(a) and not np.triu(a, 1).any(),
         f"(lambda a: np.tril(a, -1) / a.shape[-1] + {EYE} * np.exp(a / 4))({{values}})",
         3,
         True,
@@ -166,7 +166,7 @@ def evident(arrays: Mapping[Path, np.ndarray], names: Mapping[Path, str]) -> dic
     first = next(iter(arrays), None)
 
     def is_meant(path: Path) -> bool:
-        has_data = bool(data - {path})
+        has_data = any(other != path for other in data)
         follows_ids = path != first and first not in floats
         is_named = bool(MASK_NAME.search(names[path])) and not is_constant(floats[path])
         is_named |= found[path] is SORTED and "sorted" in names[path]

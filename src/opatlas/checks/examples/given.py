@@ -29,6 +29,7 @@ class Given:
     Attributes:
         floats: The arrays that are refilled and differentiated, once `read` has been called.
         characters: What some of the floats are meant as.
+        free: The other floats, which may be any numbers.
         variation, origin: If it is an example of ours, what has been changed, and in which.
         other_readings: The same variation, for other ways in which that one may be meant.
     """
@@ -56,6 +57,7 @@ class Given:
         self.outputs: dict[str, Path] = {}  # the way to each result that has been seen
         self.floats: Values = {}
         self.characters: dict[Path, Character] = {}
+        self.free: frozenset[Path] = frozenset()
         self.variation: Variation | None = None
         self.origin = self
         self.other_readings: list[Given] = []
@@ -75,6 +77,7 @@ class Given:
         self.characters = characters
         kept = {path for path, character in self.characters.items() if not character.code}
         self.floats = {p: a for p, a in self.arrays.items() if a.dtype in INEXACT and p not in kept}
+        self.free = frozenset(self.floats).difference(characters)
 
     def varied(self, variation: Variation, changes: Changes) -> "Given":
         leaves = {
@@ -95,11 +98,6 @@ class Given:
     @cached_property
     def arrays(self) -> Values:
         return {path: to_host(tensor) for path, tensor in self.tensors.items()}
-
-    @property
-    def free(self) -> frozenset[Path]:
-        """The floats that may be any numbers."""
-        return frozenset(self.floats).difference(self.characters)
 
     @property
     def positive(self) -> frozenset[Path]:

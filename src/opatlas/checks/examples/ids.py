@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opatlas.calls.tree import Path
-from opatlas.checks.examples.character import EVENT_NAME, MASK, MASK_NAME
+from opatlas.checks.examples.character import EVENT_NAME, MASK, MASK_NAME, is_square
 from opatlas.checks.examples.given import Given
 from opatlas.checks.examples.regular import SORTED_NAME, informative, padding_of, shuffling
 from opatlas.checks.examples.settings import NO_NAME, SPECIAL_ID_NAME
@@ -71,7 +71,7 @@ def _may_repeat(given: Given, path: Path) -> bool:
     if not (NO_NAME.search(name) or INDEX_NAME.search(name)):
         return _are_ids(given, path)
     is_an_order = array.max() < array.shape[-1]
-    return not (is_an_order or (np.diff(array) > 0).all() or DISTINCT_NAME.search(name))
+    return not (is_an_order or (np.diff(array) > 0).all())
 
 
 def _of_bits(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
@@ -90,7 +90,7 @@ def _of_bits(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
 
 def _of_an_identity(name: str, path: Path, array: np.ndarray) -> Iterator[Variation]:
     """Only its name tells which other matrices it stands for."""
-    if array.dtype not in INEXACT or array.ndim < 2 or array.shape[-1] != array.shape[-2]:
+    if array.dtype not in INEXACT or not is_square(array):
         return
     if array.shape[-1] < 2 or (array != np.eye(array.shape[-1])).any():
         return
@@ -144,8 +144,11 @@ def _of_labels(
     given: Given, path: Path, array: np.ndarray, special: Mapping[str, int]
 ) -> Iterator[Variation]:
     """Some ids are special: 0 is often padding, and a loss ignores -100."""
-    name, ids = given.names[path], np.where(array == np.int64(IGNORED), array.max(), array)
-    if array.dtype.kind != "i" or array.size < 2 or ids.min() < 0 or MASK_NAME.search(name):
+    name = given.names[path]
+    if array.dtype.kind != "i" or array.size < 2 or MASK_NAME.search(name):
+        return
+    ids = np.where(array == IGNORED, array.max(), array)
+    if ids.min() < 0:
         return
     remedy = f"If {name} is never so, let the reference assert that."
     at_the_ends = padding_of(array.shape)

@@ -69,7 +69,7 @@ class Gate:
         found = [variation for variations in settings for variation in variations]
         found += ids_and_masks_of(given, defaults_of(self.sides.reference, given))
         found += directions_of(given)
-        if self.sides.reference.adapter.name not in ("jax", "mlx"):  # they check no bounds
+        if self.sides.reference.adapter.checks_bounds:
             found += later_positions_of(given)
         # A module is in training when it is made. One in eval may be ported for that alone.
         modules = [side.subjects[given].state.modules for side in self.sides.both]
