@@ -78,6 +78,8 @@ def flatten(value: Any, name: str) -> dict[Path, Any]:
         if count > MAX_PARTS or len(path) > MAX_RANK:
             limit = f"{MAX_RANK} lists deep or {MAX_PARTS:,} entries"
             raise ValueError(f"{name} is nested past the limit of {limit}; pass an array")
+        if type(value) is list and not value:  # a million of them must still be refused at once
+            continue
         if found := branches(value):
             pending += reversed([((*path, key), entry) for key, entry in found[0].items()])
         else:
